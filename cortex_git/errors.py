@@ -1,0 +1,94 @@
+"""The failures that cortex reports, each with a cause and a next step."""
+
+
+class CortexError(Exception):
+    """The root of every error that the library raises."""
+
+    code = "error"
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+
+class InvalidInput(CortexError):
+    """An argument that cannot mean anything, or could mean two things."""
+
+    code = "invalid_input"
+
+
+class InvalidTime(InvalidInput):
+    """Text that names no time, commit or tag."""
+
+    code = "invalid_time"
+
+
+class InvalidPath(InvalidInput):
+    """A path where no node may be written."""
+
+    code = "invalid_path"
+
+
+class LimitExceeded(InvalidInput):
+    """Input past one of the stated limits."""
+
+    code = "limit_exceeded"
+
+
+class BaseNotFound(CortexError):
+    """There is no base where one was looked for."""
+
+    code = "base_not_found"
+
+
+class NodeNotFound(CortexError):
+    """No node has that name, or the node does not exist at the moment asked about."""
+
+    code = "node_not_found"
+
+
+class AmbiguousNode(CortexError):
+    """Several nodes have that name."""
+
+    code = "ambiguous_node"
+
+
+class VersionNotFound(CortexError):
+    """The node has no such version."""
+
+    code = "version_not_found"
+
+
+class StaleVersion(CortexError):
+    """The node changed after the version that the writer expected."""
+
+    code = "stale_version"
+
+    def __init__(self, message: str, hint: str, current: int) -> None:
+        super().__init__(message, hint)
+        self.current = current
+
+
+class UnreadableNode(CortexError):
+    """The file cannot be changed as asked without risking what it holds."""
+
+    code = "unreadable_node"
+
+
+class WriteRefused(CortexError):
+    """The base is in no state to be written to."""
+
+    code = "write_refused"
+
+
+class Busy(CortexError):
+    """Another process holds a lock for longer than we wait."""
+
+    code = "busy"
+
+
+class StorageError(CortexError):
+    """Git, SQLite or the file system failed, or holds something that this release cannot read."""
+
+    code = "storage_error"

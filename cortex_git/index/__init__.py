@@ -1,0 +1,1 @@
+"""The disposable SQLite cache: the timeline, names, text and search."""

@@ -1,0 +1,9 @@
+"""The sizes past which cortex refuses quickly."""
+
+_MB = 1024 * 1024
+
+NODE_BYTES = 10 * _MB
+FRONTMATTER_BYTES = 1 * _MB
+FRONTMATTER_DEPTH = 64
+QUERY_BYTES = 8 * 1024
+ATTACHMENT_BYTES = 50 * _MB

@@ -1,0 +1,148 @@
+"""The records that the library returns, and their JSON form."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, is_dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any, NamedTuple
+
+
+class Body(NamedTuple):
+    """The parts of a version that are read from git only when asked for."""
+
+    raw: bytes
+    content: str
+    metadata: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class NodeVersion:
+    """One state of a node, valid while `valid_from <= T < valid_until`.
+
+    `commit` is None while a hand edit is pending. A deletion has the labels that the node had last, and no
+    content. `made_from` is the number of the version that this one changed, which after a sync may not be
+    the one before it.
+    """
+
+    id: str
+    path: str
+    title: str
+    status: str | None
+    tags: list[str]
+    version: int
+    valid_from: datetime
+    valid_until: datetime | None
+    created_by: str
+    author: str | None
+    run: str | None
+    commit: str | None
+    message: str
+    change: str
+    made_from: int | None
+    _load: Callable[[], Body] = field(repr=False, compare=False)
+
+    @cached_property
+    def _body(self) -> Body:
+        return self._load()
+
+    @property
+    def raw(self) -> bytes:
+        """The file's exact bytes."""
+        return self._body.raw
+
+    @property
+    def content(self) -> str:
+        """The text after the frontmatter."""
+        return self._body.content
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """Every frontmatter key but id, title, status and tags."""
+        return self._body.metadata
+
+
+class Node(NodeVersion):
+    """A version whose JSON form has its content and metadata."""
+
+
+@dataclass(frozen=True)
+class Hit(NodeVersion):
+    """A version that a query found. A higher score is a better match."""
+
+    score: float
+    snippet: str
+
+
+class FieldChange(NamedTuple):
+    """A field's value on each side of a diff; None where it was absent."""
+
+    old: Any
+    new: Any
+
+
+@dataclass(frozen=True)
+class NodeDiff:
+    """What changed from version `v1` to `v2`; either is None where the node did not exist."""
+
+    id: str
+    path: str
+    title: str
+    v1: int | None
+    v2: int | None
+    fields: dict[str, FieldChange]
+    patch: str
+
+
+class TagCount(NamedTuple):
+    """A tag, and how many nodes have it."""
+
+    tag: str
+    count: int  # type: ignore[assignment]
+
+
+class Problem(NamedTuple):
+    """A file that cortex cannot fully read or record, and why."""
+
+    path: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Status:
+    """The state of a base. `nodes` counts the current nodes, and `conflicts` holds paths."""
+
+    root: str
+    nodes: int
+    pending: list[NodeVersion]
+    conflicts: list[str]
+    problems: list[Problem]
+
+
+class InitReport(NamedTuple):
+    """What `init` found and did, or would do."""
+
+    root: str
+    created: bool
+    nodes: int
+    migrated: int
+    problems: list[Problem]
+
+
+def to_json(value: Any) -> Any:
+    """Turn any result of the library into what `json.dumps` takes."""
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="microseconds").replace("+00:00", "Z")
+    if is_dataclass(value):
+        names = [each.name for each in fields(value) if not each.name.startswith("_")]
+        if isinstance(value, Node):
+            names += ["content", "metadata"]
+        return {name: to_json(getattr(value, name)) for name in names}
+    if hasattr(value, "_asdict"):
+        return to_json(value._asdict())
+    if isinstance(value, dict):
+        return {key: to_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_json(item) for item in value]
+    return value

@@ -1,0 +1,1 @@
+"""Pure text: what a note says, and how it changes. Nothing here reads or writes a file."""

@@ -1,0 +1,1 @@
+"""Git objects, the work tree, the lock and the one write path."""
