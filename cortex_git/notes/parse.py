@@ -1,0 +1,122 @@
+"""Reads a note's fields from its bytes, whatever they hold."""
+
+import re
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from cortex_git.limits import NODE_BYTES
+
+if TYPE_CHECKING:
+    from cortex_git.notes.header import Header, Item
+
+BOM = b"\xef\xbb\xbf"
+
+# Left for `re` to compile on first use: most commands import this module and parse nothing.
+_OPENING = rb"---[ \t]*\r?\n"
+_CLOSING = rb"\n(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)"
+_HEADING = (
+    rb"(?:[ \t]*+\r?\n)*+ {0,3}+(?:#[ \t]++([^\r\n]{1,4096}+)(?![^\r\n])"
+    rb"|(?![-*+][ \t]|#+[ \t]|[>< \t]|```|~~~)([^\r\n]{1,4096}+)\r?\n {0,3}=+[ \t]*(?![^\r\n]))"
+)
+
+
+class Note(NamedTuple):
+    """What a file says of itself. Its content begins at byte `body_start`."""
+
+    id: str | None
+    title: str | None
+    status: str | None
+    tags: tuple[str, ...]
+    aliases: tuple[str, ...]
+    metadata: dict[str, Any]
+    body_start: int
+    problem: str | None
+
+
+def decode(data: bytes) -> str:
+    """A file's text, with U+FFFD for whatever is not UTF-8."""
+    return data.decode("utf-8", "replace")
+
+
+def parse(data: bytes) -> Note:
+    """Read a file. Never raises: what went wrong is the note's `problem`."""
+    header, _, _, body_start = split(data)
+    labels: dict[str, str | None] = {}
+    tags: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+    metadata = {}
+    for key, item in header.fields if header else ():
+        name = key.text.lower()
+        if name == "title" and item.style in ("[", "{") and item.children and header:
+            labels[name] = decode(header.text[item.start : item.end].encode("utf-8", "surrogateescape"))
+        elif name in ("id", "title", "status"):
+            labels[name] = ", ".join(item.texts()) or None
+        elif name == "tags":
+            tags = _tags(item)
+        else:
+            metadata[key.text] = item.value()
+            if name in ("aliases", "alias"):
+                aliases += _aliases(item)
+    title = labels.get("title")
+    if title is None and (span := heading(data, body_start)):
+        title = decode(data[span[0] : span[1]])
+    problem = _unreadable(data) or (header.problem if header else None)
+    return Note(labels.get("id"), title, labels.get("status"), tags, aliases, metadata, body_start, problem)
+
+
+def split(data: bytes) -> tuple["Header | None", int, int, int]:
+    """The frontmatter if there is any, where its YAML starts and ends, and where the content starts."""
+    start = len(BOM) if data.startswith(BOM) else 0
+    if (
+        data.startswith(b"---", start)
+        and (opening := re.compile(_OPENING).match(data, start))
+        and (closing := re.compile(_CLOSING).search(data, opening.end() - 1))
+    ):
+        from cortex_git.notes.header import read
+
+        if header := read(data[opening.end() : closing.start() + 1]):
+            return header, opening.end(), closing.start() + 1, closing.end()
+    return None, start, start, start
+
+
+def heading(data: bytes, body_start: int) -> tuple[int, int] | None:
+    """The span of the text of a level-1 heading that opens the content."""
+    match = re.compile(_HEADING).match(data, body_start)
+    if not match:
+        return None
+    text = (match[1] or match[2]).rstrip()
+    unclosed = text.rstrip(b"#")
+    if match[1] and not unclosed[-1:].strip():
+        text = unclosed.rstrip()
+    start = match.start(1 if match[1] else 2)
+    return (start, start + len(text)) if text else None
+
+
+def tag_name(text: str) -> str:
+    """A tag without the `#` that people put before it."""
+    return re.sub(r"\A[#\s]+", "", text).rstrip()
+
+
+def _tags(item: "Item") -> tuple[str, ...]:
+    texts = item.texts()
+    if texts and item.kind == "scalar":
+        texts = texts[0].split("," if "," in texts[0] else None)
+    return tuple(dict.fromkeys(filter(None, map(tag_name, texts))))
+
+
+def _aliases(item: "Item") -> tuple[str, ...]:
+    texts = item.texts()
+    if texts and item.kind == "scalar" and item.bare:
+        texts = texts[0].split(",")
+    return tuple(filter(None, map(str.strip, texts)))
+
+
+def _unreadable(data: bytes) -> str | None:
+    if len(data) > NODE_BYTES:
+        return f"the file is over the limit of {NODE_BYTES >> 20} MB"
+    if not data.isascii():
+        try:
+            data.decode()
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            return f"line {line}: the file is not UTF-8 (byte 0x{data[error.start]:02x})"
+    return None
