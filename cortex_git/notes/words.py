@@ -1,0 +1,209 @@
+"""The one tokeniser, so that the index, queries and snippets agree on what a word is."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+_LOWER = bytes(
+    ord(char.lower()) if char.isalnum() or char in "+#" else ord(" ") for char in map(chr, range(128))
+) + bytes(range(128, 256))
+_NO_SIGNS = bytes.maketrans(b"+#", b"  ")
+# FTS5 would split `c++` and `c#` at ASCII signs. Each pattern opens with its sign, which `re` finds quickly.
+_SIGNS = (
+    (b"+", rb"\+\+(?<=(?<![a-z0-9])[cg]\+\+)", "＋＋".encode()),
+    (b"#", rb"#(?<=(?<![a-z0-9])[cfjq]#)(?![a-z#])", "＃".encode()),
+)
+# Blanking these first leaves most English notes pure ASCII, and cuts Chinese into short runs.
+_COMMON_PUNCTUATION = "’‘“”—–…。，"
+_RUN = r"[^\0-\x7f。，][^\0-\x7f。，]*"
+
+# What Unicode's decompositions leave alone, or split although it is a letter in its own right.
+_FOLDS = {
+    "ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th",
+    "й": "й", "ї": "ї", "ў": "ў", "♯": "#", "ʼ": " ", "…": " ", "\u200b": " ", "\ufffd": " ", "\u0640": "",
+}  # fmt: skip
+# Accents, the optional vowels of Hebrew and Arabic, variation selectors and skin tones.
+_OPTIONAL_MARKS = (
+    (0x0300, 0x06FF), (0x1AB0, 0x1AFF), (0x1DC0, 0x1DFF), (0x20D0, 0x20FF), (0xFE00, 0xFE2F),
+    (0x1F3FB, 0x1F3FF), (0xE0100, 0xE01EF),
+)  # fmt: skip
+# Han, kana, Hangul, Thai, Lao, Tibetan, Myanmar and Khmer, where spaces do not mark off words.
+_UNSPACED = (
+    (0x3005, 0x9FFF), (0xAC00, 0xD7FF), (0x0E00, 0x109F), (0x1100, 0x11FF), (0x1780, 0x17FF),
+    (0xF900, 0xFAFF), (0x20000, 0x3FFFF),
+)  # fmt: skip
+
+_CACHED = 1 << 16
+_LONGEST_CACHED = 40
+
+
+def words(text: str) -> list[str]:
+    """The folded words of a text, in order.
+
+    A run of an unspaced script gives one word for each character: that character and the next, if any.
+    So every substring is a phrase, and every character begins a word.
+    """
+    folded = fold(text)
+    if folded.isascii():
+        return folded.split()
+    found: list[str] = []
+    for chunk in folded.split():
+        if chunk.isascii():
+            found.append(chunk)
+        else:
+            found += _split_short(chunk) if len(chunk) <= _LONGEST_CACHED else _split(chunk)
+    return found
+
+
+def stems(words: Sequence[str]) -> list[str]:
+    """The English stem of each word."""
+    return list(map(_STEMS.__getitem__, words))
+
+
+def is_unspaced(word: str) -> bool:
+    """Whether a word is one or two characters out of a longer run, as in Chinese or Thai."""
+    return _kind(word[0]) == "u"
+
+
+def fold(text: str) -> str:
+    """The text without case and accents, and with a space for each character that is part of no word."""
+    if not text.isascii():
+        for char in _COMMON_PUNCTUATION:
+            text = text.replace(char, " ")
+    if not text.isascii():
+        text = re.sub(_RUN, _fold_match, text)
+    data = text.encode().translate(_LOWER)
+    for sign, pattern, kept in _SIGNS:
+        if sign in data:
+            data = re.sub(pattern, kept, data)
+    return data.translate(_NO_SIGNS).decode()
+
+
+def unfold(text: str, positions: Sequence[int]) -> list[int]:
+    """Where rising positions in `fold(text)` lie in the text itself."""
+    found: list[int] = []
+    shift = 0
+    for run in () if text.isascii() else re.finditer(_RUN, text):
+        if len(found) == len(positions):
+            break
+        start, length = run.start() - shift, len(_fold_match(run))
+        if length == len(run[0]):
+            continue
+        while len(found) < len(positions) and (position := positions[len(found)]) <= start + length:
+            inside = position - start
+            found.append(run.start() + (inside if inside < 0 else _longest_prefix(run[0], inside)))
+        shift += len(run[0]) - length
+    return found + [position + shift for position in positions[len(found) :]]
+
+
+def words_from(folded: str, start: int) -> Iterator[tuple[str, int]]:
+    """The words of a folded text from a position on, each with its end; none if that is inside a word."""
+    if start and _kind(folded[start - 1]) == "w" == _kind(folded[start]):
+        return
+    while start < len(folded):
+        if folded[start] == " ":
+            start += 1
+            continue
+        if is_unspaced(folded[start]):
+            word = _split_short(folded[start : start + 2])[0]
+            yield word, start + len(word)
+            start += 1
+            continue
+        # No one looks for a longer word, and the next space may be megabytes away.
+        chunk = folded[start : start + 256].partition(" ")[0]
+        word = chunk if chunk.isascii() else _split_short(chunk)[0]
+        start += len(word)
+        yield word, start
+
+
+def _longest_prefix(run: str, length: int) -> int:
+    """How much of a run folds to at most this length."""
+    return bisect_right(range(len(run) + 1), length, key=lambda end: len(_fold_run(run[:end]))) - 1
+
+
+def _fold_match(run: re.Match[str]) -> str:
+    text = run[0]
+    return _fold_short(text) if len(text) <= _LONGEST_CACHED else _fold_run(text)
+
+
+def _fold_run(run: str) -> str:
+    # Composed twice, since half-width kana and their voicing marks can join only once they are widened.
+    return unicodedata.normalize("NFC", "".join(map(_fold_char, unicodedata.normalize("NFC", run))))
+
+
+@lru_cache(_CACHED)
+def _fold_char(char: str) -> str:
+    if char.isascii():
+        return char
+    if char.lower() in _FOLDS:
+        return _FOLDS[char.lower()]
+    category = unicodedata.category(char)
+    if category == "Cf" or (category in ("Mn", "Me", "Sk") and _within(char, _OPTIONAL_MARKS)):
+        return ""
+    if category == "Nd":
+        return str(unicodedata.decimal(char))
+    parts = unicodedata.normalize("NFKD", char).casefold()
+    if parts == char:
+        return char if category[0] in "LMN" or _is_emoji(char) else " "
+    folded = unicodedata.normalize("NFC", "".join(map(_fold_char, parts)))
+    # ™ and ½ are no part of the word that they follow.
+    return f" {folded} " if category in ("So", "No") and len(folded) > 1 else folded
+
+
+def _within(char: str, ranges: tuple[tuple[int, int], ...]) -> bool:
+    return any(first <= ord(char) <= last for first, last in ranges)
+
+
+def _is_emoji(char: str) -> bool:
+    # The whole block counts, so that emoji newer than this Python's tables are found too.
+    if "\U0001f000" <= char <= "\U0001faff":
+        return True
+    return unicodedata.category(char) == "So" and char >= "←" and not "─" <= char <= "▟"
+
+
+@lru_cache(_CACHED)
+def _kind(char: str) -> str:
+    """A folded character's class: space, (s)ign, (e)moji, (u)nspaced or part of a (w)ord."""
+    if char == " ":
+        return char
+    return "s" if char in "＋＃" else "e" if _is_emoji(char) else "u" if _within(char, _UNSPACED) else "w"
+
+
+def _split(chunk: str) -> tuple[str, ...]:
+    found: list[str] = []
+    for part in re.finditer("w+s*|u+|[es]", "".join(map(_kind, chunk))):
+        run = chunk[part.start() : part.end()]
+        if part[0][0] == "u":
+            found += map(str.__add__, run, run[1:])
+            found.append(run[-1])
+        else:
+            found.append(run)
+    return tuple(found)
+
+
+class _Stems(dict[str, str]):
+    """A cache that `map` reads at the speed of a plain dictionary."""
+
+    def __missing__(self, word: str) -> str:
+        if len(word) > _LONGEST_CACHED:
+            return word
+        if len(self) >= 2 * _CACHED:
+            self.clear()
+        stem = self[word] = _stem(word) if word.isascii() else word
+        return stem
+
+
+def _stem(word: str) -> str:
+    import Stemmer
+
+    # Threads must not share a stemmer, and a new one costs about as much as a lock.
+    return str(Stemmer.Stemmer("english", 0).stemWord(word))
+
+
+_fold_short = lru_cache(_CACHED)(_fold_run)
+_split_short = lru_cache(_CACHED)(_split)
+_STEMS = _Stems()
