@@ -1,0 +1,31 @@
+"""What all of the methods of `Cortex` stand on."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from cortex_git.store import Store
+
+
+class OpenBase:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    @property
+    def root(self) -> Path:
+        """The base's folder."""
+        return self._store.location.root
+
+    def _name(self, node: str | os.PathLike[str]) -> str:
+        """A node's name, with a path that the shell completed made relative to the base."""
+        name = os.fspath(node) if isinstance(node, os.PathLike) else node
+        if isinstance(name, str) and name.lower().endswith((".md", ".markdown")) and "\0" not in name:
+            file = Path(os.path.realpath(os.path.dirname(name)), os.path.basename(name))
+            # A plain relative path is the base's own, if the base has such a file.
+            elsewhere = (
+                os.path.isabs(name) or name.startswith(("./", "../")) or not os.path.exists(self.root / name)
+            )
+            if elsewhere and file.is_relative_to(self.root) and (os.path.isabs(name) or os.path.exists(file)):
+                return f"./{file.relative_to(self.root).as_posix()}"
+        return name

@@ -1,0 +1,77 @@
+"""The library's one class: opening a base, with the methods in `api` for all that can be done with it."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Self
+
+from cortex_git.api.reads import Reads
+from cortex_git.api.searches import Searches
+from cortex_git.api.writes import Writes
+from cortex_git.errors import BaseNotFound
+from cortex_git.index.timeline import Progress
+from cortex_git.model import InitReport
+from cortex_git.storage import location
+from cortex_git.store import Notify, Store, explained
+
+
+class Cortex(Reads, Searches, Writes):
+    """An open base. It sees what other processes and editors write, and threads may share it."""
+
+    @classmethod
+    def open(
+        cls,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        create: bool = False,
+        notify: Notify | None = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Open the base at `path`; else `CORTEX_REPO`, the one around us, or `~/cortex-notes`.
+
+        `create` makes the last of those if it is missing. `notify` is given one-line notices, and `progress`
+        what is being done, how much of it is done and how much there is.
+        """
+        with explained():
+            folder = location.chosen_folder(path)
+            if folder is None:
+                folder = location.default_root()
+                if not (folder / location.MARKER).exists():
+                    if not create:
+                        raise BaseNotFound(
+                            f"there is no base here or at {folder}",
+                            "make one with `cortex init`, or read a git repository as it is with `cortex -C .`",
+                        )
+                    cls.prepare(folder, progress=progress)
+                if notify:
+                    notify(f"no base here, so using {folder}")
+            return cls(Store(location.locate(folder.resolve()), notify, progress))
+
+    @staticmethod
+    def prepare(
+        path: str | os.PathLike[str] = ".",
+        *,
+        embed: bool = False,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+    ) -> InitReport:
+        """Make a folder a base, changing no note in it. `embed` keeps it in the repository around it."""
+        from cortex_git.operations import founding
+
+        root = Path(os.path.realpath(os.path.expanduser(path)))
+        return founding.prepare(root, embed=embed, dry_run=dry_run, progress=progress)
+
+    @classmethod
+    def init(cls, path: str | os.PathLike[str] = ".", *, embed: bool = False) -> Self:
+        """Make a folder a base, unless it is one, and open it."""
+        return cls.open(cls.prepare(path, embed=embed).root)
+
+    def close(self) -> None:
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

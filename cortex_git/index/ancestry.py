@@ -1,0 +1,51 @@
+"""Sets of commits, as ranges of the numbers that the index gives them parents first."""
+
+from __future__ import annotations
+
+import json
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+
+
+class Ancestry:
+    """A commit and all that it descends from. That is nearly always one range, or a few."""
+
+    __slots__ = ("_edges",)
+
+    def __init__(self, edges: Iterable[int] = ()) -> None:
+        # Membership flips at each edge: [1, 5, 7, 8] holds 1 to 4, and 7.
+        self._edges = tuple(edges)
+
+    @classmethod
+    def of(cls, seq: int) -> Ancestry:
+        return cls((seq, seq + 1))
+
+    @classmethod
+    def load(cls, text: str | None) -> Ancestry:
+        return cls(json.loads(text) if text else ())
+
+    def dump(self) -> str:
+        return str(list(self._edges))
+
+    def __contains__(self, seq: int) -> bool:
+        return bool(bisect_right(self._edges, seq) & 1)
+
+    def __or__(self, other: Ancestry) -> Ancestry:
+        return self._combine(other, lambda ours, theirs: ours or theirs)
+
+    def __sub__(self, other: Ancestry) -> Ancestry:
+        return self._combine(other, lambda ours, theirs: ours and not theirs)
+
+    def __xor__(self, other: Ancestry) -> Ancestry:
+        return self._combine(other, lambda ours, theirs: ours != theirs)
+
+    def ranges(self) -> Iterator[tuple[int, int]]:
+        """Each range's first and last number."""
+        return zip(self._edges[::2], (edge - 1 for edge in self._edges[1::2]), strict=True)
+
+    def _combine(self, other: Ancestry, keep: Callable[[bool, bool], bool]) -> Ancestry:
+        edges: list[int] = []
+        for edge in sorted({*self._edges, *other._edges}):
+            if keep(edge in self, edge in other) != bool(len(edges) & 1):
+                edges.append(edge)
+        return Ancestry(edges)

@@ -1,0 +1,93 @@
+"""Narrowing a moment's versions by tag, status, field and folder."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from cortex_git.index import shelves
+from cortex_git.index.view import Moment, View
+from cortex_git.model import TagCount
+from cortex_git.notes.naming import key, stem
+
+
+class Filters(NamedTuple):
+    """What a version must have to be listed. Every part must hold, in any letter case."""
+
+    tags: Sequence[str] = ()
+    status: str | None = None
+    where: Mapping[str, object] | None = None
+    folder: str | None = None
+
+
+def select(
+    view: View, moment: Moment | None, filters: Filters, among: Sequence[int] | None = None, limit: int = 0
+) -> list[int]:
+    """The moment's events that pass, by path. `among` names some of them to choose from."""
+    events = (
+        view.events(moment) if among is None else f"SELECT value AS event FROM json_each('{list(among)}')"
+    )
+    conditions, parameters = ["1"], []
+    for tag in [filters.tags] if isinstance(filters.tags, str) else filters.tags:
+        name = key(tag.strip().removeprefix("#").rstrip("/"))
+        tagged = f"SELECT event FROM {shelves.stocked(view, moment).name}_tags"
+        # "0" follows "/", so the range holds the tag's children.
+        conditions.append(f"e.id IN ({tagged} WHERE tag = ? OR tag > ? AND tag < ?)")
+        parameters += [name, f"{name}/", f"{name}0"]
+    if filters.folder and (
+        folder := posixpath.normpath(filters.folder.replace("\\", "/")).strip("/")
+    ) not in ("", "."):
+        view.db.create_function("in_folder", 1, lambda path: key(path).startswith(key(folder) + "/"))
+        conditions.append("in_folder(e.path)")
+    wanted = [(key(name), _plain(value)) for name, value in (filters.where or {}).items()]
+    if filters.status is not None:
+        wanted.append(("status", _plain(filters.status)))
+    if wanted:
+        view.db.create_function("has_fields", 6, lambda *facts: _has(wanted, *facts))
+        conditions.append(
+            "(SELECT has_fields(e.path, own_id, title, status, tags, metadata) FROM notes WHERE id = e.note)"
+        )
+    return view.db.column(
+        f"SELECT e.id FROM ({events}) m CROSS JOIN events e ON e.id = m.event WHERE {' AND '.join(conditions)} "
+        "ORDER BY e.path, e.time DESC LIMIT ?",
+        *parameters,
+        limit or -1,
+    )
+
+
+def _has(
+    wanted: Sequence[tuple[str, str]],
+    path: str,
+    own_id: str,
+    title: str,
+    status: str,
+    tags: str,
+    metadata: str,
+) -> bool:
+    fields: dict[str, Any] = {"id": own_id, "title": title or stem(path), "status": status}
+    if any(name not in fields for name, _ in wanted):
+        fields |= {key(name): value for name, value in json.loads(metadata).items()} | {
+            "tags": json.loads(tags)
+        }
+    for name, value in wanted:
+        found = fields.get(name)
+        options = {_plain(item) for item in (found if isinstance(found, list) and found else [found])}
+        if value not in options and f"[[{value}]]" not in options:
+            return False
+    return True
+
+
+def _plain(value: object) -> str:
+    """A value as a person would type it after `KEY=`."""
+    return "" if value is None or value == [] else key(str(value).strip())
+
+
+def tag_counts(view: View, moment: Moment) -> list[TagCount]:
+    shelf = shelves.stocked(view, moment)
+    rows = view.db.execute(
+        f"SELECT min(label), count(*) FROM {shelf.name}_tags WHERE +event IN ({shelf.events}) "
+        "GROUP BY tag ORDER BY 2 DESC, tag"
+    )
+    return list(map(TagCount._make, rows))

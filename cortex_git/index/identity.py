@@ -1,0 +1,243 @@
+"""Which node each file of a commit continues. Only the commit's ancestors decide, so all clones agree."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import reduce
+
+from cortex_git.index.ancestry import Ancestry
+from cortex_git.index.ledger import ID, PATH, Content, Event, Ledger
+from cortex_git.notes.similarity import similar_pairs
+from cortex_git.storage.history import Commit
+
+_EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+
+# A rule pairs a file with a parent's file that has the same key. A false key pairs with nothing.
+Rule = Callable[[str, Content], Hashable]
+
+
+def _unchanged(path: str, content: Content) -> Hashable:
+    return path, content.blob
+
+
+def _keeps_id(path: str, content: Content) -> Hashable:
+    return content.own_id and (path, content.own_id)
+
+
+def _id_and_bytes(path: str, content: Content) -> Hashable:
+    return content.own_id and content.blob
+
+
+def _id(path: str, content: Content) -> Hashable:
+    return content.own_id
+
+
+def _path(path: str, content: Content) -> Hashable:
+    return path
+
+
+def _name_and_bytes(path: str, content: Content) -> Hashable:
+    return content.blob != _EMPTY_BLOB and (path.rpartition("/")[2], content.blob)
+
+
+def _bytes(path: str, content: Content) -> Hashable:
+    return content.blob != _EMPTY_BLOB and content.blob
+
+
+def _compatible(one: Content, other: Content) -> bool:
+    return not (one.own_id and other.own_id) or one.own_id == other.own_id
+
+
+class Placement:
+    """Matches one commit's files with the lineages of its parents, and adds the events that follow."""
+
+    def __init__(self, ledger: Ledger, commit: Commit, seq: int, parents: Sequence[Ancestry]) -> None:
+        self._ledger = ledger
+        self._commit = commit
+        self._seq = seq
+        self._parents = parents or [Ancestry()]
+        self._before = reduce(Ancestry.__or__, self._parents)
+        # The files in question, the lineages that each continues, and those lineages' state in each parent.
+        self._files = {path: ledger.content(blob) for path, blob in commit.files.items() if blob}
+        self._claims: dict[str, list[int]] = {}
+        self._taken: set[int] = set()
+        self._tips: dict[int, list[Event | None]] = {}
+
+    def run(self) -> None:
+        self._gather()
+        fresh, superseded = self._candidates()
+        self._match(fresh + superseded)
+        if len(self._parents) > 1:
+            self._join(fresh)
+        self._emit()
+
+    def _gather(self) -> None:
+        """Find what differs from the first parent, and whatever the other parents' branches touched."""
+        first = self._parents[0]
+        paths = set(self._commit.files)
+        if len(self._parents) > 1:
+            for lineage in self._ledger.touched(self._before - first):
+                self._tips[lineage] = tips = [self._ledger.latest(lineage, each) for each in self._parents]
+                paths.update(tip.path for tip in tips if tip and tip.live)
+        for path in paths:
+            for tip in self._ledger.named(PATH, path, first):
+                if tip.live and tip.path == path:
+                    self._tips.setdefault(tip.lineage, [tip])
+                    if path not in self._commit.files:
+                        self._files[path] = tip.content
+
+    def _candidates(self) -> tuple[list[Event], list[Event]]:
+        """The parents' files: those that no other parent has since changed, and the rest."""
+        fresh, superseded = set[Event](), set[Event]()
+        for tips in self._tips.values():
+            for tip in tips:
+                if tip and tip.live:
+                    sides = zip(tips, self._parents, strict=False)
+                    is_old = len(tips) > 1 and any(other != tip and tip.seq in side for other, side in sides)
+                    (superseded if is_old else fresh).add(tip)
+
+        def in_order(tips: set[Event]) -> list[Event]:
+            return sorted(tips, key=lambda tip: (tip.arrived, tip.path, tip.time, tip.commit))
+
+        return in_order(fresh), in_order(superseded)
+
+    def _match(self, tips: Sequence[Event]) -> None:
+        steps: Sequence[Rule | None] = (
+            _unchanged,
+            _keeps_id,
+            _id_and_bytes,
+            _id,
+            None,
+            _path,
+            _name_and_bytes,
+            _bytes,
+        )
+        for rule in steps:
+            if len(self._claims) == len(self._files):
+                return
+            if rule is None:
+                self._revive(ID)
+            elif tips:
+                self._pair(tips, rule)
+        self._pair_similar([tip for tip in tips if tip.lineage not in self._taken])
+        self._revive(PATH)
+
+    def _open_files(self) -> list[str]:
+        return sorted(path for path in self._files if path not in self._claims)
+
+    def _claim(self, path: str, lineage: int) -> None:
+        self._claims.setdefault(path, []).append(lineage)
+        self._taken.add(lineage)
+
+    def _by_key(self, paths: Sequence[str], rule: Rule) -> Mapping[Hashable, list[str]]:
+        """The paths with each key, the first in path order last."""
+        grouped: dict[Hashable, list[str]] = {}
+        for path in reversed(paths):
+            if found := rule(path, self._files[path]):
+                grouped.setdefault(found, []).append(path)
+        return grouped
+
+    def _pair(self, tips: Sequence[Event], rule: Rule) -> None:
+        if waiting := self._by_key(self._open_files(), rule):
+            for tip in tips:
+                if tip.lineage not in self._taken and (paths := waiting.get(rule(tip.path, tip.content))):
+                    self._claim(paths.pop(), tip.lineage)
+
+    def _pair_similar(self, vanished: Sequence[Event]) -> None:
+        if not vanished or not (paths := self._open_files()):
+            return
+        old = [data or b"" for data in self._ledger.read_blobs([tip.content.blob for tip in vanished])]
+        new = [data or b"" for data in self._ledger.read_blobs([self._files[path].blob for path in paths])]
+        for before, after in similar_pairs(old, new):
+            tip, path = vanished[before], paths[after]
+            free = tip.lineage not in self._taken and path not in self._claims
+            if free and _compatible(tip.content, self._files[path]):
+                self._claim(path, tip.lineage)
+
+    def _revive(self, kind: int) -> None:
+        """Let a file continue a deleted node that had its id, or its path."""
+        for path in self._open_files():
+            content = self._files[path]
+            if not (name := content.own_id if kind == ID else path):
+                continue
+            tips = self._ledger.named(kind, name, self._before)
+            tips = [tip for tip in tips if (tip.content.own_id if kind == ID else tip.path) == name]
+            dead = [tip for tip in tips if not (tip.live or tip.joined or tip.lineage in self._taken)]
+            dead = [tip for tip in dead if _compatible(tip.content, content)]
+            close = [tip for tip in dead if tip.path == path or tip.content.blob == content.blob]
+            # While a living node carries the id too, a file with it is more likely a copy of that one.
+            if choices := close if any(tip.live for tip in tips) else close or dead:
+                tip = max(choices, key=lambda tip: (tip.path == path, tip.time, tip.commit, tip.path))
+                self._tips[tip.lineage] = [self._ledger.latest(tip.lineage, each) for each in self._parents]
+                self._claim(path, tip.lineage)
+
+    def _join(self, fresh: Sequence[Event]) -> None:
+        """Let a lineage that has no file meet another in its file, unless some parent had the two apart."""
+
+        def sides(lineage: int) -> set[int]:
+            return {side for side, tip in enumerate(self._tips[lineage]) if tip and tip.live}
+
+        for rule in (_path, _id, _bytes):
+            if left := [tip for tip in fresh if tip.lineage not in self._taken]:
+                meeting = self._by_key(sorted(self._claims), rule)
+                for tip in left:
+                    for path in reversed(meeting.get(rule(tip.path, tip.content), ())):
+                        apart = any(sides(tip.lineage) & sides(other) for other in self._claims[path])
+                        if tip.lineage not in self._taken and not apart:
+                            self._claim(path, tip.lineage)
+
+    def _emit(self) -> None:
+        for path in sorted(self._files):
+            if path in self._claims:
+                self._continue(path, self._claims[path])
+            else:
+                self._ledger.begin(self._derive_id(path), self._event(0, path, self._files[path], None))
+        for lineage in self._tips.keys() - self._taken:
+            if (base := self._latest(lineage)).live:
+                self._ledger.add(self._ending(base), "deleted", base)
+
+    def _continue(self, path: str, lineages: list[int]) -> None:
+        keeper, *others = sorted(lineages, key=self._ledger.birth) if len(lineages) > 1 else lineages
+        base = max(self._latest(lineage) for lineage in lineages)
+        content = self._files[path]
+        if base.state == (path, content.blob) and not others:
+            return
+        for other in others:
+            self._ledger.add(
+                self._ending(last := self._latest(other))._replace(joined=keeper), "merged", last
+            )
+        if len(self._parents) > 1:
+            change = "merged"
+        elif not base.live or self._commit.message.restores:
+            change = "restored"
+        else:
+            change = "updated" if base.path == path else "renamed"
+        self._ledger.add(self._event(keeper, path, content, base), change, base)
+
+    def _latest(self, lineage: int) -> Event:
+        return max(tip for tip in self._tips[lineage] if tip)
+
+    def _event(self, lineage: int, path: str, content: Content, base: Event | None) -> Event:
+        # A hand edit is dated by its file, but a rename by when it was noticed, which is the commit's own time.
+        noticed = base is not None and base.live and base.path != path and not self._commit.id
+        time = self._commit.time(None if noticed else path)
+        if base:
+            time = max(time, base.time + 1)
+        arrived = base.arrived if base and base.live and base.path == path else time
+        return Event(time, self._commit.id, 0, lineage, self._seq, path, True, arrived, None, content)
+
+    def _ending(self, base: Event) -> Event:
+        return self._event(base.lineage, base.path, base.content, base)._replace(live=False)
+
+    def _derive_id(self, path: str) -> str:
+        seed = f"{path}\0{self._commit.claimed_time(path)}".encode()
+        while True:
+            seed = hashlib.sha256(seed).digest()
+            derived = "abcdefghjkmnpqrstvwxyz"[seed[0] % 22] + seed.hex()[2:11]
+            # Git's clock is coarse enough for two nodes to begin at one path in one second.
+            if not any(
+                self._ledger.birth(tip.lineage)[2] == path
+                for tip in self._ledger.named(ID, derived, self._before)
+            ):
+                return derived

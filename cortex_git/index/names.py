@@ -1,0 +1,215 @@
+"""Finding the node that a person or an agent means by a name, and one of its versions."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+from collections.abc import Iterable, Sequence
+
+from cortex_git import when
+from cortex_git.errors import AmbiguousNode, InvalidInput, NodeNotFound, VersionNotFound
+from cortex_git.index.ledger import ALIAS, ID, PATH, STEM, TITLE
+from cortex_git.index.schema import FOREVER
+from cortex_git.index.view import PRESENT, Moment, Row, View
+from cortex_git.notes.naming import is_node, key, stem
+from cortex_git.storage import history
+
+_PREFIX = ALIAS + 1
+_SHORTEST_PREFIX = 4
+_LISTED = 8
+AFTER_ALL = "\U0010ffff"
+
+
+class Name:
+    """A name as typed, with the forms in which it can match."""
+
+    def __init__(self, view: View, typed: str) -> None:
+        self._view = view
+        self.typed = typed
+        self._key = key(typed.strip())
+        self._path = posixpath.normpath(typed.strip().replace("\\", "/"))
+        self._paths = {key(typed), key(self._path)}
+        if "/" in self._path:
+            self._paths |= {key(self._path + extension) for extension in (".md", ".markdown")}
+        self._stems = (
+            {self._key, stem(self._key)} if is_node(self._key) and "/" not in self._key else {self._key}
+        )
+        forms = json.dumps([*self._paths, *self._stems])
+        self.lineages = set(
+            view.db.column("SELECT lineage FROM names WHERE name IN (SELECT value FROM json_each(?))", forms)
+        )
+        if len(self._key) >= _SHORTEST_PREFIX:
+            sql = "SELECT lineage FROM names WHERE name > ? AND name < ? AND kind = ?"
+            self.lineages.update(view.db.column(sql, self._key, self._key + AFTER_ALL, ID))
+
+    def kind(self, row: Row) -> int | None:
+        """The best kind of name under which this version matches."""
+        ids = key(row.id), row.derived_id
+        if self._key in ids:
+            return ID
+        if key(row.path) in self._paths:
+            return PATH
+        if key(stem(row.path)) in self._stems:
+            return STEM
+        if key(row.title) == self._key:
+            return TITLE
+        if self._key in map(key, json.loads(row.aliases)):
+            return ALIAS
+        if len(self._key) >= _SHORTEST_PREFIX and any(each.startswith(self._key) for each in ids):
+            return _PREFIX
+        return None
+
+    def best(self, rows: Iterable[Row]) -> Row | None:
+        """The one node among these that has the name, if any has."""
+        matches = [(kind, row) for row in rows if (kind := self.kind(row)) is not None]
+        if not matches:
+            return None
+        best = min(kind for kind, _ in matches)
+        found = sorted((row for kind, row in matches if kind == best), key=lambda row: row.valid_from)
+        if best in (ID, PATH):
+            found = [row for row in found if self.typed == row.id or self._path == row.path] or found
+            # Two nodes can have had one path, or have it on two branches. It names the later.
+            found = list({row.path if best == PATH else row.node: row for row in found}.values())
+        if len(nodes := {row.node: row for row in found}) > 1:
+            raise self._ambiguous(sorted(nodes.values(), key=lambda row: row.path))
+        return found[-1]
+
+    def past(self) -> Row | None:
+        """A version that had the name, or that carried it as an id which another node kept."""
+        nodes = f"SELECT node FROM lineages WHERE id IN ({','.join(map(str, self.lineages))})"
+        rows = self._view.where(f"v.node IN ({nodes}) AND v.live")
+        # A lineage that was joined to another goes on answering to its id.
+        sql = f"SELECT node, derived_id FROM lineages WHERE id IN ({','.join(map(str, self.lineages))}) AND id != node"
+        joined = [
+            row._replace(derived_id=old)
+            for node, old in self._view.db.execute(sql)
+            for row in rows
+            if row.node == node
+        ]
+        return self.best(rows + joined) or self.best(
+            row._replace(id=row.own_id) for row in rows if row.own_id
+        )
+
+    def _ambiguous(self, rows: Sequence[Row]) -> AmbiguousNode:
+        listed = ", ".join(f"{row.path} ({row.id})" for row in rows[:_LISTED])
+        more = f" and {len(rows) - _LISTED} more" if len(rows) > _LISTED else ""
+        return AmbiguousNode(
+            f'"{self.typed}" names {len(rows)} nodes: {listed}{more}', "give the path or the id"
+        )
+
+
+def find(view: View, typed: str, moment: Moment = PRESENT) -> Row:
+    """The latest version of the node with this name, which may be its deletion.
+
+    Asked about the past, a name that no node of that moment has today means what it meant then.
+    """
+    if not isinstance(typed, str) or not typed.strip():
+        raise InvalidInput("no node was named", "give its id, path or title")
+    name = Name(view, typed)
+    today = view.at(name.lineages, PRESENT)
+    found = None
+    if not moment.is_present:
+        then = view.at(name.lineages, moment)
+        nodes = {row.node for row in then}
+        found = (
+            name.best(row for row in then if name.kind(row) in (ID, PATH))
+            or name.best(row for row in today if row.node in nodes)
+            or name.best(then)
+        )
+    if found := found or name.best(today) or name.past():
+        return found if found.is_current and moment.is_present else view.latest(found.node) or found
+    near = _near(view, typed)
+    hint = (
+        f"did you mean {', '.join(near)}?"
+        if near
+        else "`cortex query` searches the text, and `cortex list` lists all"
+    )
+    raise NodeNotFound(f'no node is named "{typed}"', hint)
+
+
+def existing(view: View, typed: str, moment: Moment = PRESENT) -> Row:
+    """The version at a moment of the node with this name, which must have existed then."""
+    last = find(view, typed, moment)
+    if row := version_at(view, last, moment, typed):
+        return row
+    raise _absent(view, last, moment)
+
+
+def version_at(view: View, last: Row, moment: Moment, typed: str = "") -> Row | None:
+    if moment.is_present:
+        return last if last.live else None
+    # Two lineages that were joined later can both be in one commit.
+    row = max(view.at([last.node], moment), key=lambda row: typed in (row.path, row.id), default=None)
+    view.check_guesses([row] if row else [], moment)
+    return row
+
+
+def _absent(view: View, last: Row, moment: Moment) -> NodeNotFound:
+    look = f"try `cortex history {last.id}`"
+    if moment.is_present:
+        return NodeNotFound(
+            f'"{last.title}" was deleted on {when.local(last.valid_from)}',
+            f"`cortex restore {last.id} --version {last.made_from}` brings it back",
+        )
+    cause = f'"{last.title}" did not exist {"in" if moment.commit else "on"} {moment}'
+    earlier = view.where(
+        "v.node = ? AND +v.valid_from <= ? ORDER BY v.number DESC LIMIT 1", last.node, moment.instant
+    )
+    if earlier:
+        return NodeNotFound(cause, f"it was deleted on {when.local(earlier[0].valid_from)}; {look}")
+    first = view.numbered(last.node, 1) or last
+    return NodeNotFound(cause, f"it was created on {when.local(first.valid_from)}; {look}")
+
+
+def version(view: View, last: Row, wanted: int | str) -> Row:
+    """A node's version by its number, or by a commit that holds it."""
+    text = str(wanted).strip().removeprefix("v") if str(wanted)[1:].isdecimal() else str(wanted).strip()
+    if text.isdecimal() and len(text) < 10 and (row := view.numbered(last.node, int(text))):
+        return row
+    span = "only version 1" if last.number == 1 else f"versions 1 to {last.number}"
+    hint = f"it has {span}; `cortex history {last.id}` lists them"
+    is_number = text.lstrip("-").isdecimal() and len(text) < 7
+    if not is_number and (commit := history.resolve(view.source.git, str(wanted).strip())):
+        if made := view.where("v.node = ? AND c.oid = ?", last.node, commit):
+            return made[-1]
+        if row := version_at(view, last, view.moment(f"{commit}^0")):
+            return row
+        raise VersionNotFound(f'"{last.title}" is not in commit {commit[:10]}', hint)
+    raise VersionNotFound(f'"{last.title}" has no version {wanted}', hint)
+
+
+def _current_names(view: View, condition: str, *parameters: object) -> list[tuple[str, str | None]]:
+    return view.db.execute(
+        "SELECT e.path, n.title FROM versions v CROSS JOIN events e ON e.id = v.event "
+        f"CROSS JOIN notes n ON n.id = e.note WHERE v.valid_until = {FOREVER} AND v.live AND {condition}",
+        parameters,
+    ).fetchall()
+
+
+def _near(view: View, typed: str) -> list[str]:
+    import difflib
+
+    wanted = key(stem(typed) if is_node(typed) else typed)[:100]
+    names = {
+        key(name): name for path, title in _current_names(view, "1") for name in (stem(path), title) if name
+    }
+    containing = sorted((name for name in names if wanted in name), key=lambda name: (len(name), name))
+    # difflib is slow, so in a large base it gets only the names that share an end with the typed one.
+    likely = [
+        name for name in names if len(names) < 5000 or name[:2] == wanted[:2] or name[-3:] == wanted[-3:]
+    ]
+    close = difflib.get_close_matches(wanted, likely, cutoff=0.7)
+    return [f'"{names[name]}"' for name in dict.fromkeys(close + containing[:3])][:3]
+
+
+def completions(view: View, prefix: str) -> list[str]:
+    """Current nodes' stems that begin with `prefix`, or their paths and titles where no stem does."""
+    start = key(prefix)
+    lineages = "SELECT lineage FROM names WHERE name >= ? AND name < ?"
+    rows = _current_names(
+        view, f"v.node IN (SELECT node FROM lineages WHERE id IN ({lineages}))", start, start + AFTER_ALL
+    )
+    for names in ((stem(path) for path, _ in rows), (name for row in rows for name in row if name)):
+        if found := sorted({name for name in names if key(name).startswith(start)}):
+            return found
+    return []

@@ -1,0 +1,159 @@
+"""The index's tables, and opening and discarding the file that holds them."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+# Raise it with any change to the tables or to what is put in them: an older index is then made again.
+VERSION = 1
+# The `valid_until` of a current version.
+FOREVER = 1 << 62
+# The `seq` of the commit that pending hand edits would make.
+PENDING = 1 << 40
+
+_TABLES = f"""
+CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
+
+-- Facts about commits, which hold wherever HEAD is.
+CREATE TABLE commits (
+    seq INTEGER PRIMARY KEY, oid TEXT UNIQUE, ancestry TEXT, committed INTEGER,
+    author TEXT, created_by TEXT, run TEXT, message TEXT
+);
+CREATE TABLE notes (
+    id INTEGER PRIMARY KEY, blob TEXT UNIQUE, own_id TEXT, title TEXT, status TEXT, tags TEXT, aliases TEXT,
+    metadata TEXT, body_start INTEGER, problem TEXT
+);
+CREATE INDEX notes_with_problems ON notes (id) WHERE problem IS NOT NULL;
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, lineage INTEGER, seq INTEGER, time INTEGER, path TEXT,
+    note INTEGER, live INTEGER, change TEXT, base INTEGER, arrived INTEGER, joined INTEGER
+);
+CREATE INDEX events_by_lineage ON events (lineage, time);
+CREATE INDEX events_by_commit ON events (seq);
+CREATE INDEX events_that_join ON events (joined) WHERE joined IS NOT NULL;
+CREATE INDEX events_that_end ON events (lineage) WHERE joined IS NOT NULL;
+CREATE TABLE lineages (id INTEGER PRIMARY KEY, derived_id TEXT, node INTEGER);
+CREATE TABLE names (
+    name TEXT, kind INTEGER, lineage INTEGER, pending INTEGER, PRIMARY KEY (name, kind, lineage)
+) WITHOUT ROWID;
+CREATE INDEX names_pending ON names (pending) WHERE pending;
+
+-- The timeline as HEAD and the work tree have it.
+CREATE TABLE versions (
+    event INTEGER PRIMARY KEY, node INTEGER, number INTEGER, valid_from INTEGER, valid_until INTEGER,
+    live INTEGER, made_from INTEGER, id TEXT
+);
+CREATE UNIQUE INDEX versions_by_node ON versions (node, number);
+CREATE INDEX versions_by_time ON versions (valid_from, valid_until, live);
+CREATE INDEX versions_current ON versions (node, live, valid_until) WHERE valid_until = {FOREVER};
+CREATE TABLE hand_edits (path TEXT PRIMARY KEY, stamp TEXT, time INTEGER, noticed INTEGER, blob TEXT, problem TEXT);
+CREATE TABLE hand_blobs (blob TEXT PRIMARY KEY, data BLOB);
+
+-- Nodes whose text on today's shelf is out of date.
+CREATE TABLE stale (node INTEGER PRIMARY KEY);
+"""
+
+_SHELF = """
+CREATE VIRTUAL TABLE {0}_text USING fts5 (words, tokenize = "ascii tokenchars '_'", columnsize = 0 {1});
+CREATE VIRTUAL TABLE {0}_words USING fts5vocab ({0}_text, instance);
+CREATE TABLE {0}_docs (event INTEGER PRIMARY KEY, node INTEGER, doc INTEGER);
+CREATE TABLE {0}_tags (tag TEXT, event INTEGER, label TEXT, PRIMARY KEY (tag, event)) WITHOUT ROWID;
+CREATE INDEX {0}_tags_by_event ON {0}_tags (event);
+CREATE TABLE {0}_links (
+    event INTEGER, position INTEGER, name TEXT, other_name TEXT, target TEXT, other TEXT, wiki INTEGER,
+    relation TEXT, text TEXT, PRIMARY KEY (event, position)
+) WITHOUT ROWID;
+CREATE INDEX {0}_links_by_name ON {0}_links (name);
+CREATE INDEX {0}_links_by_other_name ON {0}_links (other_name) WHERE other_name IS NOT NULL;
+"""
+
+_SCHEMA = (
+    _TABLES
+    + _SHELF.format("today", "")
+    + "CREATE INDEX today_docs_by_node ON today_docs (node);"
+    # Nothing is ever taken off the past shelf, so it need not keep the text that FTS5 deletes by.
+    + _SHELF.format("past", ", content = ''")
+)
+
+
+class Outdated(sqlite3.DatabaseError):
+    """The file holds another release's index, or one of a history that has since been deepened or cut."""
+
+
+class Database(sqlite3.Connection):
+    writing = False
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        """The first column of the first row, or None."""
+        row = self.execute(sql, parameters).fetchone()
+        return row and row[0]
+
+    def column(self, sql: str, *parameters: object) -> list[Any]:
+        return [row[0] for row in self.execute(sql, parameters)]
+
+    def get(self, key: str) -> Any:
+        return self.value("SELECT value FROM meta WHERE key = ?", key)
+
+    def set(self, **values: object) -> None:
+        self.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", values.items())
+
+    @contextmanager
+    def transaction(self, *, write: bool) -> Iterator[None]:
+        self.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        self.writing = write
+        try:
+            yield
+            self.commit()
+        finally:
+            self.writing = False
+            self.rollback()
+
+    def require_writing(self) -> None:
+        if not self.writing:
+            raise NeedsWriting
+
+
+class NeedsWriting(Exception):
+    """A read must first add to the index, and so has to start again in a transaction that can."""
+
+
+def connect(file: Path | None) -> Database:
+    """Open the index in this file, or in memory. It has no tables until `create` has run."""
+    db = sqlite3.connect(
+        file or ":memory:",
+        timeout=600,
+        isolation_level=None,
+        check_same_thread=False,
+        cached_statements=256,
+        factory=Database,
+    )
+    # Git has every fact, so a crash may cost the index its last transactions, but not its consistency.
+    try:
+        db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000")
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db
+
+
+def exists(db: Database) -> bool:
+    version = db.value("PRAGMA user_version")
+    if version not in (0, VERSION) or (not version and db.value("SELECT 1 FROM sqlite_master")):
+        raise Outdated
+    return bool(version)
+
+
+def create(db: Database) -> None:
+    db.executescript(
+        "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 4000000;"
+        f"BEGIN IMMEDIATE; {_SCHEMA} PRAGMA user_version = {VERSION}; COMMIT"
+    )
+
+
+def discard(file: Path) -> None:
+    for suffix in ("-wal", "-shm", "-journal", ""):
+        file.with_name(file.name + suffix).unlink(missing_ok=True)

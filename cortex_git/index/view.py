@@ -1,0 +1,295 @@
+"""The timeline as one transaction sees it: moments, the versions in them, and their bytes."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+from cortex_git import when
+from cortex_git.errors import InvalidTime
+from cortex_git.index import numbering, timeline
+from cortex_git.index.ancestry import Ancestry
+from cortex_git.index.schema import FOREVER, PENDING, Database
+from cortex_git.model import Body, NodeVersion
+from cortex_git.notes.naming import stem
+from cortex_git.notes.parse import decode
+from cortex_git.storage import history
+from cortex_git.storage.blobs import Blobs
+from cortex_git.storage.git import Git
+
+Record = TypeVar("Record", bound=NodeVersion)
+
+
+class Row(NamedTuple):
+    """A version as the index holds it. `node` and `event` mean nothing outside this index."""
+
+    event: int
+    node: int
+    number: int
+    valid_from: int
+    valid_until: int
+    made_from: int | None
+    id: str
+    derived_id: str
+    path: str
+    live: bool
+    change: str
+    blob: str
+    own_id: str | None
+    own_title: str | None
+    status: str | None
+    tags: str
+    aliases: str
+    metadata: str
+    body_start: int
+    problem: str | None
+    commit: str | None
+    committed: int
+    author: str | None
+    created_by: str
+    run: str | None
+    message: str
+
+    @property
+    def title(self) -> str:
+        return self.own_title or stem(self.path)
+
+    @property
+    def is_current(self) -> bool:
+        return self.valid_until == FOREVER
+
+
+_FACTS = """l.derived_id, e.path, e.live, e.change, n.blob, n.own_id, n.title, n.status, n.tags, n.aliases,
+    n.metadata, n.body_start, n.problem, c.oid, c.committed, c.author, c.created_by, c.run, c.message"""
+_JOINS = "CROSS JOIN notes n ON n.id = e.note CROSS JOIN commits c ON c.seq = e.seq"
+_ROWS = f"""
+    SELECT v.event, v.node, v.number, v.valid_from, v.valid_until, v.made_from, v.id, {_FACTS}
+    FROM versions v CROSS JOIN events e ON e.id = v.event CROSS JOIN lineages l ON l.id = v.node {_JOINS}
+"""
+_ELSEWHERE = f"""
+    SELECT e.id, l.node, 0, e.time, {FOREVER}, NULL, coalesce(n.own_id, l.derived_id), {_FACTS}
+    FROM events e CROSS JOIN lineages l ON l.id = e.lineage {_JOINS} WHERE e.id = ?
+"""
+
+
+class Moment(NamedTuple):
+    """An instant, a commit, or with neither the present. `reached` is the commit's ancestry."""
+
+    instant: int | None = None
+    commit: str | None = None
+    reached: Ancestry | None = None
+
+    @classmethod
+    def typed(cls, git: Git, at: when.When | None, *, start: bool = False) -> Moment:
+        """What a person means: the end of a period or its `start`, or else a commit."""
+        if at is None or (isinstance(at, str) and at.strip().lower() == "now"):
+            return PRESENT
+        if period := when.parse(at):
+            return cls(period.start if start else period.end)
+        if commit := history.resolve(git, str(at).strip()):
+            return cls(commit=commit)
+        raise InvalidTime(
+            f'"{at}" is no time, commit or tag',
+            'try 2024-01-15, "2024-01-15 09:30", "3 days ago" or "last month"',
+        )
+
+    @property
+    def is_present(self) -> bool:
+        return self.instant is None and self.commit is None
+
+    def __str__(self) -> str:
+        if self.instant is not None:
+            return when.local(self.instant, seconds=self.instant % 60_000_000 not in (0, 59_999_999))
+        return f"commit {self.commit[:10]}" if self.commit else "now"
+
+
+PRESENT = Moment()
+
+
+class View:
+    def __init__(self, db: Database, source: timeline.Source, blobs: Blobs) -> None:
+        self.db = db
+        self.source = source
+        self._blobs = blobs
+        self.notices: list[str] = []
+
+    def moment(self, at: when.When | None, *, before: bool = False) -> Moment:
+        """The moment that `at` names; with `before`, the last instant before its period began."""
+        moment = Moment.typed(self.source.git, at)
+        if moment.commit:
+            return moment._replace(reached=timeline.learn(self.db, self.source, moment.commit))
+        # One exact instant, such as a version's `valid_from`, has no before: it means the state at that instant.
+        if before and at is not None and (period := when.parse(at)) and period.start < period.end:
+            moment = Moment(period.start - 1)
+        if moment.instant is not None:
+            self.check_cut(moment.instant)
+        return moment
+
+    def check_cut(self, instant: int) -> None:
+        """Say so if a question reaches back past the start of a shallow clone."""
+        if (shallow := self.db.get("shallow")) and instant <= (cut := self._cut(shallow)):
+            self.notices.append(
+                f"this shallow clone's history is cut at {when.local(cut)}; `git fetch --unshallow` gets the rest"
+            )
+
+    def _cut(self, shallow: str) -> int:
+        sql = "SELECT max(committed) FROM commits WHERE oid IN (SELECT value FROM json_each(?))"
+        return int(self.db.value(sql, json.dumps(shallow.split())) or 0) + history.SECOND
+
+    def check_guesses(self, rows: Iterable[Row], moment: Moment) -> None:
+        """Say so if an answer holds text that was first seen after the moment asked about."""
+        if (instant := moment.instant) is not None:
+            seen = [
+                row.committed for row in rows if row.created_by == "migration" and instant < row.committed
+            ]
+            if seen:
+                self.notices.append(
+                    f"migrated notes are shown as first seen on {when.local(max(seen))}; "
+                    "their dates before that are a guess, and their text then may have differed"
+                )
+
+    def events(self, moment: Moment | None) -> str:
+        """SQL for the `event` of each node that exists at a moment; with None, of every version that is no deletion."""
+        if moment is None:
+            return "SELECT event FROM versions WHERE live"
+        if moment.instant is not None:
+            at = int(moment.instant)
+            return f"SELECT event FROM versions WHERE valid_from <= {at} AND valid_until > {at} AND live"
+        if moment.reached is None:
+            return f"SELECT event FROM versions WHERE valid_until = {FOREVER} AND live"
+        return f"SELECT value AS event FROM json_each('{json.dumps(self._tree(moment.reached))}')"
+
+    def _tree(self, reached: Ancestry, lineages: str = "") -> list[int]:
+        """The living events of a commit: each lineage's latest among its ancestors."""
+        latest: dict[int, tuple[int, str, int, bool]] = {}
+        sql = f"""
+            SELECT e.lineage, e.time, c.oid, e.id, e.live FROM events e CROSS JOIN commits c ON c.seq = e.seq
+            WHERE {lineages + " AND +" if lineages else ""}e.seq BETWEEN ? AND ?
+        """
+        for span in reached.ranges():
+            for row in self.db.execute(sql, span):
+                latest[row[0]] = max(row[1:], latest.get(row[0], row[1:]))
+        return [event for _, _, event, live in latest.values() if live]
+
+    def where(self, condition: str, *parameters: object) -> list[Row]:
+        """Versions by SQL over `v` versions, `e` events, `n` notes and `c` commits."""
+        return list(map(Row._make, self.db.execute(f"{_ROWS} WHERE {condition}", parameters)))
+
+    def rows(self, events: Sequence[int], moment: Moment | None = None) -> list[Row]:
+        """The versions of these events of a moment, in their order."""
+        found = {
+            row.event: row
+            for row in self.where("v.event IN (SELECT value FROM json_each(?))", json.dumps(events))
+        }
+        return [found.get(event) or self._unnumbered(event, moment) for event in events]
+
+    def _unnumbered(self, event: int, moment: Moment | None) -> Row:
+        """A commit's event that repeats a version, or that lies on a branch which HEAD does not reach."""
+        seq, lineage, time = self.db.execute(
+            "SELECT seq, lineage, time FROM events WHERE id = ?", (event,)
+        ).fetchone()
+        if seq in self._reached and (same := self.db.value(numbering.VERSION_OF_EVENT, event)):
+            return self.where("v.event = ?", same)[0]
+        earlier = self.db.column("SELECT seq FROM events WHERE lineage = ? AND time <= ?", lineage, time)
+        reached = (moment and moment.reached) or self._reached
+        row = Row._make(self.db.execute(_ELSEWHERE, (event,)).fetchone())
+        return row._replace(number=sum(each in reached for each in earlier))
+
+    @cached_property
+    def _reached(self) -> Ancestry:
+        return numbering.reached(self.db)
+
+    def latest(self, node: int) -> Row | None:
+        """The node's last version, which may be its deletion."""
+        return next(iter(self.where("v.node = ? ORDER BY v.number DESC LIMIT 1", node)), None)
+
+    def numbered(self, node: int, number: int | None) -> Row | None:
+        return next(iter(self.where("v.node = ? AND v.number = ?", node, number)), None)
+
+    def at(self, lineages: Iterable[int], moment: Moment) -> list[Row]:
+        """The versions that exist at a moment, of these nodes and of the nodes that these lineages are part of."""
+        nodes = f"SELECT node FROM lineages WHERE id IN ({','.join(map(str, lineages))})"
+        if moment.reached is not None:
+            members = f"""
+                WITH RECURSIVE family(id) AS ({nodes} UNION SELECT j.lineage FROM family f
+                CROSS JOIN events j ON j.joined = f.id CROSS JOIN lineages l ON l.id = j.lineage AND l.node != l.id)
+                SELECT id FROM family
+            """
+            return self.rows(self._tree(moment.reached, f"e.lineage IN ({members})"), moment)
+        if moment.instant is None:
+            return self.where(f"v.node IN ({nodes}) AND v.valid_until = {FOREVER} AND v.live")
+        span = "+v.valid_from <= ?1 AND v.valid_until > ?1"
+        return self.where(f"v.node IN ({nodes}) AND {span} AND v.live", moment.instant)
+
+    def pending(self) -> list[Row]:
+        return self.where(f"v.event IN (SELECT id FROM events WHERE seq = {PENDING}) ORDER BY e.path")
+
+    def made_by(self, commit: str | None) -> list[Row]:
+        events = "SELECT id FROM events WHERE seq = (SELECT seq FROM commits WHERE oid = ?)"
+        return self.where(f"v.event IN ({events}) ORDER BY e.path", commit)
+
+    def count(self, moment: Moment = PRESENT) -> int:
+        return int(self.db.value(f"SELECT count(*) FROM ({self.events(moment)})"))
+
+    def data(self, row: Row) -> bytes:
+        """A version's bytes; none for a deletion."""
+        if not row.live:
+            return b""
+        pending = self._pending(row)
+        return self._blobs.read(row.blob) if pending is None else pending
+
+    def content(self, row: Row) -> str:
+        return decode(self.data(row)[row.body_start :])
+
+    def _pending(self, row: Row) -> bytes | None:
+        data: bytes | None = (
+            None if row.commit else self.db.value("SELECT data FROM hand_blobs WHERE blob = ?", row.blob)
+        )
+        return data
+
+    def record(self, row: Row, kind: type[Record], **more: Any) -> Record:
+        """The library's record of a version. It reads its content from git later, if asked."""
+        blobs, pending = self._blobs, self._pending(row) if row.live else b""
+
+        def load() -> Body:
+            data = blobs.read(row.blob) if pending is None else pending
+            return Body(data, decode(data[row.body_start :]), json.loads(row.metadata) if row.live else {})
+
+        return kind(
+            id=row.id,
+            path=row.path,
+            title=row.title,
+            status=row.status,
+            tags=[] if row.tags == "[]" else json.loads(row.tags),
+            version=row.number,
+            valid_from=when.to_datetime(row.valid_from),
+            valid_until=None if row.is_current else when.to_datetime(row.valid_until),
+            created_by=row.created_by,
+            author=row.author,
+            run=row.run,
+            commit=row.commit,
+            message=row.message,
+            change=row.change,
+            made_from=row.made_from,
+            _load=load,
+            **more,
+        )
+
+    def versions(self, rows: Iterable[Row]) -> list[NodeVersion]:
+        return [self.record(row, NodeVersion) for row in rows]
+
+
+def with_pending(db: Database, blobs: Blobs, wanted: Sequence[str]) -> Iterator[bytes | None]:
+    """Each blob's bytes, from git or from the hand edits that git does not have yet."""
+    sql = "SELECT blob FROM hand_blobs WHERE blob IN (SELECT value FROM json_each(?))"
+    pending = set(db.column(sql, json.dumps(wanted))) if db.value("SELECT 1 FROM hand_blobs") else ()
+    committed = blobs.read_many([blob for blob in wanted if blob not in pending])
+    for blob in wanted:
+        yield (
+            db.value("SELECT data FROM hand_blobs WHERE blob = ?", blob)
+            if blob in pending
+            else next(committed)
+        )
+    next(committed, None)

@@ -1,0 +1,84 @@
+"""What changed between two versions of a node, or between two moments of the whole base."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from cortex_git import when
+from cortex_git.errors import InvalidTime
+from cortex_git.index import names
+from cortex_git.index.view import Moment, Row, View
+from cortex_git.model import FieldChange, NodeDiff
+from cortex_git.notes.diff import patch
+
+
+def versions(view: View, name: str, v1: int | str | None, v2: int | str | None) -> NodeDiff:
+    last = names.find(view, name)
+    new = last if v2 is None else names.version(view, last, v2)
+    old = view.numbered(new.node, new.made_from) if v1 is None else names.version(view, last, v1)
+    return compare(view, old, new, new)
+
+
+def times(view: View, name: str, start: when.When, end: when.When | None) -> NodeDiff:
+    before, after = _span(view, start, end)
+    last = names.find(view, name, after)
+    return compare(view, names.version_at(view, last, before), names.version_at(view, last, after), last)
+
+
+def base(view: View, start: when.When, end: when.When | None) -> list[NodeDiff]:
+    before, after = _span(view, start, end)
+    then, now = (set(view.db.column(view.events(moment))) for moment in (before, after))
+    left: dict[int, list[Row]] = {}
+    for row in view.rows(list(then - now), before):
+        left.setdefault(row.node, []).append(row)
+    pairs: list[tuple[Row | None, Row | None, Row]] = [
+        (left[row.node].pop() if left.get(row.node) else None, row, row)
+        for row in view.rows(list(now - then), after)
+    ]
+    pairs += [(row, None, row) for rows in left.values() for row in rows]
+    view.check_guesses((old for old, _, _ in pairs if old), before)
+    pairs.sort(key=lambda pair: (pair[2].path, pair[2].valid_from))
+    return [compare(view, *pair) for pair in pairs if _state(pair[0]) != _state(pair[1])]
+
+
+def _span(view: View, start: when.When, end: when.When | None) -> tuple[Moment, Moment]:
+    before, after = view.moment(start, before=True), view.moment(end)
+    if before.instant is not None and after.instant is not None and before.instant > after.instant:
+        raise InvalidTime(f"the span from {start} to {end} ends before it starts", "swap the two")
+    return before, after
+
+
+def _state(row: Row | None) -> tuple[str, str] | None:
+    return (row.path, row.blob) if row and row.live else None
+
+
+def compare(view: View, old: Row | None, new: Row | None, label: Row) -> NodeDiff:
+    """A side where the node did not exist is empty. `label` names the node."""
+    old, new = (row if row and row.live else None for row in (old, new))
+    before, after = _fields(old), _fields(new)
+    # Compared as JSON, since Python holds 1 and true to be equal.
+    changed = {
+        name: FieldChange(before.get(name), after.get(name))
+        for name in before | after
+        if json.dumps(before.get(name), sort_keys=True) != json.dumps(after.get(name), sort_keys=True)
+    }
+    was, now = (view.content(row) if row else "" for row in (old, new))
+    labels = (f"a/{old.path}" if old else "/dev/null", f"b/{new.path}" if new else "/dev/null")
+    numbers = (old.number if old else None, new.number if new else None)
+    return NodeDiff(label.id, label.path, label.title, *numbers, changed, patch(was, now, *labels))
+
+
+def _fields(row: Row | None) -> dict[str, Any]:
+    if row is None:
+        return {}
+    own = {
+        "id": row.own_id,
+        "path": row.path,
+        "title": row.title,
+        "status": row.status,
+        "tags": json.loads(row.tags) or None,
+    }
+    return own | {
+        f"metadata.{name}" if name in own else name: value for name, value in json.loads(row.metadata).items()
+    }

@@ -1,0 +1,144 @@
+"""Making a folder a base, and giving the notes that it already holds their first versions."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from cortex_git import when
+from cortex_git.errors import InvalidPath, WriteRefused
+from cortex_git.index import shelves
+from cortex_git.index.timeline import Progress
+from cortex_git.index.view import PRESENT, Row, View
+from cortex_git.model import InitReport
+from cortex_git.operations import attachments, reading, writing
+from cortex_git.operations.writing import Plan, Write
+from cortex_git.storage.git import Git
+from cortex_git.storage.location import MARKER, Location, Settings, in_repository
+from cortex_git.storage.trailers import Message
+from cortex_git.storage.worktree import Scan
+from cortex_git.store import Store, explained
+
+_DATE_KEYS = ("created", "created_at", "date")
+
+
+def prepare(root: Path, *, embed: bool, dry_run: bool, progress: Progress | None) -> InitReport:
+    with explained():
+        location = _repository_for(root, embed)
+        if dry_run:
+            return _preview(root, location, progress)
+        root.mkdir(parents=True, exist_ok=True)
+        if location is None:
+            _init_repository(root)
+        with closing(Store(location or Location(root, root, root / ".git"), progress=progress)) as store:
+            created = not _is_base(store)
+            migrated = writing.run(store, _found, founding=True) if created else 0
+            store.read(lambda view: shelves.stocked(view, PRESENT))
+            return _report(store, created, migrated)
+
+
+def _repository_for(root: Path, embed: bool) -> Location | None:
+    """Where the base will lie in a repository that exists; None if it needs one of its own."""
+    if root.exists() and not root.is_dir():
+        raise InvalidPath(f"{root} is not a folder", "give a folder")
+    if ".git" in root.parts:
+        raise InvalidPath(f"{root} is inside git's own folder", "give another folder")
+    outer = in_repository(root)
+    if outer is None:
+        if embed:
+            raise WriteRefused(f"no git repository holds {root}", "run `cortex init` without --embed")
+        return None
+    git = Git(outer.work)
+    if embed or not outer.prefix:
+        return outer
+    if git.ask("cat-file", "-t", f"HEAD:{outer.prefix}{MARKER}"):
+        return outer
+    if git.run("ls-files", "-z", "--", outer.prefix):
+        raise WriteRefused(
+            f"the repository at {outer.work} already tracks files in {root}",
+            "`cortex init --embed` keeps the base in that repository",
+        )
+    return None
+
+
+def _init_repository(folder: Path) -> None:
+    git = Git(folder)
+    branch = git.ask("config", "--get", "init.defaultBranch") or "main"
+    # libgit2 writes no other formats, whatever git's defaults may become.
+    formats = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
+    git.run("init", "--quiet", f"--initial-branch={branch}", env=formats)
+
+
+def _is_base(store: Store) -> bool:
+    committed = store.git.ask("cat-file", "-t", f"HEAD:{store.location.prefix}{MARKER}")
+    return bool(store.location.marker() and committed)
+
+
+def _preview(root: Path, location: Location | None, progress: Progress | None) -> InitReport:
+    if not root.exists():
+        return InitReport(str(root), True, 0, 0, [])
+    with tempfile.TemporaryDirectory() as scratch:
+        git = None
+        if location is None:
+            _init_repository(Path(scratch))
+            location = Location(root, root, Path(scratch, ".git"))
+            git = Git(root, {"GIT_DIR": str(location.git_dir), "GIT_WORK_TREE": str(root)})
+        with closing(Store(location, progress=progress, git=git)) as store:
+            created, scan = not _is_base(store), store.tree.scan()
+            return _report(
+                store, created, len(store.read(lambda view: _unversioned(view, scan))) if created else 0
+            )
+
+
+def _report(store: Store, created: bool, migrated: int) -> InitReport:
+    status = reading.status(store)
+    return InitReport(status.root, created, status.nodes, migrated, status.problems)
+
+
+def _found(write: Write) -> int:
+    """Commit the notes that have no history, and then the marker, so that an interrupted `init` can be run again."""
+    store, root = write.store, write.store.location.root
+    if store.repository.is_ignored(MARKER):
+        raise WriteRefused(f"git ignores {root / MARKER}", "change .gitignore so that it does not")
+
+    def migration(view: View) -> tuple[dict[str, bytes | None], dict[str, int]]:
+        rows = _unversioned(view, write.scan)
+        contents: dict[str, bytes | None] = {row.path: view.data(row) for row in rows}
+        return contents | attachments.linked_from(store, write.scan, contents), {
+            row.path: _guess(root, row) for row in rows
+        }
+
+    contents, times = write.ask(migration)
+    if times:
+        subject = f"Migrate {len(times)} note{'s' * (len(times) != 1)}"
+        write.commit_on_disk(contents, writing.dated(Message(subject, "migration"), times))
+    message = Message("Make this folder a cortex base", "user")
+    if store.location.marker():
+        write.commit_on_disk({MARKER: store.repository.to_git(MARKER, (root / MARKER).read_bytes())}, message)
+    else:
+        settings = Settings(names="title") if _is_obsidian(root) else Settings()
+        write.apply(Plan({MARKER: settings.render()}, message))
+    return len(times)
+
+
+def _is_obsidian(root: Path) -> bool:
+    return (root / ".obsidian").is_dir()
+
+
+def _unversioned(view: View, scan: Scan) -> list[Row]:
+    rows = (row for row in view.pending() if row.change == "created")
+    return [row for row in rows if row.path in scan.dirty and not (scan.head and scan.dirty[row.path].staged)]
+
+
+def _guess(root: Path, row: Row) -> int:
+    """When a note was made: what its frontmatter says, or else when its file was last saved."""
+    fields = {name.lower(): value for name, value in json.loads(row.metadata).items()}
+    stated = (when.guess(fields.get(name)) for name in _DATE_KEYS)
+    now = when.now()
+    return next(
+        (time for time in stated if time is not None and time <= now),
+        min(os.stat(root / row.path).st_mtime_ns // 1000, now),
+    )

@@ -1,0 +1,112 @@
+"""The questions that list versions: a node's history, a moment's nodes, the log and the base's status."""
+
+from __future__ import annotations
+
+from cortex_git import when
+from cortex_git.errors import InvalidInput, VersionNotFound
+from cortex_git.index import filters, names
+from cortex_git.index.filters import Filters
+from cortex_git.index.schema import FOREVER
+from cortex_git.index.view import View
+from cortex_git.model import Node, NodeVersion, Problem, Status
+from cortex_git.store import Store
+
+
+def window(limit: int, offset: int) -> tuple[int, int]:
+    """SQL's LIMIT and OFFSET for a page, where a limit of 0 is all."""
+    if limit < 0 or offset < 0:
+        raise InvalidInput("a limit or an offset cannot be negative", "give 0 for all")
+    return min(limit, FOREVER >> 1) or -1, min(offset, FOREVER >> 1)
+
+
+def node(view: View, name: str, at: when.When | None, version: int | str | None) -> Node:
+    if version is None:
+        return view.record(names.existing(view, name, view.moment(at)), Node)
+    if at is not None:
+        raise InvalidInput("a version and a time were both given", "give one of them")
+    row = names.version(view, names.find(view, name), version)
+    if not row.live:
+        raise VersionNotFound(
+            f'version {row.number} of "{row.title}" is its deletion',
+            f"version {row.made_from} has its last text",
+        )
+    return view.record(row, Node)
+
+
+def node_at(view: View, name: str, at: when.When) -> Node | None:
+    moment = view.moment(at)
+    row = names.version_at(view, names.find(view, name, moment), moment, name)
+    return row and view.record(row, Node)
+
+
+def history(view: View, name: str, limit: int, offset: int) -> list[NodeVersion]:
+    last = names.find(view, name)
+    size, skipped = window(limit, offset)
+    rows = view.where(
+        "v.node = ? AND v.number <= ? ORDER BY v.number DESC LIMIT ?", last.node, last.number - skipped, size
+    )
+    if rows:
+        view.check_cut(rows[-1].valid_from)
+    return view.versions(rows)
+
+
+def listing(view: View, at: when.When | None, only: Filters, limit: int, offset: int) -> list[NodeVersion]:
+    moment = view.moment(at)
+    size, skipped = window(limit, offset)
+    rows = view.rows(filters.select(view, moment, only, limit=limit and size + skipped)[skipped:], moment)
+    view.check_guesses(rows, moment)
+    return view.versions(rows)
+
+
+def log(
+    view: View,
+    since: when.When | None,
+    until: when.When | None,
+    created_by: str | None,
+    run: str | None,
+    limit: int,
+    offset: int,
+) -> list[NodeVersion]:
+    conditions: list[str] = ["1"]
+    parameters: list[object] = []
+    for bound, start in ((since, True), (until, False)):
+        moment = view.moment(bound, before=start)
+        if moment.reached is not None:
+            within = " OR ".join(
+                f"e.seq BETWEEN {first} AND {last}" for first, last in moment.reached.ranges()
+            )
+            conditions.append(f"NOT ({within})" if start else f"({within})")
+        elif start and bound is not None:
+            conditions.append("v.valid_from >= ?")
+            period = when.parse(bound)
+            parameters.append(period.start if period else when.now())
+        elif moment.instant is not None:
+            conditions.append("v.valid_from <= ?")
+            parameters.append(moment.instant)
+    if created_by is not None:
+        # `agent` selects every `agent:<client>`.
+        conditions.append("(c.created_by = ? OR instr(c.created_by, ?) = 1)")
+        parameters += [created_by, f"{created_by}:"]
+    if run is not None:
+        conditions.append("c.run = ?")
+        parameters.append(run)
+    order = "ORDER BY v.valid_from DESC, c.oid DESC, e.path, v.id LIMIT ? OFFSET ?"
+    rows = view.where(f"{' AND '.join(conditions)} {order}", *parameters, *window(limit, offset))
+    if rows:
+        view.check_cut(rows[-1].valid_from)
+    return view.versions(rows)
+
+
+def status(store: Store) -> Status:
+    def question(view: View) -> Status:
+        pending = view.pending()
+        unread = view.db.execute(
+            "SELECT e.path, n.problem FROM versions v CROSS JOIN events e ON e.id = v.event "
+            "CROSS JOIN notes n ON n.id = e.note WHERE EXISTS (SELECT 1 FROM notes WHERE problem IS NOT NULL) "
+            f"AND v.valid_until = {FOREVER} AND v.live AND n.problem IS NOT NULL "
+            "UNION ALL SELECT path, problem FROM hand_edits WHERE problem IS NOT NULL"
+        )
+        problems = sorted(map(Problem._make, dict(unread.fetchall()).items()))
+        return Status(str(store.location.root), view.count(), view.versions(pending), [], problems)
+
+    return store.read(question)

@@ -1,0 +1,213 @@
+"""The one write path: lock, plan, record hand edits, commit, and tell the index."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import NamedTuple, TypeVar
+
+from cortex_git import limits, when
+from cortex_git.errors import InvalidPath, LimitExceeded, WriteRefused
+from cortex_git.index.view import Row, View
+from cortex_git.notes.naming import is_node
+from cortex_git.operations import attachments
+from cortex_git.storage import files, trailers
+from cortex_git.storage.blobs import blob_id
+from cortex_git.storage.history import Commit
+from cortex_git.storage.location import MARKER
+from cortex_git.storage.repository import REGULAR, Entry, translated
+from cortex_git.storage.trailers import Message
+from cortex_git.storage.worktree import Scan
+from cortex_git.storage.writer import Move, Raced
+from cortex_git.store import Store
+
+Result = TypeVar("Result")
+
+# More nodes than this vanishing at once is more often a half-downloaded folder than a decision.
+MANY_DELETIONS = 20
+_TRIES = 6
+
+
+class Plan(NamedTuple):
+    """One commit: each path's new bytes, or None to remove it.
+
+    `exact` says that the bytes come from git, and so need no line-end conversion.
+    """
+
+    files: Mapping[str, bytes | None]
+    message: Message
+    exact: bool = False
+
+
+class Write:
+    """A base held for writing. Each step leaves the files, git and the index agreeing."""
+
+    def __init__(self, store: Store, scan: Scan) -> None:
+        self.store = store
+        self.scan = scan
+
+    def ask(self, question: Callable[[View], Result]) -> Result:
+        return self.store.ask(question)
+
+    def apply(self, plan: Plan) -> str | None:
+        """Record the hand edits and then commit the plan, unless it changes nothing. Gives the commit."""
+        repository = self.store.repository
+        trailers.check(plan.message)
+        contents: dict[str, bytes | None] = {}
+        for path, data in plan.files.items():
+            files.check_writable(self.store.location.root, path)
+            converted = repository.to_git(path, data or b"")
+            contents[path] = data if data is None or plan.exact else converted
+            if is_node(path) and len(data or b"") > limits.NODE_BYTES:
+                raise LimitExceeded(f"a node may have at most {limits.NODE_BYTES >> 20} MB", "split it")
+            if (
+                data is not None
+                and repository.is_ignored(path)
+                and not repository.entry(self.scan.head, path)
+            ):
+                raise InvalidPath(f"git ignores {path}", "choose another path, or change .gitignore")
+        self.record(including=plan.files)
+        if not (moves := self._moves(contents, on_disk=False)):
+            return None
+        linked = attachments.linked_from(self.store, self.scan, contents)
+        return self._commit(moves + self._moves(linked, on_disk=True), {**contents, **linked}, plan.message)
+
+    def record(
+        self, message: Message | None = None, *, including: Collection[str] = (), deletions: bool = False
+    ) -> str | None:
+        """Commit the hand edits. Only with a `message`, when that was asked for, are staged ones among them."""
+        if not self.scan.dirty:
+            return None
+
+        def chosen(view: View) -> tuple[list[Row], dict[str, bytes | None], dict[str, int]]:
+            rows = view.pending()
+            hold = not deletions and sum(not row.live for row in rows) > MANY_DELETIONS
+            taken, times = [], {}
+            contents: dict[str, bytes | None] = {}
+            for row in rows:
+                paths = _paths(view, row)
+                staged = not message and any(
+                    self.scan.dirty[path].staged for path in paths if path in self.scan.dirty
+                )
+                if any(path in including for path in paths) or not (staged or (hold and not row.live)):
+                    taken.append(row)
+                    contents |= {path: None for path in paths if path not in contents}
+                    if row.live:
+                        contents[row.path] = view.data(row)
+                    if row.live or row.path not in times:
+                        times[row.path] = row.valid_from
+            # A path that one node leaves is not emptied while another node, held back, stands there.
+            held = {row.path for row in rows if row.live} - {row.path for row in taken if row.live}
+            contents = {path: data for path, data in contents.items() if path not in held}
+            return (
+                taken,
+                contents | attachments.linked(view, self.store, self.scan, staged=bool(message)),
+                times,
+            )
+
+        rows, contents, times = self.ask(chosen)
+        if not (moves := self._moves(contents, on_disk=True)):
+            return None
+        edits = f"{len(rows)} hand edit{'s' * (len(rows) != 1)}" if rows else "linked attachments"
+        label = message or Message("", "editor")
+        text = label.text or (
+            f"{_VERBS.get(rows[0].change, 'Edit')} {one_line(rows[0].title)}"
+            if len(rows) == 1
+            else f"Record {edits}"
+        )
+        commit = self.commit_on_disk(contents, dated(label._replace(text=text), times), moves)
+        if not message:
+            self.store.notify(f"recorded {edits}")
+        return commit
+
+    def commit_on_disk(
+        self, contents: Mapping[str, bytes | None], message: Message, moves: Sequence[Move] | None = None
+    ) -> str:
+        """Commit files that are in the work tree already."""
+        return self._commit(moves or self._moves(contents, on_disk=True), contents, message)
+
+    def _moves(self, contents: Mapping[str, bytes | None], *, on_disk: bool) -> list[Move]:
+        moves = []
+        for path, data in contents.items():
+            old = self.store.repository.entry(self.scan.head, path)
+            mode = old.mode if old and old.mode & REGULAR == REGULAR else REGULAR
+            if (new := None if data is None else Entry(blob_id(data), mode)) != old:
+                moves.append(Move(path, old, new, on_disk))
+        return moves
+
+    def _commit(self, moves: Sequence[Move], contents: Mapping[str, bytes | None], message: Message) -> str:
+        repository, made = self.store.repository, list[Commit]()
+
+        def build() -> str:
+            repository.add_blobs([contents[move.path] or b"" for move in moves if move.new])
+            parents = [self.scan.head] if self.scan.head else []
+            made.append(repository.commit(parents, {move.path: move.new for move in moves}, message))
+            return made[0].id
+
+        self.advance(moves, build, message.text, made)
+        return made[0].id
+
+    def advance(
+        self, moves: Sequence[Move], build: Callable[[], str], reason: str, made: Sequence[Commit] = ()
+    ) -> None:
+        """Move to the commit that `build` writes, which differs from HEAD by `moves`."""
+        scan = self.store.writer.advance(self.scan, moves, build, one_line(reason))
+        self.scan = self.store.refresh(scan, made)
+
+
+_VERBS = {"created": "Add", "deleted": "Delete", "renamed": "Rename", "restored": "Restore"}
+
+
+def run(store: Store, action: Callable[[Write], Result], *, founding: bool = False) -> Result:
+    """Run a write from a fresh view, and again if a save or plain git came between.
+
+    So that bad input changes nothing, an action checks everything before its first step. Pending versions
+    have the numbers that they will keep, so it can.
+    """
+    with store.locked(), translated():
+        for attempt in range(_TRIES):
+            try:
+                with _held(store, exclusive=attempt > 0, founding=founding) as write:
+                    return action(write)
+            except Raced as race:
+                error = race.error
+        raise error
+
+
+@contextmanager
+def _held(store: Store, *, exclusive: bool, founding: bool) -> Iterator[Write]:
+    root = store.location.root
+    not_a_base = WriteRefused(f"{root} is not a base yet, so it can only be read", "run `cortex init` there")
+    if not founding and not store.location.marker():
+        raise not_a_base
+    if not store.is_locked:
+        raise WriteRefused(f"{store.location.git_dir} cannot be written to", "check the permissions")
+    # Plain git fails while we hold its lock, so only a write that lost a race holds it from the start.
+    with store.locks.gits() if exclusive else nullcontext():
+        scan = store.refresh()
+        if operation := store.repository.operation():
+            end = "git bisect reset" if operation == "bisect" else f"git {operation} --abort"
+            raise WriteRefused(f"git is in the middle of a {operation}", f"finish it, or run `{end}`")
+        if scan.branch is None:
+            raise WriteRefused("git's HEAD is detached", "return to a branch with `git switch`")
+        if not founding and not store.repository.entry(scan.head, MARKER):
+            raise not_a_base
+        yield Write(store, scan)
+
+
+def _paths(view: View, row: Row) -> set[str]:
+    """The paths that a version touched: its own, and the one that it left."""
+    before = view.numbered(row.node, row.made_from)
+    return {row.path, before.path} if before and before.live else {row.path}
+
+
+def dated(message: Message, times: Mapping[str, int]) -> Message:
+    """Give each path its time, with one trailer if they all agree."""
+    if len(distinct := set(times.values())) > 1:
+        return message._replace(times=times)
+    return message._replace(time=distinct.pop() if distinct else when.now())
+
+
+def one_line(text: str) -> str:
+    """Text as it can stand in a commit's subject."""
+    return "".join(char for char in " ".join(text[:200].split()) if char.isprintable())

@@ -1,0 +1,95 @@
+"""Reading files' bytes out of git, through one `git cat-file` that stays open."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import IO, cast
+
+from cortex_git import limits
+from cortex_git.errors import LimitExceeded, StorageError
+from cortex_git.storage.git import Git, Process, feed
+
+# So many requests fit in any system's pipe, and need no thread to write them.
+_FEW = 48
+
+
+def blob_id(data: bytes) -> str:
+    import hashlib
+
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+class Blobs:
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self._lock = threading.RLock()
+        self._process: Process | None = None
+
+    def read(self, blob: str) -> bytes:
+        (data,) = self.read_many([blob])
+        if data is None:
+            raise LimitExceeded(
+                f"this version is larger than {limits.NODE_BYTES >> 20} MB, the limit for a node",
+                f"`git cat-file blob {blob}` prints it",
+            )
+        return data
+
+    def read_many(self, blobs: Sequence[str]) -> Iterator[bytes | None]:
+        """Each blob's bytes, or None for one past a node's limit. Use them all before the next call."""
+        if not blobs:
+            return
+        with self._lock:
+            process = self.start()
+            requests = "".join(f"{blob}\n" for blob in blobs).encode()
+            left = len(blobs)
+            try:
+                if left > _FEW:
+                    feed(process, [requests])
+                else:
+                    cast(IO[bytes], process.stdin).write(requests)
+                    cast(IO[bytes], process.stdin).flush()
+                for blob in blobs:
+                    data = _reply(cast(IO[bytes], process.stdout), blob)
+                    left -= 1
+                    yield data
+            finally:
+                if left and process is self._process:
+                    self.close()
+
+    def start(self) -> Process:
+        """Have the child ready; it starts up while the caller works out what to ask for."""
+        with self._lock:
+            if self._process is None or self._process.poll() is not None:
+                self._process = self._git.start("cat-file", "--batch")
+                self._stop = weakref.finalize(self, _stop, self._process)
+            return self._process
+
+    def close(self) -> None:
+        with self._lock:
+            if self._process is not None:
+                self._process = None
+                self._stop()
+
+
+def _reply(pipe: IO[bytes], blob: str) -> bytes | None:
+    header = pipe.readline().split()
+    if len(header) == 3:
+        size = left = int(header[2])
+        data = b""
+        while left and (data := pipe.read(min(left, limits.NODE_BYTES))):
+            left -= len(data)
+        if pipe.read(1):
+            return data if size <= limits.NODE_BYTES else None
+    raise StorageError(
+        f"git's object {blob} is missing or damaged",
+        "`git fsck` lists the damage; another clone can supply the object",
+    )
+
+
+def _stop(process: Process) -> None:
+    process.kill()
+    with suppress(OSError), process:
+        pass

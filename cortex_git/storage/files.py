@@ -1,0 +1,107 @@
+"""Reading and durably replacing files in the work tree, never through a symlink."""
+
+from __future__ import annotations
+
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from cortex_git.errors import InvalidPath, LimitExceeded
+
+TEMPORARY = ".cortex-tmp"
+
+
+class OnDisk(NamedTuple):
+    """A file's bytes, with its modification time and the time of its last change of any kind."""
+
+    data: bytes
+    modified: int
+    changed: int
+
+
+def obstacle(root: Path, path: str) -> str | None:
+    """What stands in the way of a regular file at this path, if anything does."""
+    parts = path.split("/")
+    for depth in range(1, len(parts) + 1):
+        name = "/".join(parts[:depth])
+        try:
+            facts = os.lstat(root / name)
+        except FileNotFoundError:
+            return None
+        # A junction is Windows' other kind of link.
+        if stat.S_ISLNK(facts.st_mode) or getattr(facts, "st_reparse_tag", 0) == 0xA0000003:
+            return f"{name} is a symlink"
+        if depth == len(parts):
+            return None if stat.S_ISREG(facts.st_mode) else f"{name} is not a file"
+        if not stat.S_ISDIR(facts.st_mode):
+            return f"{name} is not a folder"
+        if os.path.lexists(root / name / ".git"):
+            return f"{name} is a repository of its own"
+    return None
+
+
+def read(root: Path, path: str, limit: int | None = None) -> OnDisk | None:
+    """The regular file at this path, or None if there is none."""
+    if obstacle(root, path):
+        return None
+    try:
+        with open(root / path, "rb") as file:
+            facts = os.fstat(file.fileno())
+            if limit is not None and facts.st_size > limit:
+                raise LimitExceeded(
+                    f"larger than the limit of {limit >> 20} MB", "split it, or commit it with git"
+                )
+            data = file.read()
+    except FileNotFoundError:
+        return None
+    return OnDisk(data, facts.st_mtime_ns // 1000, max(facts.st_mtime_ns, facts.st_ctime_ns) // 1000)
+
+
+def check_writable(root: Path, path: str) -> None:
+    if any(
+        part in ("", ".", "..") or part.lower().rstrip(". ") in (".git", "git~1") for part in path.split("/")
+    ):
+        raise InvalidPath(f"{path} is not a path inside the base", "choose another path")
+    if os.name == "nt" and ("\\" in path or ":" in path):
+        raise InvalidPath(f"{path} is not a legal path on Windows", "rename it on another system")
+    if cause := obstacle(root, path):
+        raise InvalidPath(f"cannot write {path}: {cause}", "choose another path, or move that out of the way")
+
+
+def stage(file: Path, data: bytes) -> Path:
+    """Write the bytes durably beside `file`, with its permissions, ready to be renamed over it."""
+    missing = [folder for folder in file.parents if not folder.exists()] if not file.parent.exists() else []
+    for folder in reversed(missing):
+        folder.mkdir(exist_ok=True)
+        flush_folder(folder.parent)
+    temporary = file.with_name(TEMPORARY)
+    temporary.unlink(missing_ok=True)
+    with open(temporary, "xb") as stream:
+        with suppress(FileNotFoundError):
+            os.chmod(temporary, stat.S_IMODE(os.stat(file).st_mode))
+        stream.write(data)
+        stream.flush()
+        os.fsync(stream.fileno())
+    return temporary
+
+
+def flush_folder(folder: Path) -> None:
+    """Make a rename in this folder durable. Windows has no call for it, and journals renames itself."""
+    if os.name != "nt":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def prune(root: Path, folder: Path) -> Path:
+    """Remove folders that were left empty, as git does. Gives the nearest one that remains."""
+    with suppress(OSError):
+        while folder != root and folder != Path.cwd():
+            with suppress(FileNotFoundError):
+                folder.rmdir()
+            folder = folder.parent
+    return folder

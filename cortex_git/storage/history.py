@@ -1,0 +1,97 @@
+"""Commits and what each did to the base's nodes, read from git in one pass."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from cortex_git.notes.naming import is_node
+from cortex_git.storage import trailers
+from cortex_git.storage.git import Git, text
+from cortex_git.storage.trailers import Message
+
+SECOND = 1_000_000
+_LAST_SECOND = 253_402_000_000  # late in the year 9999, the last that a datetime holds
+
+
+class Commit(NamedTuple):
+    """`files` maps each node's path that differs from the first parent to its blob, or None if it went."""
+
+    id: str
+    parents: tuple[str, ...]
+    author: str | None
+    authored: int
+    committed: int
+    message: Message
+    files: Mapping[str, str | None]
+
+    @property
+    def created_by(self) -> str:
+        return self.message.created_by or ("merge" if len(self.parents) > 1 else "user")
+
+    def claimed_time(self, path: str | None) -> int:
+        """When the commit says that it changed this file."""
+        default = self.authored if self.message.time is None else self.message.time
+        return default if path is None else self.message.times.get(path, default)
+
+    def time(self, path: str | None) -> int:
+        return min(self.claimed_time(path), self.committed + SECOND - 1)
+
+
+def resolve(git: Git, revision: str) -> str | None:
+    """The commit that a commit id, tag or branch names."""
+    # Git would read `main@{banana}` as now, and `:/text` as a search.
+    if not revision.isprintable() or "@{" in revision or revision.startswith(("-", ":", "^")):
+        return None
+    return git.ask("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+
+def graph(git: Git, tip: str, known: Iterable[str]) -> list[list[str]]:
+    """The commits that `tip` reaches and `known` ones do not, parents first, each before its parents' ids."""
+    wanted = "".join([f"{tip}\n", *(f"^{commit}\n" for commit in known)])
+    listing = git.run(
+        "rev-list",
+        "--ignore-missing",
+        "--topo-order",
+        "--reverse",
+        "--parents",
+        "--stdin",
+        stdin=wanted.encode(),
+    )
+    return [line.split() for line in listing.decode().splitlines()]
+
+
+def read(git: Git, prefix: str, commits: Sequence[Sequence[str]]) -> Iterator[Commit]:
+    """Stream the commits that `graph` listed."""
+    if not commits:
+        return
+    fields = git.fields(
+        *("diff-tree", "--stdin", "-r", "-z", "--root", "--always", "--raw", "--no-renames", "--no-abbrev"),
+        *("--encoding=UTF-8", "--format=%H%x00%an%x00%at%x00%ct%x00%B"),
+        *((f"--relative={prefix}",) if prefix else ()),
+        stdin=(" ".join(ids[:2]).encode() + b"\n" for ids in commits),
+    )
+    parents = {ids[0]: tuple(ids[1:]) for ids in commits}
+    commit = None
+    files: dict[str, str | None] = {}
+    for field in fields:
+        if field.startswith((b":", b"\n:")):
+            _, mode, _, blob, _ = field.split()
+            path = text(next(fields))
+            if is_node(path):
+                files[path] = blob.decode() if mode.startswith(b"100") else None
+            continue
+        if commit:
+            yield commit
+        name = field.decode().strip()
+        author, authored, committed, message = (next(fields).decode(errors="replace") for _ in range(4))
+        files = {}
+        commit = Commit(
+            name, parents[name], author, _time(authored), _time(committed), trailers.parse(message), files
+        )
+    if commit:
+        yield commit
+
+
+def _time(seconds: str) -> int:
+    return min(int(seconds or 0), _LAST_SECOND) * SECOND

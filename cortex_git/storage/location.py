@@ -1,0 +1,124 @@
+"""Where a base lies: its folder, the repository around it, and the settings in its marker."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cortex_git.errors import BaseNotFound, StorageError
+
+MARKER = ".cortex.toml"
+FORMAT = 1
+
+
+class Settings(NamedTuple):
+    """What the marker says about new nodes."""
+
+    folder: str = "nodes/%Y-%m"
+    names: str = "slug"
+
+    def render(self) -> bytes:
+        return (
+            f"format = {FORMAT}\n\n"
+            "# Where new nodes go; %Y, %m and %d stand for the date.\n"
+            f'folder = "{self.folder}"\n'
+            '# How their files are named: "slug" (key-rotation.md) or "title" (Key Rotation.md).\n'
+            f'names = "{self.names}"\n'
+        ).encode()
+
+
+class Location(NamedTuple):
+    """A base's folder `root`, at or below the top of the work tree `work`."""
+
+    root: Path
+    work: Path
+    git_dir: Path
+
+    @property
+    def prefix(self) -> str:
+        """What turns a path in the base into a path in the repository."""
+        return "".join(f"{part}/" for part in self.root.parts[len(self.work.parts) :])
+
+    @property
+    def common_dir(self) -> Path:
+        """The git directory that all linked work trees share."""
+        pointer = self.git_dir / "commondir"
+        return _follow(pointer, "") if pointer.exists() else self.git_dir
+
+    @property
+    def state_dir(self) -> Path:
+        return self.git_dir / "cortex"
+
+    def marker(self) -> dict[str, Any]:
+        """The marker's keys, or none in a repository that is no base."""
+        file = self.root / MARKER
+        try:
+            keys = tomllib.loads(file.read_text("utf-8-sig"))
+        except FileNotFoundError:
+            return {}
+        except ValueError as error:
+            raise StorageError(f"{file} cannot be read: {error}", "mend it in an editor") from error
+        version = keys.get("format")
+        if type(version) is not int or version < 1:
+            raise StorageError(f"{file} names no format", f"add the line `format = {FORMAT}`")
+        if version > FORMAT:
+            raise StorageError(
+                f"this base has format {version}, and this release reads format {FORMAT}", "upgrade cortex"
+            )
+        return keys
+
+    def settings(self) -> Settings:
+        keys = self.marker()
+        settings = Settings(**{name: keys[name] for name in Settings._fields if name in keys})
+        if not isinstance(settings.folder, str) or settings.names not in ("slug", "title"):
+            raise StorageError(
+                f"{self.root / MARKER} has a setting that cannot be used",
+                '`folder` is a path in quotes, and `names` is "slug" or "title"',
+            )
+        return settings
+
+
+def default_root() -> Path:
+    return Path.home() / "cortex-notes"
+
+
+def chosen_folder(named: str | os.PathLike[str] | None) -> Path | None:
+    """The folder that the caller, the environment or a marker above us points to."""
+    named = named or os.environ.get("CORTEX_REPO")
+    if named:
+        return Path(os.path.realpath(os.path.expanduser(named)))
+    here = Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / MARKER).exists()), None)
+
+
+def in_repository(folder: Path) -> Location | None:
+    """Take `folder` itself as a base's root, if some work tree holds it."""
+    for work in (folder, *folder.parents):
+        entry = work / ".git"
+        git_dir = _follow(entry, "gitdir:") if entry.is_file() else entry
+        if (git_dir / "HEAD").exists():
+            return Location(folder, work, git_dir)
+        if entry.is_file():
+            raise StorageError(f"{entry} points to {git_dir}, which is no repository", "mend that path")
+    return None
+
+
+def locate(folder: Path) -> Location:
+    """The base that `folder` is in, or else `folder` as a base that can only be read."""
+    if not folder.is_dir():
+        raise BaseNotFound(
+            f"there is no folder {folder}", "check the path, or make a base with `cortex init`"
+        )
+    found = in_repository(folder)
+    if found is None:
+        raise BaseNotFound(f"{folder} is not in a git repository", "run `cortex init` there")
+    above = (each for each in (folder, *folder.parents) if each.is_relative_to(found.work))
+    location = found._replace(root=next((each for each in above if (each / MARKER).exists()), folder))
+    location.marker()
+    return location
+
+
+def _follow(pointer: Path, label: str) -> Path:
+    return (pointer.parent / os.fsdecode(pointer.read_bytes()).removeprefix(label).strip()).resolve()

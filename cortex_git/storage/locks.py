@@ -1,0 +1,103 @@
+"""The two locks of a write: ours, which dies with its process, and git's, which we can tell is ours."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from cortex_git.errors import Busy
+from cortex_git.storage.location import Location
+
+# Long enough for another process to build the index of a very large base.
+OUR_PATIENCE = 600.0
+GIT_PATIENCE = 3.0
+_SIGNATURE = b"held by cortex\n"
+
+
+class Locks:
+    """Git's lock is taken only inside ours, and its holder may take it again."""
+
+    def __init__(self, location: Location) -> None:
+        self._ours = location.git_dir / "cortex-lock"
+        self._claim = location.git_dir / "cortex-claim"
+        self._git_lock = location.git_dir / "index.lock"
+        self._holding_git = False
+
+    @contextmanager
+    def ours(self) -> Iterator[None]:
+        # An empty database is a lock on every system, and SQLite is loaded already.
+        deadline = time.monotonic() + OUR_PATIENCE
+        with closing(sqlite3.connect(self._ours, timeout=0, isolation_level=None)) as connection:
+            while True:
+                try:
+                    connection.executescript("PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE")
+                    break
+                except sqlite3.DatabaseError as error:
+                    if error.sqlite_errorcode in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+                        os.truncate(self._ours, 0)
+                    elif error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                        raise
+                if time.monotonic() > deadline:
+                    raise Busy("another cortex process has held this base for ten minutes", "stop it")
+                time.sleep(0.003)
+            yield
+
+    @contextmanager
+    def gits(self) -> Iterator[None]:
+        """Hold `index.lock`, so that plain git neither commits nor checks out beside us."""
+        if self._holding_git:
+            yield
+            return
+        try:
+            self._take()
+            self._holding_git = True
+            yield
+        finally:
+            self._holding_git = False
+            self.release_gits()
+
+    def is_claimed(self) -> bool:
+        """Whether another process of ours holds git's lock, or died holding it."""
+        return not self._holding_git and self._claim.exists()
+
+    def release_gits(self) -> None:
+        """Remove git's lock only if it is ours."""
+        with suppress(FileNotFoundError):
+            with open(self._git_lock, "rb") as file:
+                ours = file.read(len(_SIGNATURE)) == _SIGNATURE
+            if ours:
+                self._git_lock.unlink()
+        self._claim.unlink(missing_ok=True)
+
+    def _take(self) -> None:
+        self._claim.write_bytes(_SIGNATURE)
+        while True:
+            try:
+                return self._create()
+            except FileExistsError:
+                wait_for(self._git_lock)
+
+    def _create(self) -> None:
+        try:
+            # A link appears with its signature already in it, so that no crash leaves an unsigned lock.
+            os.link(self._claim, self._git_lock)
+        except OSError:
+            # FAT and some shared drives have no hard links.
+            with open(self._git_lock, "xb") as file:
+                file.write(_SIGNATURE)
+
+
+def wait_for(lock: Path) -> None:
+    """Wait briefly for a lock of git's to go."""
+    deadline = time.monotonic() + GIT_PATIENCE
+    while os.path.lexists(lock):
+        if time.monotonic() > deadline:
+            raise Busy(
+                f"git has locked this repository with {lock}",
+                "let the other git command finish; if none is running, delete that file",
+            )
+        time.sleep(0.002)

@@ -1,0 +1,186 @@
+"""Writing git's objects and moving its branches, through libgit2. Only writes pay for importing it."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import pygit2
+from pygit2.enums import FileMode, FilterMode, RepositoryOpenFlag, RepositoryState
+
+from cortex_git import when
+from cortex_git.errors import InvalidPath, StorageError, WriteRefused
+from cortex_git.storage import trailers
+from cortex_git.storage.git import Git, raw
+from cortex_git.storage.history import SECOND, Commit
+from cortex_git.storage.location import Location
+from cortex_git.storage.trailers import Message
+
+REGULAR = int(FileMode.BLOB)
+# From this many blobs on, one pack and one fsync beat a file and an fsync for each.
+_PACKED = 100
+
+pygit2.settings.enable_fsync_gitdir(True)
+
+
+class Entry(NamedTuple):
+    """A file in a tree."""
+
+    blob: str
+    mode: int = REGULAR
+
+
+@contextmanager
+def translated() -> Iterator[None]:
+    """Report libgit2's failures as ours."""
+    try:
+        yield
+    except pygit2.GitError as error:
+        raise StorageError(
+            f"git failed: {error}", "`git status` and `git fsck` in the base say more"
+        ) from error
+
+
+class Repository:
+    """All paths here are relative to the base."""
+
+    def __init__(self, location: Location, git: Git) -> None:
+        self._prefix = location.prefix
+        self._git = git
+        try:
+            self.libgit2 = pygit2.Repository(str(location.work), RepositoryOpenFlag.NO_SEARCH)
+        except (pygit2.GitError, ValueError) as error:
+            raise WriteRefused(
+                f"this repository can be read but not written: {error}",
+                "write to a full clone with SHA-1 objects and ordinary ref files",
+            ) from error
+
+    def close(self) -> None:
+        self.libgit2.free()
+
+    def operation(self) -> str | None:
+        """What git is in the middle of, if anything."""
+        state = RepositoryState(self.libgit2.state())
+        names = {"CHERRYPICK": "cherry-pick", "APPLY": "rebase"}
+        word = state.name.split("_")[0]
+        return None if state == RepositoryState.NONE else names.get(word, word.lower())
+
+    def head(self) -> str | None:
+        return None if self.libgit2.head_is_unborn else str(self.libgit2.head.target)
+
+    def entry(self, commit: str | None, path: str) -> Entry | None:
+        if commit is None:
+            return None
+        tree = self.libgit2[commit].peel(pygit2.Tree)
+        if self._prefix + path not in tree:
+            return None
+        found = tree[self._prefix + path]
+        return None if found.filemode == FileMode.TREE else Entry(str(found.id), found.filemode)
+
+    def read(self, blob: str) -> bytes:
+        return self.libgit2[blob].read_raw()
+
+    def is_ignored(self, path: str) -> bool:
+        return self.libgit2.path_is_ignored(self._prefix + path)
+
+    def to_git(self, path: str, data: bytes) -> bytes:
+        """The bytes that git stores for a file that holds `data`."""
+        return self._convert(path, data, FilterMode.TO_ODB)
+
+    def to_disk(self, path: str, data: bytes) -> bytes:
+        return self._convert(path, data, FilterMode.TO_WORKTREE)
+
+    def _convert(self, path: str, data: bytes, direction: FilterMode) -> bytes:
+        # libgit2 would skip these silently, and so commit the plain text of an encrypted file.
+        for attribute in ("filter", "working-tree-encoding"):
+            if isinstance(value := self.libgit2.get_attr(raw(self._prefix + path), attribute), str):
+                raise WriteRefused(
+                    f"{path} has the git attribute {attribute}={value}, which only git itself applies",
+                    "edit the file and commit it with git",
+                )
+        filters = self.libgit2.load_filter_list(self._prefix + path, direction)
+        return filters.apply_to_buffer(data) if filters and data else data
+
+    def add_blobs(self, contents: Sequence[bytes]) -> None:
+        if len(contents) < _PACKED:
+            for content in contents:
+                self.libgit2.create_blob(content)
+            return
+        stream = (b"blob\ndata %d\n%b\n" % (len(data), data) for data in contents)
+        for _ in self._git.fields("-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", stdin=stream):
+            pass
+
+    def commit(self, parents: Sequence[str], entries: Mapping[str, Entry | None], message: Message) -> Commit:
+        """Write a commit that is its first parent with these entries changed. No branch moves."""
+        base = self.libgit2[parents[0]].peel(pygit2.Tree) if parents else None
+        tree = self._tree(base, {self._prefix + path: entry for path, entry in entries.items()})
+        now = when.now()
+        dated = now if message.time is None else message.time
+        author, committer = self.signature("AUTHOR", dated), self.signature("COMMITTER", now)
+        text = trailers.render(message._replace(time=dated))
+        made = self.libgit2.create_commit(
+            None, author, committer, text, tree or self.libgit2.TreeBuilder().write(), list(parents)
+        )
+        files = {path: entry and entry.blob for path, entry in entries.items()}
+        seconds = (author.time * SECOND, committer.time * SECOND)
+        return Commit(str(made), tuple(parents), author.name, *seconds, trailers.parse(text), files)
+
+    def _tree(self, base: pygit2.Tree | None, entries: Mapping[str, Entry | None]) -> pygit2.Oid | None:
+        builder = self.libgit2.TreeBuilder() if base is None else self.libgit2.TreeBuilder(base)
+        folders: dict[str, dict[str, Entry | None]] = {}
+        for path, entry in entries.items():
+            name, slash, rest = path.partition("/")
+            if slash:
+                folders.setdefault(name, {})[rest] = entry
+            elif entry is None and builder.get(name) is not None:
+                builder.remove(name)
+        for name, inside in folders.items():
+            old = builder.get(name)
+            if old is not None and not isinstance(old, pygit2.Tree):
+                raise InvalidPath(f"{name} is a file in git, and cannot hold others", "choose another path")
+            if subtree := self._tree(old, inside):
+                builder.insert(name, subtree, FileMode.TREE)
+            elif old is not None:
+                builder.remove(name)
+        for name, entry in entries.items():
+            if entry and "/" not in name:
+                if isinstance(builder.get(name), pygit2.Tree):
+                    raise InvalidPath(f"{name} is a folder in git", "choose another path")
+                builder.insert(name, entry.blob, entry.mode)
+        return builder.write() if len(builder) else None
+
+    def signature(self, role: str, moment: int) -> pygit2.Signature:
+        def known(part: str, default: str) -> str:
+            config = self.libgit2.config
+            keys = (f"{role.lower()}.{part}", f"user.{part}")
+            values = (os.environ.get(f"GIT_{role}_{part.upper()}"), *(config[k] for k in keys if k in config))
+            clean = (
+                "".join(c for c in value or "" if c not in "<>\n").strip(" .,:;\"'\\") for value in values
+            )
+            return next(filter(None, clean), default)
+
+        seconds = max(moment // SECOND, 0)
+        offset = time.localtime(seconds).tm_gmtoff // 60
+        return pygit2.Signature(known("name", "cortex"), known("email", "cortex@localhost"), seconds, offset)
+
+    def move_branch(self, branch: str, old: str | None, new: str, reason: str) -> bool:
+        """Compare and swap. False if someone else moved the branch or HEAD, or holds its lock."""
+        references = self.libgit2.references
+        if references["HEAD"].target != branch:
+            return False
+        reference = references.get(branch)
+        if (reference and str(reference.target)) != old:
+            return False
+        try:
+            if reference is None:
+                references.create(branch, new)
+            else:
+                reference.set_target(new, f"cortex: {reason}")
+        except (pygit2.GitError, OSError, ValueError) as error:
+            if any(sign in str(error) for sign in ("lock", "does not match", "already exists")):
+                return False
+            raise
+        return True

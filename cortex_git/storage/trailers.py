@@ -1,0 +1,92 @@
+"""Commit messages: who made a change, in which run and when, kept apart from the user's own words."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+from cortex_git import when
+from cortex_git.errors import InvalidInput
+
+_OURS = r"(?=(?:Created-By|Cortex-[a-z]+)[ \t]*:)"
+_LABEL_LENGTH = 200
+
+
+class Message(NamedTuple):
+    """A commit's message. `time` dates every file that `times` does not."""
+
+    text: str
+    created_by: str | None = None
+    run: str | None = None
+    time: int | None = None
+    times: Mapping[str, int] = {}
+    restores: bool = False
+
+
+def check(message: Message) -> None:
+    """Refuse what a commit could not hold as text."""
+    for label in (message.created_by, message.run):
+        if label is not None and not (label.strip() and label.isprintable() and len(label) <= _LABEL_LENGTH):
+            raise InvalidInput(
+                f"{label[:_LABEL_LENGTH]!r} cannot label a writer or a run",
+                f"use one line of 1 to {_LABEL_LENGTH} printable characters",
+            )
+    if "\0" in message.text:
+        raise InvalidInput("a message cannot hold a NUL character", "leave it out")
+
+
+def render(message: Message) -> str:
+    check(message)
+    # A backslash keeps a line of the user's from reading as one of ours; `parse` takes it off.
+    text = re.sub(rf"(?im)^([ \t]*\\*){_OURS}", r"\1\\", message.text.strip())
+    lines = [text.encode(errors="replace").decode(), "", f"Created-By: {message.created_by}"]
+    if message.run:
+        lines.append(f"Cortex-Run: {message.run}")
+    if message.restores:
+        lines.append("Cortex-Change: restored")
+    if message.time is not None:
+        lines.append(f"Cortex-Time: {when.iso(message.time)}")
+    for path, time in sorted(message.times.items()):
+        plain = path.isprintable() and path == path.strip() and not path.startswith('"')
+        lines.append(f"Cortex-Time: {when.iso(time)} {path if plain else json.dumps(path)}")
+    return "\n".join(lines) + "\n"
+
+
+def parse(whole: str) -> Message:
+    whole = whole.replace("\r\n", "\n").strip()
+    paragraphs = whole.split("\n\n")
+    found: list[str] = []
+    # A host may add paragraphs of its own trailers after ours.
+    while len(paragraphs) > 1 and re.fullmatch(r"(?:\n*(?:[\w-]++:.*+|\(.*+|-{3,}+$))++", paragraphs[-1]):
+        found += paragraphs.pop().split("\n")
+    values: dict[str, list[str]] = {}
+    for line in found:
+        name, _, value = line.partition(":")
+        values.setdefault(name.lower(), []).append(value.strip())
+    ours = any(name == "created-by" or name.startswith("cortex-") for name in values)
+    if not ours or len(re.findall(r"(?im)^[ \t]*Created-By[ \t]*:", whole)) > 1:
+        return Message(whole)
+    times = dict(filter(None, map(_dated, values.get("cortex-time", ()))))
+    return Message(
+        re.sub(rf"(?im)^([ \t]*\\*)\\{_OURS}", r"\1", "\n\n".join(paragraphs)),
+        values.get("created-by", [""])[0] or None,
+        values.get("cortex-run", [""])[0] or None,
+        times.pop("", None),
+        times,
+        "restored" in values.get("cortex-change", ()),
+    )
+
+
+def _dated(value: str) -> tuple[str, int] | None:
+    stamp, _, path = value.partition(" ")
+    try:
+        moment = datetime.fromisoformat(stamp)
+        # Without an offset it would mean another instant on each machine.
+        if moment.tzinfo is None or moment.year < 2:
+            return None
+        return json.loads(path) if path.startswith('"') else path, when.to_micros(moment)
+    except (ValueError, OverflowError):
+        return None

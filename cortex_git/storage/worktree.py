@@ -1,0 +1,159 @@
+"""Finding what differs between the files on disk and HEAD: the one place where hand edits are noticed."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from cortex_git.errors import Busy
+from cortex_git.storage.git import Git, finish, text
+from cortex_git.storage.location import Location
+
+# What counts as a change must not depend on the user's configuration.
+STRICT = (
+    *("-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.ignoreStat=false"),
+    *("-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", "-c", f"core.hooksPath={os.devnull}"),
+)
+_STATUS = (
+    *("-c", "core.fileMode=false", "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind"),
+    *("--untracked-files=all", "--no-renames", "--ignore-submodules=all"),
+)
+
+
+class Dirty(NamedTuple):
+    """A path that may differ from HEAD, where it is the blob `committed`."""
+
+    committed: str | None
+    staged: bool
+
+
+class Scan(NamedTuple):
+    """The work tree at one moment.
+
+    `staging` stamps git's own index as it was then. `settled` is false if a write was under way.
+    """
+
+    head: str | None
+    branch: str | None
+    dirty: Mapping[str, Dirty]
+    staging: str
+    settled: bool
+
+
+def stamp(file: str | Path) -> str:
+    """What changes whenever the file does, given a tick of the clock; empty if it is no regular file."""
+    try:
+        facts = os.lstat(file)
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    if not stat.S_ISREG(facts.st_mode):
+        return ""
+    return f"{facts.st_ino}-{facts.st_size}-{facts.st_mtime_ns}-{facts.st_ctime_ns}"
+
+
+def copy_staging(source: Path, target: Path) -> None:
+    """Copy an index of git's with its time, by which git knows the entries that it cannot trust."""
+    with open(source, "rb") as old, open(target, "wb") as new:
+        facts = os.fstat(old.fileno())
+        new.write(old.read())
+    os.utime(target, ns=(facts.st_atime_ns, facts.st_mtime_ns))
+
+
+class WorkTree:
+    def __init__(self, location: Location, git: Git) -> None:
+        self._location = location
+        self._git = git
+        self.staging_file = location.git_dir / "index"
+        self.journal_file = location.git_dir / "cortex-journal"
+
+    def scan(self) -> Scan:
+        return self.start_scan()()
+
+    def start_scan(self, tries: int = 20) -> Callable[[], Scan]:
+        """Set `git status` going, and give the function that waits for its answer."""
+        staging = stamp(self.staging_file)
+        settled = not self.journal_file.exists()
+        # Git saves what it learns of unchanged files. In a copy, that locks and alters nothing of the user's.
+        copy = self._copy(staging)
+        prefix = self._location.prefix
+        process = self._git.start(
+            *STRICT,
+            *_STATUS,
+            *(("--", prefix) if prefix else ()),
+            env={"GIT_INDEX_FILE": str(copy)} if copy else {"GIT_OPTIONAL_LOCKS": "0"},
+        )
+
+        def wait() -> Scan:
+            report = finish(process)
+            if stamp(self.staging_file) == staging and (copy is None or copy.exists()):
+                return _parse(report, prefix, staging, settled)
+            if tries:
+                return self.start_scan(tries - 1)()
+            if copy is None or copy.exists():
+                return _parse(report, prefix, staging, settled=False)
+            raise Busy("git keeps changing this repository", "try again when it is done")
+
+        return wait
+
+    def still_holds(self, scan: Scan) -> bool:
+        """Whether no write of ours or of git's has come between the scan and now."""
+        return scan.settled and stamp(self.staging_file) == scan.staging
+
+    def close(self) -> None:
+        pass
+
+    def seen_file(self, staging: str) -> Path:
+        """Our copy of git's index as it was with this stamp."""
+        return self._location.state_dir / f"seen-{staging}"
+
+    def _copy(self, staging: str) -> Path | None:
+        if not staging:
+            return None
+        copy = self.seen_file(staging)
+        if not copy.exists():
+            fresh = copy.with_name(f"seen-{os.urandom(6).hex()}")
+            try:
+                copy.parent.mkdir(exist_ok=True)
+                for old in os.listdir(copy.parent):
+                    if old.startswith("seen-") and old != copy.name:
+                        with suppress(OSError):
+                            os.unlink(copy.parent / old)
+                copy_staging(self.staging_file, fresh)
+                os.replace(fresh, copy)
+            except OSError:
+                return None
+        return copy
+
+    def forget(self) -> None:
+        """Drop our copy of git's index, which is as disposable as our own."""
+        with suppress(OSError):
+            self.seen_file(stamp(self.staging_file)).unlink()
+
+
+def _parse(report: bytes, prefix: str, staging: str, settled: bool) -> Scan:
+    headers: dict[str, str] = {}
+    dirty: dict[str, Dirty] = {}
+    for line in text(report).split("\0"):
+        if line.startswith("# "):
+            _, name, value = line.split(" ", 2)
+            headers[name] = value
+        elif line.startswith("? "):
+            dirty.setdefault(line[2 + len(prefix) :], Dirty(None, False))
+        elif line.startswith("1 "):
+            _, state, _, mode, _, _, blob, _, path = line.split(" ", 8)
+            dirty[path[len(prefix) :]] = Dirty(blob if mode.startswith("100") else None, state[0] != ".")
+        elif line.startswith("u "):
+            _, _, _, _, mode, _, _, _, blob, _, path = line.split(" ", 10)
+            dirty[path[len(prefix) :]] = Dirty(blob if mode.startswith("100") else None, True)
+    head, branch = headers["branch.oid"], headers["branch.head"]
+    return Scan(
+        None if head == "(initial)" else head,
+        None if branch == "(detached)" else f"refs/heads/{branch}",
+        dirty,
+        staging,
+        settled,
+    )

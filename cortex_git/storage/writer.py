@@ -1,0 +1,241 @@
+"""Moving the files, git's index and the branch to a new commit together, or not at all."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from cortex_git.errors import CortexError, WriteRefused
+from cortex_git.storage import files
+from cortex_git.storage.blobs import blob_id
+from cortex_git.storage.git import Git, failure, feed, raw
+from cortex_git.storage.location import Location
+from cortex_git.storage.locks import Locks, wait_for
+from cortex_git.storage.repository import REGULAR, Entry, Repository
+from cortex_git.storage.worktree import STRICT, Scan, WorkTree, copy_staging, stamp
+
+
+class Move(NamedTuple):
+    """One path's step from HEAD to the new commit. `on_disk` says that the file is there already."""
+
+    path: str
+    old: Entry | None
+    new: Entry | None
+    on_disk: bool = False
+
+
+class Raced(Exception):
+    """Something changed after the scan. Nothing was written; `error` is for when trying again does not help."""
+
+    def __init__(self, error: CortexError) -> None:
+        self.error = error
+
+
+class Writer:
+    """Every method needs our lock.
+
+    The branch moves last, and that is the moment of commit. Until then a journal names the paths in flight;
+    whoever finds it makes them agree with HEAD, which finishes or rolls back the write as the case may be.
+    """
+
+    def __init__(
+        self, location: Location, git: Git, repository: Repository, tree: WorkTree, locks: Locks
+    ) -> None:
+        self._location = location
+        self._git = git
+        self._repository = repository
+        self._tree = tree
+        self._locks = locks
+
+    def advance(self, scan: Scan, moves: Sequence[Move], build: Callable[[], str], reason: str) -> Scan:
+        """Move from `scan` to the commit that `build` writes, and give the work tree's state after it."""
+        assert scan.branch is not None
+        leaving = {move.path for move in moves if move.new is None}
+        for move in moves:
+            if not move.on_disk and not _replaces(move.path, leaving):
+                files.check_writable(self._location.root, move.path)
+        # Git rewrites a copy of its index on another core while we write the objects.
+        with self._next_staging(scan.staging, moves) as install:
+            commit = build()
+            with self._locks.gits():
+                if stamp(self._tree.staging_file) != scan.staging:
+                    raise Raced(_keeps_changing())
+                try:
+                    self._write_journal(scan.branch, commit, moves)
+                    for move in self._put([move for move in moves if not move.on_disk]):
+                        raise Raced(_unexpected(move.path))
+                    # The index goes first: a `git commit` that saw the new HEAD with the old index would undo us.
+                    install()
+                    if not self._repository.move_branch(scan.branch, scan.head, commit, reason):
+                        wait_for(self._branch_lock(scan.branch))
+                        raise Raced(_keeps_changing())
+                except BaseException:
+                    # If this fails too, the journal stays for the next command.
+                    with suppress(OSError, CortexError):
+                        self._settle(moves)
+                    raise
+                self._tree.journal_file.unlink()
+                staging = stamp(self._tree.staging_file)
+        moved = {move.path for move in moves}
+        dirty = {path: state for path, state in scan.dirty.items() if path not in moved}
+        return scan._replace(head=commit, dirty=dirty, staging=staging)
+
+    def recover(self) -> None:
+        """Finish or roll back what a process that died was writing."""
+        journal = self._tree.journal_file
+        if not journal.exists():
+            return
+        entry = json.loads(journal.read_bytes())
+        if entry["prefix"] != self._location.prefix:
+            # Bases that are embedded in one repository share its journal.
+            other = self._location._replace(root=self._location.work / entry["prefix"])
+            Writer(other, self._git, Repository(other, self._git), self._tree, self._locks).recover()
+            return
+        self._drop_branch_lock(entry["branch"], entry["commit"])
+        with self._locks.gits():
+            self._settle(
+                [
+                    Move(path, old and Entry(*old), new and Entry(*new), on)
+                    for path, old, new, on in entry["moves"]
+                ]
+            )
+
+    def _write_journal(self, branch: str, commit: str, moves: Sequence[Move]) -> None:
+        entry = {"prefix": self._location.prefix, "branch": branch, "commit": commit, "moves": moves}
+        journal = self._tree.journal_file
+        os.replace(files.stage(journal, json.dumps(entry).encode()), journal)
+        files.flush_folder(journal.parent)
+
+    def _settle(self, moves: Sequence[Move]) -> None:
+        head = self._repository.head()
+        back = []
+        for move in moves:
+            target = self._repository.entry(head, move.path)
+            back.append(Move(move.path, move.old if target == move.new else move.new, target, move.on_disk))
+        written = [move for move in back if not move.on_disk]
+        for move in written:
+            if not files.obstacle(self._location.root, move.path):
+                (self._location.root / move.path).with_name(files.TEMPORARY).unlink(missing_ok=True)
+        # A file that holds neither side was saved by someone since, and stays as a hand edit.
+        for _ in self._put(written):
+            pass
+        with self._next_staging(stamp(self._tree.staging_file), back) as install:
+            install()
+        self._tree.journal_file.unlink(missing_ok=True)
+
+    def _put(self, moves: Sequence[Move]) -> Iterator[Move]:
+        """Change the files, and yield each move whose file does not hold what it should."""
+        root = self._location.root
+        folders: set[Path] = set()
+        for move in sorted(moves, key=lambda move: move.new is not None):
+            file = root / move.path
+            if move.new is None:
+                if self._holds(move.path, move.old):
+                    file.unlink(missing_ok=True)
+                    folders.add(files.prune(root, file.parent))
+                elif not self._holds(move.path, None):
+                    yield move
+                continue
+            if files.obstacle(root, move.path):
+                yield move
+                continue
+            temporary = files.stage(
+                file, self._repository.to_disk(move.path, self._repository.read(move.new.blob))
+            )
+            if move.new.mode != (move.old.mode if move.old else REGULAR):
+                mode = temporary.stat().st_mode & 0o666
+                temporary.chmod(mode | (mode & 0o444) >> 2 if move.new.mode & 0o100 else mode)
+            # Checked last, so that a save has only microseconds in which to be missed.
+            if self._holds(move.path, move.old):
+                os.replace(temporary, file)
+                folders.add(file.parent)
+            else:
+                temporary.unlink()
+                if not self._holds(move.path, move.new):
+                    yield move
+        for folder in folders:
+            with suppress(FileNotFoundError, NotADirectoryError):
+                files.flush_folder(folder)
+
+    def _holds(self, path: str, entry: Entry | None) -> bool:
+        before = stamp(self._location.root / path)
+        found = files.read(self._location.root, path)
+        if found is None or entry is None:
+            return found is None and entry is None
+        same = (
+            blob_id(found.data) == entry.blob
+            or blob_id(self._repository.to_git(path, found.data)) == entry.blob
+        )
+        return same and stamp(self._location.root / path) == before
+
+    @contextmanager
+    def _next_staging(self, staging: str, moves: Sequence[Move]) -> Iterator[Callable[[], None]]:
+        """Prepare git's index with the moves made, and give the function that puts it in place."""
+        folder = self._location.state_dir
+        folder.mkdir(exist_ok=True)
+        for name in os.listdir(folder):
+            if name.startswith("next-"):
+                (folder / name).unlink(missing_ok=True)
+        file = folder / f"next-{os.urandom(6).hex()}"
+        if staging:
+            try:
+                copy_staging(self._tree.seen_file(staging), file)
+            except FileNotFoundError:
+                copy_staging(self._tree.staging_file, file)
+        lines = [
+            b"%o %b\t%b\0" % (entry.mode, entry.blob.encode(), raw(self._location.prefix + move.path))
+            for move in sorted(moves, key=lambda move: move.new is not None)
+            for entry in [move.new or Entry("0" * 40, 0)]
+        ]
+        command = (*STRICT, "update-index", "--force-write-index", "-z", "--index-info")
+        with self._git.start(*command, env={"GIT_INDEX_FILE": str(file)}) as process:
+            feeder = feed(process, lines, close=True)
+
+            def install() -> None:
+                complaint = process.stderr.read() if process.stderr else b""
+                if process.wait():
+                    raise failure(complaint)
+                with open(file, "r+b") as stream:
+                    os.fsync(stream.fileno())
+                os.replace(file, self._tree.staging_file)
+
+            try:
+                yield install
+            finally:
+                process.kill()
+                feeder.join()
+        file.unlink(missing_ok=True)
+
+    def _branch_lock(self, branch: str) -> Path:
+        return self._location.common_dir / f"{branch}.lock"
+
+    def _drop_branch_lock(self, branch: str, commit: str) -> None:
+        """Remove the lock that libgit2 held when the writer died. A live git's would be gone in a moment."""
+        lock = self._branch_lock(branch)
+        if before := stamp(lock):
+            time.sleep(0.5)
+            with suppress(FileNotFoundError):
+                if stamp(lock) == before and f"{commit}\n".encode().startswith(lock.read_bytes()):
+                    lock.unlink()
+
+
+def _replaces(path: str, leaving: set[str]) -> bool:
+    """Whether a file takes the place of a folder that leaves in the same write, or the reverse."""
+    parents = {str(parent.as_posix()) for parent in Path(path).parents}
+    return path not in leaving and bool(parents & leaving)
+
+
+def _keeps_changing() -> WriteRefused:
+    return WriteRefused("another program keeps changing this repository", "try again when it is done")
+
+
+def _unexpected(path: str) -> WriteRefused:
+    return WriteRefused(
+        f"{path} on disk is not the file that git knows, and was left alone",
+        "see whether it is ignored, too large, outside a sparse checkout, or marked assume-unchanged",
+    )
