@@ -21,6 +21,7 @@ from cortex_git.index.timeline import Progress, Source
 from cortex_git.index.view import View, with_pending
 from cortex_git.notes.naming import is_node
 from cortex_git.storage.blobs import Blobs
+from cortex_git.storage.freshness import Freshness
 from cortex_git.storage.git import Git
 from cortex_git.storage.history import Commit
 from cortex_git.storage.location import Location
@@ -57,6 +58,7 @@ class Store:
         self.git = git or Git(location.work)
         self.blobs = Blobs(self.git)
         self.tree = WorkTree(location, self.git)
+        self.freshness = Freshness(location, self.tree)
         self.locks = Locks(location)
         self.notify: Notify = notify or (lambda text: None)
         self.progress: Progress = progress or (lambda what, done, total: None)
@@ -83,7 +85,7 @@ class Store:
     def close(self) -> None:
         with self._mutex:
             self._disconnect()
-            self.tree.close()
+            self.freshness.close()
             self.blobs.close()
             vars(self).pop("writer", None)
             if repository := vars(self).pop("repository", None):
@@ -93,7 +95,7 @@ class Store:
         """Answer from the base as it is now, hand edits included."""
 
         def fresh() -> Result:
-            wait = self.tree.start_scan()
+            wait = self.freshness.start_scan()
             self.blobs.start()
             db = self._connect()
             scan = wait()
@@ -156,7 +158,7 @@ class Store:
     def refresh(self, scan: Scan | None = None, made: Sequence[Commit] = ()) -> Scan:
         """Bring the index up to a scan, or to a new one if that is out of date. It needs the lock."""
         if scan is None or not (made or self.tree.still_holds(scan)):
-            scan = self.tree.scan()
+            scan = self.freshness.start_scan()()
         self._mended(partial(self._follow, scan, made))
         return scan
 
@@ -234,7 +236,6 @@ class Store:
     def discard_index(self) -> None:
         with self.locked():
             self._disconnect()
-            self.tree.forget()
             if self.index_file:
                 schema.discard(self.index_file)
 

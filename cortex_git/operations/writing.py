@@ -152,6 +152,7 @@ class Write:
     ) -> None:
         """Move to the commit that `build` writes, which differs from HEAD by `moves`."""
         scan = self.store.writer.advance(self.scan, moves, build, one_line(reason))
+        self.store.freshness.adopt(scan, {move.path: move.new and move.new.blob for move in moves})
         self.scan = self.store.refresh(scan, made)
 
 
@@ -171,6 +172,7 @@ def run(store: Store, action: Callable[[Write], Result], *, founding: bool = Fal
                     return action(write)
             except Raced as race:
                 error = race.error
+                store.freshness.distrust()
         raise error
 
 

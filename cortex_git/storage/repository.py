@@ -50,8 +50,10 @@ class Repository:
     def __init__(self, location: Location, git: Git) -> None:
         self._prefix = location.prefix
         self._git = git
+        # A dry run of `init` has its git directory elsewhere.
+        folder = location.work if (location.work / ".git").exists() else location.git_dir
         try:
-            self.libgit2 = pygit2.Repository(str(location.work), RepositoryOpenFlag.NO_SEARCH)
+            self.libgit2 = pygit2.Repository(str(folder), RepositoryOpenFlag.NO_SEARCH)
         except (pygit2.GitError, ValueError) as error:
             raise WriteRefused(
                 f"this repository can be read but not written: {error}",

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import stat
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from cortex_git.errors import Busy
+from cortex_git.errors import Busy, StorageError
 from cortex_git.storage.git import Git, finish, text
 from cortex_git.storage.location import Location
 
@@ -79,16 +80,27 @@ class WorkTree:
         settled = not self.journal_file.exists()
         # Git saves what it learns of unchanged files. In a copy, that locks and alters nothing of the user's.
         copy = self._copy(staging)
+        env = {"GIT_INDEX_FILE": str(copy)} if copy else {}
+        # Git compares whole seconds, so what it learns of a file in the second of its change is not safe to keep.
+        if not copy or time.time() < self.staging_file.stat().st_mtime + 1:
+            env["GIT_OPTIONAL_LOCKS"] = "0"
         prefix = self._location.prefix
         process = self._git.start(
             *STRICT,
             *_STATUS,
             *(("--", prefix) if prefix else ()),
-            env={"GIT_INDEX_FILE": str(copy)} if copy else {"GIT_OPTIONAL_LOCKS": "0"},
+            env=env,
         )
 
         def wait() -> Scan:
-            report = finish(process)
+            try:
+                report = finish(process)
+            except StorageError:
+                if not (copy and tries):
+                    raise
+                # The copy is as disposable as the rest of our index.
+                copy.unlink(missing_ok=True)
+                return self.start_scan(0)()
             if stamp(self.staging_file) == staging and (copy is None or copy.exists()):
                 return _parse(report, prefix, staging, settled)
             if tries:
@@ -102,9 +114,6 @@ class WorkTree:
     def still_holds(self, scan: Scan) -> bool:
         """Whether no write of ours or of git's has come between the scan and now."""
         return scan.settled and stamp(self.staging_file) == scan.staging
-
-    def close(self) -> None:
-        pass
 
     def seen_file(self, staging: str) -> Path:
         """Our copy of git's index as it was with this stamp."""
@@ -127,11 +136,6 @@ class WorkTree:
             except OSError:
                 return None
         return copy
-
-    def forget(self) -> None:
-        """Drop our copy of git's index, which is as disposable as our own."""
-        with suppress(OSError):
-            self.seen_file(stamp(self.staging_file)).unlink()
 
 
 def _parse(report: bytes, prefix: str, staging: str, settled: bool) -> Scan:

@@ -1,0 +1,52 @@
+"""The real knowledge bases, with plain git as the oracle."""
+
+import random
+
+import pytest
+
+from cortex_git import Cortex
+from cortex_git.notes.naming import is_node
+from cortex_git.storage.blobs import blob_id
+from tests.support import git, git_bytes, tree
+
+CORPORA = ["til", "dendron", "kepano"]
+
+
+def nodes_of(folder, revision):
+    return {path: blob for path, blob in tree(folder, revision).items() if is_node(path)}
+
+
+@pytest.mark.parametrize("name", CORPORA)
+def test_every_version_and_moment_is_gits(corpus, name):
+    folder = corpus(name)
+    with Cortex.open(folder) as kb:
+        versions = kb.log(limit=0)
+        wanted = "".join(f"{version.commit}:{version.path}\n" for version in versions)
+        found = git_bytes(folder, "cat-file", "--batch-check=%(objectname)", stdin=wanted.encode())
+        for line in found.decode().splitlines():
+            # Popped, so that the bytes already compared are let go.
+            version = versions.pop(0)
+            if version.change != "deleted":
+                assert blob_id(version.raw) == line
+        assert not versions
+        commits = random.Random(1).sample(git(folder, "rev-list", "HEAD").split(), 8)
+        for at in [None, *commits]:
+            listed = sorted((node.path, blob_id(node.raw)) for node in kb.list_nodes(at=at))
+            assert listed == sorted(nodes_of(folder, at or "HEAD").items())
+    assert git(folder, "status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("name", CORPORA)
+def test_a_past_search_is_that_of_a_checkout(corpus, tmp_path, name):
+    folder = corpus(name)
+    commits = git(folder, "rev-list", "--first-parent", "HEAD").split()
+    commit = commits[len(commits) // 2]
+    git(folder, "worktree", "add", "-q", "--detach", tmp_path / "then", commit)
+    with Cortex.open(folder) as kb, Cortex.open(tmp_path / "then") as then:
+        titles = [node.title for node in random.Random(2).sample(then.list_nodes(), 15)]
+        found = 0
+        for text in [*titles, "authentication", "how to make a note", "temp*", '"the first"']:
+            expected = [(hit.path, hit.score) for hit in then.query(text, limit=0)]
+            assert [(hit.path, hit.score) for hit in kb.query(text, at=commit, limit=0)] == expected
+            found += bool(expected)
+        assert found >= 15
