@@ -25,6 +25,9 @@ class Cortex(Reads, Searches, Writes):
         path: str | os.PathLike[str] | None = None,
         *,
         create: bool = False,
+        folder: str | None = None,
+        read_only: bool = False,
+        honour_locks: bool = False,
         notify: Notify | None = None,
         progress: Progress | None = None,
     ) -> Self:
@@ -32,21 +35,26 @@ class Cortex(Reads, Searches, Writes):
 
         `create` makes the last of those if it is missing. `notify` is given one-line notices, and `progress`
         what is being done, how much of it is done and how much there is.
+
+        For a writer that is not fully trusted: with `folder`, nothing outside that folder exists, now or in
+        the past; `read_only` refuses every write; `honour_locks` refuses those to a node with `locked: true`.
         """
         with explained():
-            folder = location.chosen_folder(path)
-            if folder is None:
-                folder = location.default_root()
-                if not (folder / location.MARKER).exists():
-                    if not create:
+            root = location.chosen_folder(path)
+            if root is None:
+                root = location.default_root()
+                if not (root / location.MARKER).exists():
+                    if read_only or not create:
                         raise BaseNotFound(
-                            f"there is no base here or at {folder}",
+                            f"there is no base here or at {root}",
                             "make one with `cortex init`, or read a git repository as it is with `cortex -C .`",
                         )
-                    cls.prepare(folder, progress=progress)
+                    cls.prepare(root, progress=progress)
                 if notify:
-                    notify(f"no base here, so using {folder}")
-            return cls(Store(location.locate(folder.resolve()), notify, progress))
+                    notify(f"no base here, so using {root}")
+            store = Store(location.locate(root.resolve()).narrowed(folder), notify, progress)
+        store.read_only, store.honours_locks = read_only, honour_locks
+        return cls(store)
 
     @staticmethod
     def prepare(

@@ -82,6 +82,12 @@ class WriteRefused(CortexError):
     code = "write_refused"
 
 
+class NodeLocked(WriteRefused):
+    """The node says `locked: true`, and this writer must honour that."""
+
+    code = "node_locked"
+
+
 class Busy(CortexError):
     """Another process holds a lock for longer than we wait."""
 

@@ -23,7 +23,7 @@ class NodeVersion:
 
     `commit` is None while a hand edit is pending. A deletion has the labels that the node had last, and no
     content. `made_from` is the number of the version that this one changed, which after a sync may not be
-    the one before it.
+    the one before it. `conflict` says that a merge left two readings in it.
     """
 
     id: str
@@ -41,6 +41,7 @@ class NodeVersion:
     message: str
     change: str
     made_from: int | None
+    conflict: bool
     _load: Callable[[], Body] = field(repr=False, compare=False)
 
     @cached_property

@@ -62,11 +62,14 @@ class Store:
         self.locks = Locks(location)
         self.notify: Notify = notify or (lambda text: None)
         self.progress: Progress = progress or (lambda what, done, total: None)
+        self.read_only = False
+        self.honours_locks = False
         self._mutex = threading.RLock()
         self._db: Database | None = None
         self._inode = 0
         self._locked = False
-        name = f"index-{zlib.crc32(os.fsencode(location.prefix)):08x}" if location.prefix else "index"
+        part = f"{location.prefix}:{location.scope}"
+        name = "index" if part == ":" else f"index-{zlib.crc32(os.fsencode(part)):08x}"
         # None once the file has proved unwritable: the index is then kept in memory.
         self.index_file: Path | None = location.state_dir / f"{name}.sqlite"
 
@@ -200,7 +203,7 @@ class Store:
         return self.tree.journal_file.exists() or self.locks.is_claimed()
 
     def _source(self, db: Database) -> Source:
-        return Source(self.git, self.location.prefix, partial(with_pending, db, self.blobs), self.progress)
+        return Source(self.git, self.location, partial(with_pending, db, self.blobs), self.progress)
 
     def _connect(self) -> Database | None:
         """The index, if one exists. Another process may have replaced its file."""

@@ -20,7 +20,12 @@ class OpenBase:
     def _name(self, node: str | os.PathLike[str]) -> str:
         """A node's name, with a path that the shell completed made relative to the base."""
         name = os.fspath(node) if isinstance(node, os.PathLike) else node
-        if isinstance(name, str) and name.lower().endswith((".md", ".markdown")) and "\0" not in name:
+        if (
+            isinstance(name, str)
+            and name.lower().endswith((".md", ".markdown"))
+            and "\0" not in name
+            and not self._store.location.scope
+        ):
             file = Path(os.path.realpath(os.path.dirname(name)), os.path.basename(name))
             # A plain relative path is the base's own, if the base has such a file.
             elsewhere = (

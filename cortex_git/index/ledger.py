@@ -9,7 +9,9 @@ from typing import NamedTuple
 from cortex_git import limits
 from cortex_git.index.ancestry import Ancestry
 from cortex_git.index.schema import PENDING, Database
+from cortex_git.notes.conflicts import has_conflict
 from cortex_git.notes.naming import key, stem
+from cortex_git.notes.parse import parse
 
 # The kinds of name, in the order in which a match wins.
 ID, PATH, STEM, TITLE, ALIAS = range(5)
@@ -84,15 +86,25 @@ class Ledger:
         return self._contents[blob]
 
     def _parse(self, blob: str, data: bytes | None) -> Content:
-        from cortex_git.notes.parse import parse
-
         note = parse(data or b"")
         problem = f"larger than the limit of {limits.NODE_BYTES >> 20} MB" if data is None else note.problem
         tags, aliases = (json.dumps(names) if names else "[]" for names in (note.tags, note.aliases))
         metadata = json.dumps(note.metadata) if note.metadata else "{}"
+        conflict = has_conflict(data or b"", note)
         row = self._db.execute(
-            "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (blob, note.id, note.title, note.status, tags, aliases, metadata, note.body_start, problem),
+            "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                blob,
+                note.id,
+                note.title,
+                note.status,
+                tags,
+                aliases,
+                metadata,
+                note.body_start,
+                problem,
+                conflict,
+            ),
         ).lastrowid
         return Content(row or 0, blob, note.id, (note.title, aliases))
 

@@ -127,6 +127,12 @@ def find(view: View, typed: str, moment: Moment = PRESENT) -> Row:
     raise NodeNotFound(f'no node is named "{typed}"', hint)
 
 
+def at_path(view: View, path: str) -> list[Row]:
+    """The current nodes with this path, as a file system that ignores case and Unicode form would see it."""
+    lineages = view.db.column("SELECT lineage FROM names WHERE name = ? AND kind = ?", key(path), PATH)
+    return [row for row in view.at(lineages, PRESENT) if key(row.path) == key(path)]
+
+
 def existing(view: View, typed: str, moment: Moment = PRESENT) -> Row:
     """The version at a moment of the node with this name, which must have existed then."""
     last = find(view, typed, moment)

@@ -25,9 +25,8 @@ CREATE TABLE commits (
 );
 CREATE TABLE notes (
     id INTEGER PRIMARY KEY, blob TEXT UNIQUE, own_id TEXT, title TEXT, status TEXT, tags TEXT, aliases TEXT,
-    metadata TEXT, body_start INTEGER, problem TEXT
+    metadata TEXT, body_start INTEGER, problem TEXT, conflict INTEGER
 );
-CREATE INDEX notes_with_problems ON notes (id) WHERE problem IS NOT NULL;
 CREATE TABLE events (
     id INTEGER PRIMARY KEY AUTOINCREMENT, lineage INTEGER, seq INTEGER, time INTEGER, path TEXT,
     note INTEGER, live INTEGER, change TEXT, base INTEGER, arrived INTEGER, joined INTEGER

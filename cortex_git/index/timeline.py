@@ -18,6 +18,7 @@ from cortex_git.storage import history
 from cortex_git.storage.git import Git
 from cortex_git.storage.hand_edits import HandEdit
 from cortex_git.storage.history import Commit
+from cortex_git.storage.location import Location
 from cortex_git.storage.trailers import Message
 
 Progress = Callable[[str, int, int], None]
@@ -29,7 +30,7 @@ class Source(NamedTuple):
     """Where the index gets its facts, and whom it tells how far it is."""
 
     git: Git
-    prefix: str
+    location: Location
     read_blobs: ReadBlobs
     progress: Progress
 
@@ -57,11 +58,11 @@ def learn(db: Database, source: Source, tip: str | None, made: Sequence[Commit] 
         graph = [
             ids for ids in history.graph(source.git, tip, tips) if not tips or ancestry(db, ids[0]) is None
         ]
-        commits, total = history.read(source.git, source.prefix, graph), len(graph)
+        commits, total = history.read(source.git, source.location.prefix, graph), len(graph)
     ledger = Ledger(db, source.read_blobs)
     seq = last = db.value("SELECT max(seq) FROM commits WHERE seq < ?", PENDING) or 0
     previous: tuple[str | None, Ancestry] = None, Ancestry()
-    for batch in _batches(commits):
+    for batch in _batches(commits, source.location.scope):
         ledger.load(blob for commit in batch for blob in commit.files.values() if blob)
         for commit in batch:
             parents = [previous[1] if each == previous[0] else ancestry(db, each) for each in commit.parents]
@@ -98,12 +99,16 @@ def follow(
         )
 
 
-def _batches(commits: Iterable[Commit]) -> Iterator[list[Commit]]:
+def _batches(commits: Iterable[Commit], scope: str) -> Iterator[list[Commit]]:
     batch, size = [], 0
     for commit in commits:
-        batch.append(
-            commit._replace(files={path: blob for path, blob in commit.files.items() if is_node(path)})
-        )
+        nodes = {
+            path: blob for path, blob in commit.files.items() if is_node(path) and path.startswith(scope)
+        }
+        if scope and len(nodes) < len(commit.files):
+            # The message may name what lies outside.
+            commit = commit._replace(message=commit.message._replace(text=""))
+        batch.append(commit._replace(files=nodes))
         size += 1 + len(commit.files)
         if size >= _BATCH:
             yield batch

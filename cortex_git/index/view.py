@@ -45,6 +45,7 @@ class Row(NamedTuple):
     metadata: str
     body_start: int
     problem: str | None
+    conflict: bool
     commit: str | None
     committed: int
     author: str | None
@@ -62,7 +63,7 @@ class Row(NamedTuple):
 
 
 _FACTS = """l.derived_id, e.path, e.live, e.change, n.blob, n.own_id, n.title, n.status, n.tags, n.aliases,
-    n.metadata, n.body_start, n.problem, c.oid, c.committed, c.author, c.created_by, c.run, c.message"""
+    n.metadata, n.body_start, n.problem, n.conflict, c.oid, c.committed, c.author, c.created_by, c.run, c.message"""
 _JOINS = "CROSS JOIN notes n ON n.id = e.note CROSS JOIN commits c ON c.seq = e.seq"
 _ROWS = f"""
     SELECT v.event, v.node, v.number, v.valid_from, v.valid_until, v.made_from, v.id, {_FACTS}
@@ -273,6 +274,7 @@ class View:
             message=row.message,
             change=row.change,
             made_from=row.made_from,
+            conflict=bool(row.live and row.conflict),
             _load=load,
             **more,
         )

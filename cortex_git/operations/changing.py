@@ -11,11 +11,9 @@ from typing import TypeVar
 from cortex_git import when
 from cortex_git.errors import InvalidInput, InvalidPath, InvalidTime, StaleVersion, VersionNotFound
 from cortex_git.index import names
-from cortex_git.index.ledger import PATH
-from cortex_git.index.view import PRESENT, Row, View
+from cortex_git.index.view import Row, View
 from cortex_git.model import Node, NodeVersion
 from cortex_git.notes import naming
-from cortex_git.notes.naming import key
 from cortex_git.operations import writing
 from cortex_git.operations.writing import Plan, Write, one_line
 from cortex_git.storage.trailers import Message
@@ -218,7 +216,9 @@ def inside(store: Store, path: str) -> str:
 
 def new_path(view: View, store: Store, title: str, node_id: str, folder: str | None, time: int) -> str:
     settings = store.location.settings()
-    if folder is None:
+    if folder is None and store.location.scope:
+        folder = store.location.scope
+    elif folder is None:
         day = when.to_datetime(time).astimezone()
         folder = settings.folder
         for mark, number in (("%Y", f"{day.year:04}"), ("%m", f"{day.month:02}"), ("%d", f"{day.day:02}")):
@@ -237,8 +237,5 @@ def suffixed(view: View, store: Store, path: str, node_id: str) -> str:
 
 
 def is_taken(view: View, store: Store, path: str) -> bool:
-    """Whether a file has this path, as a file system that ignores case and Unicode form would see it."""
-    lineages = view.db.column("SELECT lineage FROM names WHERE name = ? AND kind = ?", key(path), PATH)
-    return any(key(row.path) == key(path) for row in view.at(lineages, PRESENT)) or os.path.lexists(
-        store.location.root / path
-    )
+    writing.check_scope(store, path)
+    return bool(names.at_path(view, path)) or os.path.lexists(store.location.root / path)

@@ -7,7 +7,7 @@ from cortex_git.errors import InvalidInput, VersionNotFound
 from cortex_git.index import filters, names
 from cortex_git.index.filters import Filters
 from cortex_git.index.schema import FOREVER
-from cortex_git.index.view import View
+from cortex_git.index.view import PRESENT, View
 from cortex_git.model import Node, NodeVersion, Problem, Status
 from cortex_git.store import Store
 
@@ -99,14 +99,18 @@ def log(
 
 def status(store: Store) -> Status:
     def question(view: View) -> Status:
-        pending = view.pending()
-        unread = view.db.execute(
-            "SELECT e.path, n.problem FROM versions v CROSS JOIN events e ON e.id = v.event "
-            "CROSS JOIN notes n ON n.id = e.note WHERE EXISTS (SELECT 1 FROM notes WHERE problem IS NOT NULL) "
-            f"AND v.valid_until = {FOREVER} AND v.live AND n.problem IS NOT NULL "
-            "UNION ALL SELECT path, problem FROM hand_edits WHERE problem IS NOT NULL"
+        flawed = view.db.execute(
+            f"SELECT e.path, n.problem, n.conflict FROM ({view.events(PRESENT)}) CROSS JOIN events e ON e.id = event "
+            "CROSS JOIN notes n ON n.id = e.note WHERE n.problem IS NOT NULL OR n.conflict"
+        ).fetchall()
+        problems = {path: problem for path, problem, _ in flawed if problem}
+        problems.update(view.db.execute("SELECT path, problem FROM hand_edits WHERE problem IS NOT NULL"))
+        return Status(
+            root=str(store.location.root),
+            nodes=view.count(),
+            pending=view.versions(view.pending()),
+            conflicts=sorted(path for path, _, conflict in flawed if conflict),
+            problems=sorted(map(Problem._make, problems.items())),
         )
-        problems = sorted(map(Problem._make, dict(unread.fetchall()).items()))
-        return Status(str(store.location.root), view.count(), view.versions(pending), [], problems)
 
     return store.read(question)

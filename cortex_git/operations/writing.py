@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import NamedTuple, TypeVar
 
 from cortex_git import limits, when
-from cortex_git.errors import InvalidPath, LimitExceeded, WriteRefused
+from cortex_git.errors import InvalidPath, LimitExceeded, NodeLocked, WriteRefused
+from cortex_git.index import names
 from cortex_git.index.view import Row, View
 from cortex_git.notes.naming import is_node
 from cortex_git.operations import attachments
@@ -55,6 +58,7 @@ class Write:
         trailers.check(plan.message)
         contents: dict[str, bytes | None] = {}
         for path, data in plan.files.items():
+            check_scope(self.store, path)
             files.check_writable(self.store.location.root, path)
             converted = repository.to_git(path, data or b"")
             contents[path] = data if data is None or plan.exact else converted
@@ -66,6 +70,8 @@ class Write:
                 and not repository.entry(self.scan.head, path)
             ):
                 raise InvalidPath(f"git ignores {path}", "choose another path, or change .gitignore")
+        if self.store.honours_locks:
+            self.ask(lambda view: _check_unlocked(view, plan.files))
         self.record(including=plan.files)
         if not (moves := self._moves(contents, on_disk=False)):
             return None
@@ -165,6 +171,8 @@ def run(store: Store, action: Callable[[Write], Result], *, founding: bool = Fal
     So that bad input changes nothing, an action checks everything before its first step. Pending versions
     have the numbers that they will keep, so it can.
     """
+    if store.read_only:
+        raise WriteRefused("this base was opened read-only", "open it again without that")
     with store.locked(), translated():
         for attempt in range(_TRIES):
             try:
@@ -195,6 +203,21 @@ def _held(store: Store, *, exclusive: bool, founding: bool) -> Iterator[Write]:
         if not founding and not store.repository.entry(scan.head, MARKER):
             raise not_a_base
         yield Write(store, scan)
+
+
+def check_scope(store: Store, path: str) -> None:
+    if not path.startswith(scope := store.location.scope):
+        raise InvalidPath(f"{path} is outside {scope}, the only folder that is open", "choose a path in it")
+
+
+def _check_unlocked(view: View, paths: Collection[str]) -> None:
+    for path in paths:
+        for row in names.at_path(view, path):
+            fields = {name.lower(): str(value).lower() for name, value in json.loads(row.metadata).items()}
+            # What cannot be parsed may have been meant as a lock.
+            unread = row.problem and re.search(rb"(?im)^locked *: *(true|yes|on)", view.data(row))
+            if unread or fields.get("locked") in ("true", "yes", "on"):
+                raise NodeLocked(f'"{row.title}" is locked', "ask its owner to take `locked: true` out of it")
 
 
 def _paths(view: View, row: Row) -> set[str]:

@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cortex_git.errors import BaseNotFound, StorageError
+from cortex_git.errors import BaseNotFound, InvalidPath, StorageError
 
 MARKER = ".cortex.toml"
 FORMAT = 1
@@ -30,11 +30,15 @@ class Settings(NamedTuple):
 
 
 class Location(NamedTuple):
-    """A base's folder `root`, at or below the top of the work tree `work`."""
+    """A base's folder `root`, at or below the top of the work tree `work`.
+
+    With a `scope`, such as "agents/", only the files beneath that folder of the base are ever seen.
+    """
 
     root: Path
     work: Path
     git_dir: Path
+    scope: str = ""
 
     @property
     def prefix(self) -> str:
@@ -50,6 +54,13 @@ class Location(NamedTuple):
     @property
     def state_dir(self) -> Path:
         return self.git_dir / "cortex"
+
+    def narrowed(self, folder: str | None) -> Location:
+        """The same base, with `folder` as its scope."""
+        inside = Path(os.path.normpath(self.root / (folder or "")))
+        if not inside.is_relative_to(self.root):
+            raise InvalidPath(f"{folder} is outside the base", "give a folder in it, such as agents")
+        return self._replace(scope="".join(f"{part}/" for part in inside.relative_to(self.root).parts))
 
     def marker(self) -> dict[str, Any]:
         """The marker's keys, or none in a repository that is no base."""

@@ -88,7 +88,7 @@ class WorkTree:
         process = self._git.start(
             *STRICT,
             *_STATUS,
-            *(("--", prefix) if prefix else ()),
+            *(("--", within) if (within := prefix + self._location.scope) else ()),
             env=env,
         )
 
