@@ -6,8 +6,13 @@ import os
 from pathlib import Path
 from typing import Self
 
+from cortex_git.api.care import Care
+from cortex_git.api.graph import Graphs
 from cortex_git.api.reads import Reads
 from cortex_git.api.searches import Searches
+from cortex_git.api.sharing import Sharing
+from cortex_git.api.transfer import Transfers
+from cortex_git.api.watching import Watching
 from cortex_git.api.writes import Writes
 from cortex_git.errors import BaseNotFound
 from cortex_git.index.timeline import Progress
@@ -16,7 +21,7 @@ from cortex_git.storage import location
 from cortex_git.store import Notify, Store, explained
 
 
-class Cortex(Reads, Searches, Writes):
+class Cortex(Reads, Searches, Writes, Graphs, Watching, Sharing, Care, Transfers):
     """An open base. It sees what other processes and editors write, and threads may share it."""
 
     @classmethod

@@ -18,10 +18,10 @@ from cortex_git.storage import files, trailers
 from cortex_git.storage.blobs import blob_id
 from cortex_git.storage.history import Commit
 from cortex_git.storage.location import MARKER
-from cortex_git.storage.repository import REGULAR, Entry, translated
+from cortex_git.storage.repository import REGULAR, Entry, Move, translated
 from cortex_git.storage.trailers import Message
 from cortex_git.storage.worktree import Scan
-from cortex_git.storage.writer import Move, Raced
+from cortex_git.storage.writer import Raced
 from cortex_git.store import Store
 
 Result = TypeVar("Result")
@@ -152,6 +152,10 @@ class Write:
 
         self.advance(moves, build, message.text, made)
         return made[0].id
+
+    def move_to(self, commit: str, reason: str) -> None:
+        """Move the branch and the files to a commit that exists already, such as a merge or an import."""
+        self.advance(self.store.repository.moves(self.scan.head, commit), lambda: commit, reason)
 
     def advance(
         self, moves: Sequence[Move], build: Callable[[], str], reason: str, made: Sequence[Commit] = ()

@@ -14,7 +14,7 @@ from pygit2.enums import FileMode, FilterMode, RepositoryOpenFlag, RepositorySta
 from cortex_git import when
 from cortex_git.errors import InvalidPath, StorageError, WriteRefused
 from cortex_git.storage import trailers
-from cortex_git.storage.git import Git, raw
+from cortex_git.storage.git import Git, raw, text
 from cortex_git.storage.history import SECOND, Commit
 from cortex_git.storage.location import Location
 from cortex_git.storage.trailers import Message
@@ -22,6 +22,7 @@ from cortex_git.storage.trailers import Message
 REGULAR = int(FileMode.BLOB)
 # From this many blobs on, one pack and one fsync beat a file and an fsync for each.
 _PACKED = 100
+_EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 pygit2.settings.enable_fsync_gitdir(True)
 
@@ -31,6 +32,15 @@ class Entry(NamedTuple):
 
     blob: str
     mode: int = REGULAR
+
+
+class Move(NamedTuple):
+    """One path's step from HEAD to a new commit. `on_disk` says that the file is there already."""
+
+    path: str
+    old: Entry | None
+    new: Entry | None
+    on_disk: bool = False
 
 
 @contextmanager
@@ -82,6 +92,19 @@ class Repository:
         found = tree[self._prefix + path]
         return None if found.filemode == FileMode.TREE else Entry(str(found.id), found.filemode)
 
+    def moves(self, old: str | None, new: str) -> list[Move]:
+        """Every file that differs between two commits."""
+        within = (f"--relative={self._prefix}",) if self._prefix else ()
+        fields = self._git.fields("diff-tree", "-r", "-z", "--no-renames", *within, old or _EMPTY_TREE, new)
+        moves = []
+        for field in fields:
+            old_mode, new_mode, old_blob, new_blob, _ = field.decode().removeprefix(":").split()
+            before, after = Entry(old_blob, int(old_mode, 8)), Entry(new_blob, int(new_mode, 8))
+            moves.append(
+                Move(text(next(fields)), before if before.mode else None, after if after.mode else None)
+            )
+        return moves
+
     def read(self, blob: str) -> bytes:
         return self.libgit2[blob].read_raw()
 
@@ -122,13 +145,13 @@ class Repository:
         now = when.now()
         dated = now if message.time is None else message.time
         author, committer = self.signature("AUTHOR", dated), self.signature("COMMITTER", now)
-        text = trailers.render(message._replace(time=dated))
+        whole = trailers.render(message._replace(time=dated))
         made = self.libgit2.create_commit(
-            None, author, committer, text, tree or self.libgit2.TreeBuilder().write(), list(parents)
+            None, author, committer, whole, tree or self.libgit2.TreeBuilder().write(), list(parents)
         )
         files = {path: entry and entry.blob for path, entry in entries.items()}
         seconds = (author.time * SECOND, committer.time * SECOND)
-        return Commit(str(made), tuple(parents), author.name, *seconds, trailers.parse(text), files)
+        return Commit(str(made), tuple(parents), author.name, *seconds, trailers.parse(whole), files)
 
     def _tree(self, base: pygit2.Tree | None, entries: Mapping[str, Entry | None]) -> pygit2.Oid | None:
         builder = self.libgit2.TreeBuilder() if base is None else self.libgit2.TreeBuilder(base)

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from cortex_git.errors import CortexError, WriteRefused
 from cortex_git.storage import files
@@ -16,17 +15,8 @@ from cortex_git.storage.blobs import blob_id
 from cortex_git.storage.git import Git, failure, feed, raw
 from cortex_git.storage.location import Location
 from cortex_git.storage.locks import Locks, wait_for
-from cortex_git.storage.repository import REGULAR, Entry, Repository
+from cortex_git.storage.repository import REGULAR, Entry, Move, Repository
 from cortex_git.storage.worktree import STRICT, Scan, WorkTree, copy_staging, stamp
-
-
-class Move(NamedTuple):
-    """One path's step from HEAD to the new commit. `on_disk` says that the file is there already."""
-
-    path: str
-    old: Entry | None
-    new: Entry | None
-    on_disk: bool = False
 
 
 class Raced(Exception):
