@@ -68,12 +68,25 @@ class Node(NodeVersion):
     """A version whose JSON form has its content and metadata."""
 
 
+class Span(NamedTuple):
+    """A stretch of time; `valid_until` is None while it lasts."""
+
+    valid_from: datetime
+    valid_until: datetime | None
+
+
 @dataclass(frozen=True)
 class Hit(NodeVersion):
-    """A version that a query found. A higher score is a better match."""
+    """A version that a query found. A higher score is a better match.
+
+    `via` is the id of the node through whose link alone it was found. In a search of all time, `spans` say
+    when the node matched.
+    """
 
     score: float
     snippet: str
+    via: str | None = None
+    spans: list[Span] = field(default_factory=list)
 
 
 class FieldChange(NamedTuple):

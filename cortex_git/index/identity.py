@@ -62,11 +62,13 @@ class Placement:
         self._files = {path: ledger.content(blob) for path, blob in commit.files.items() if blob}
         self._claims: dict[str, list[int]] = {}
         self._taken: set[int] = set()
+        self._newborn: set[str] = set()
         self._tips: dict[int, list[Event | None]] = {}
 
     def run(self) -> None:
         self._gather()
         fresh, superseded = self._candidates()
+        self._follow_trailers()
         self._match(fresh + superseded)
         if len(self._parents) > 1:
             self._join(fresh)
@@ -101,6 +103,26 @@ class Placement:
             return sorted(tips, key=lambda tip: (tip.arrived, tip.path, tip.time, tip.commit))
 
         return in_order(fresh), in_order(superseded)
+
+    def _follow_trailers(self) -> None:
+        """Give each file that the message names its node: one that the commit frees, or else a new one."""
+        for path, derived_id in sorted(self._commit.message.nodes.items()):
+            if path not in self._files:
+                continue
+            named = self._ledger.named(ID, derived_id, self._before)
+            tip = next((tip for tip in named if self._ledger.derived_id(tip.lineage) == derived_id), None)
+            if tip is None:
+                if derived_id not in self._newborn:
+                    self._newborn.add(derived_id)
+                    self._claims[path] = []
+            elif not (tip.joined or tip.lineage in self._taken) and (
+                tip.lineage in self._tips or not tip.live
+            ):
+                self._claim_known(path, tip.lineage)
+
+    def _claim_known(self, path: str, lineage: int) -> None:
+        self._tips[lineage] = [self._ledger.latest(lineage, each) for each in self._parents]
+        self._claim(path, lineage)
 
     def _match(self, tips: Sequence[Event]) -> None:
         steps: Sequence[Rule | None] = (
@@ -169,8 +191,7 @@ class Placement:
             # While a living node carries the id too, a file with it is more likely a copy of that one.
             if choices := close if any(tip.live for tip in tips) else close or dead:
                 tip = max(choices, key=lambda tip: (tip.path == path, tip.time, tip.commit, tip.path))
-                self._tips[tip.lineage] = [self._ledger.latest(tip.lineage, each) for each in self._parents]
-                self._claim(path, tip.lineage)
+                self._claim_known(path, tip.lineage)
 
     def _join(self, fresh: Sequence[Event]) -> None:
         """Let a lineage that has no file meet another in its file, unless some parent had the two apart."""
@@ -189,10 +210,11 @@ class Placement:
 
     def _emit(self) -> None:
         for path in sorted(self._files):
-            if path in self._claims:
-                self._continue(path, self._claims[path])
+            if lineages := self._claims.get(path):
+                self._continue(path, lineages)
             else:
-                self._ledger.begin(self._derive_id(path), self._event(0, path, self._files[path], None))
+                derived_id = self._derive_id(path) if lineages is None else self._commit.message.nodes[path]
+                self._ledger.begin(derived_id, self._event(0, path, self._files[path], None))
         for lineage in self._tips.keys() - self._taken:
             if (base := self._latest(lineage)).live:
                 self._ledger.add(self._ending(base), "deleted", base)

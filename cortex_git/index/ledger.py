@@ -141,6 +141,9 @@ class Ledger:
         sql = "SELECT lineage FROM events WHERE seq BETWEEN ? AND ?"
         return {lineage for span in commits.ranges() for lineage in self._db.column(sql, *span)}
 
+    def derived_id(self, lineage: int) -> str:
+        return str(self._db.value("SELECT derived_id FROM lineages WHERE id = ?", lineage))
+
     def birth(self, lineage: int) -> tuple[int, str, str]:
         """What orders lineages by age, alike on every clone."""
         row = self._db.execute(f"{_EVENT} WHERE e.id = ?", (lineage,)).fetchone()

@@ -129,9 +129,8 @@ def restore(
         if not last.live and is_taken(view, store, target):
             target = suffixed(view, store, target, last.id)
         subject = message.text or f"Restore {one_line(old.title)} to version {old.number}"
-        return target, Plan(
-            {target: view.data(old)}, message._replace(text=subject, restores=True), exact=True
-        )
+        label = message._replace(text=subject, restores=True, nodes={target: last.derived_id})
+        return target, Plan({target: view.data(old)}, label, exact=True)
 
     return _write(store, plan, Node)
 

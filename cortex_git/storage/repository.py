@@ -145,7 +145,9 @@ class Repository:
         now = when.now()
         dated = now if message.time is None else message.time
         author, committer = self.signature("AUTHOR", dated), self.signature("COMMITTER", now)
-        whole = trailers.render(message._replace(time=dated))
+        # A shallow clone's derived ids are provisional, and would mean nothing to a full one.
+        nodes = {} if message.nodes and self.libgit2.is_shallow else message.nodes
+        whole = trailers.render(message._replace(time=dated, nodes=nodes))
         made = self.libgit2.create_commit(
             None, author, committer, whole, tree or self.libgit2.TreeBuilder().write(), list(parents)
         )

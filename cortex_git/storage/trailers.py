@@ -4,19 +4,26 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from cortex_git import when
 from cortex_git.errors import InvalidInput
+
+Value = TypeVar("Value")
 
 _OURS = r"(?=(?:Created-By|Cortex-[a-z]+)[ \t]*:)"
 _LABEL_LENGTH = 200
 
 
 class Message(NamedTuple):
-    """A commit's message. `time` dates every file that `times` does not."""
+    """A commit's message.
+
+    `time` dates every file that `times` does not. `nodes` gives the derived id of the node at a path, where
+    the files alone might not tell.
+    """
 
     text: str
     created_by: str | None = None
@@ -24,6 +31,7 @@ class Message(NamedTuple):
     time: int | None = None
     times: Mapping[str, int] = {}
     restores: bool = False
+    nodes: Mapping[str, str] = {}
 
 
 def check(message: Message) -> None:
@@ -49,10 +57,17 @@ def render(message: Message) -> str:
         lines.append("Cortex-Change: restored")
     if message.time is not None:
         lines.append(f"Cortex-Time: {when.iso(message.time)}")
-    for path, time in sorted(message.times.items()):
-        plain = path.isprintable() and path == path.strip() and not path.startswith('"')
-        lines.append(f"Cortex-Time: {when.iso(time)} {path if plain else json.dumps(path)}")
+    lines += (
+        f"Cortex-Time: {when.iso(time)} {_quoted(path)}" for path, time in sorted(message.times.items())
+    )
+    lines += (f"Cortex-Node: {node} {_quoted(path)}" for path, node in sorted(message.nodes.items()))
     return "\n".join(lines) + "\n"
+
+
+def _quoted(path: str) -> str:
+    return (
+        path if path.isprintable() and path == path.strip() and not path.startswith('"') else json.dumps(path)
+    )
 
 
 def parse(whole: str) -> Message:
@@ -69,7 +84,7 @@ def parse(whole: str) -> Message:
     ours = any(name == "created-by" or name.startswith("cortex-") for name in values)
     if not ours or len(re.findall(r"(?im)^[ \t]*Created-By[ \t]*:", whole)) > 1:
         return Message(whole)
-    times = dict(filter(None, map(_dated, values.get("cortex-time", ()))))
+    times = _by_path(values.get("cortex-time", ()), _instant)
     return Message(
         re.sub(rf"(?im)^([ \t]*\\*)\\{_OURS}", r"\1", "\n\n".join(paragraphs)),
         values.get("created-by", [""])[0] or None,
@@ -77,16 +92,29 @@ def parse(whole: str) -> Message:
         times.pop("", None),
         times,
         "restored" in values.get("cortex-change", ()),
+        _by_path(values.get("cortex-node", ()), _node_id),
     )
 
 
-def _dated(value: str) -> tuple[str, int] | None:
-    stamp, _, path = value.partition(" ")
-    try:
-        moment = datetime.fromisoformat(stamp)
-        # Without an offset it would mean another instant on each machine.
-        if moment.tzinfo is None or moment.year < 2:
-            return None
-        return json.loads(path) if path.startswith('"') else path, when.to_micros(moment)
-    except (ValueError, OverflowError):
-        return None
+def _by_path(lines: Iterable[str], read: Callable[[str], Value]) -> dict[str, Value]:
+    """The values of trailers that may end in a path. One that cannot be read is passed over."""
+    found = {}
+    for line in lines:
+        value, _, path = line.partition(" ")
+        with suppress(ValueError, OverflowError):
+            found[json.loads(path) if path.startswith('"') else path] = read(value)
+    return found
+
+
+def _instant(text: str) -> int:
+    moment = datetime.fromisoformat(text)
+    # Without an offset it would mean another instant on each machine.
+    if moment.tzinfo is None or moment.year < 2:
+        raise ValueError(text)
+    return when.to_micros(moment)
+
+
+def _node_id(text: str) -> str:
+    if not re.fullmatch("[a-z0-9]{4,40}", text):
+        raise ValueError(text)
+    return text

@@ -110,6 +110,15 @@ def test_restore_brings_back_a_deleted_node_beside_its_successor(kb, auth):
     assert kb.get_node(other.id) == other
 
 
+def test_a_node_without_an_id_is_restored_as_itself(kb):
+    commit(kb.root, {"a.md": "Mine."})
+    gone = kb.delete_node("a")
+    kb.create_node("A", path="b.md")
+    git(kb.root, "mv", "b.md", "a.md")
+    back = kb.restore_node(gone.id)
+    assert (back.id, back.version, back.path) == (gone.id, 3, f"a-{gone.id}.md")
+
+
 def test_names(kb):
     write(kb.root, "one/note.md", "---\nid: abcd1234\ntitle: First\naliases: [Primus]\n---\n")
     write(kb.root, "two/note.md", "---\ntitle: Second\n---\n")

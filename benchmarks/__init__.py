@@ -1,0 +1,1 @@
+"""Timings and quality measures, kept apart from the tests. `python -m benchmarks --help` lists them."""
