@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 # Raise it with any change to the tables or to what is put in them: an older index is then made again.
-VERSION = 1
+VERSION = 2
 # The `valid_until` of a current version.
 FOREVER = 1 << 62
 # The `seq` of the commit that pending hand edits would make.
@@ -57,9 +57,14 @@ CREATE TABLE stale (node INTEGER PRIMARY KEY);
 """
 
 _SHELF = """
-CREATE VIRTUAL TABLE {0}_text USING fts5 (words, tokenize = "ascii tokenchars '_'", columnsize = 0 {1});
+CREATE VIRTUAL TABLE {0}_text USING fts5 (
+    words, tokenize = "ascii tokenchars '_'", columnsize = 0, content = ''
+);
+INSERT INTO {0}_text ({0}_text, rank) VALUES ('automerge', 8);
 CREATE VIRTUAL TABLE {0}_words USING fts5vocab ({0}_text, instance);
-CREATE TABLE {0}_docs (event INTEGER PRIMARY KEY, node INTEGER, doc INTEGER);
+CREATE TABLE {0}_docs (
+    event INTEGER PRIMARY KEY, lineage INTEGER, path TEXT, note INTEGER, doc INTEGER, checksum INTEGER
+);
 CREATE TABLE {0}_tags (tag TEXT, event INTEGER, label TEXT, PRIMARY KEY (tag, event)) WITHOUT ROWID;
 CREATE INDEX {0}_tags_by_event ON {0}_tags (event);
 CREATE TABLE {0}_links (
@@ -70,13 +75,17 @@ CREATE INDEX {0}_links_by_name ON {0}_links (name);
 CREATE INDEX {0}_links_by_other_name ON {0}_links (other_name) WHERE other_name IS NOT NULL;
 """
 
-_SCHEMA = (
-    _TABLES
-    + _SHELF.format("today", "")
-    + "CREATE INDEX today_docs_by_node ON today_docs (node);"
-    # Nothing is ever taken off the past shelf, so it need not keep the text that FTS5 deletes by.
-    + _SHELF.format("past", ", content = ''")
-)
+_SCHEMA = f"""
+{_TABLES} {_SHELF.format("today")} {_SHELF.format("past")}
+CREATE INDEX today_docs_by_lineage ON today_docs (lineage);
+"""
+
+# A hand edit's bytes are kept while it is pending, and until its words are off today's shelf.
+FORGET_HAND_BLOBS = """
+    DELETE FROM hand_blobs WHERE blob NOT IN (SELECT blob FROM hand_edits WHERE blob IS NOT NULL) AND blob NOT IN (
+        SELECT blob FROM stale s CROSS JOIN today_docs d ON d.lineage = s.node CROSS JOIN notes n ON n.id = d.note
+    )
+"""
 
 
 class Outdated(sqlite3.DatabaseError):

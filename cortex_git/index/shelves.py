@@ -8,14 +8,21 @@ from __future__ import annotations
 
 import json
 import math
+import zlib
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import nullcontext
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-from cortex_git.index.schema import FOREVER
+from cortex_git.errors import StorageError
+from cortex_git.index.schema import FOREVER, FORGET_HAND_BLOBS, Database, Outdated
 from cortex_git.index.view import Moment, View
 from cortex_git.notes.naming import is_node, key, stem
-from cortex_git.notes.parse import Note, decode, parse
+from cortex_git.notes.parse import Note, decode
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 # A document's number is its event's with one more byte, for its length. So scoring needs no look-up.
 LENGTH_BITS = 8
@@ -23,7 +30,7 @@ LENGTHS = [2 ** (code / 8) for code in range(1 << LENGTH_BITS)]
 # What a word counts for in a title, name, alias or tag, against once in the text.
 _LABEL_WEIGHT = 3
 _MOST = 99
-_BATCH = 500
+_BATCH_BYTES = 2_000_000
 
 
 class Shelf(NamedTuple):
@@ -60,72 +67,135 @@ def stocked(view: View, moment: Moment | None) -> Shelf:
 def _restock_today(view: View) -> None:
     db = view.db
     db.require_writing()
-    current = set(
-        db.column(
-            f"SELECT event FROM stale CROSS JOIN versions USING (node) WHERE valid_until = {FOREVER} AND live"
-        )
-    )
-    shelved = dict(db.execute("SELECT event, doc FROM stale CROSS JOIN today_docs USING (node)").fetchall())
-    old = sorted(shelved.keys() - current)
-    db.executemany("DELETE FROM today_text WHERE rowid = ?", ((shelved[event],) for event in old))
-    for table in ("docs", "tags", "links"):
-        db.executemany(f"DELETE FROM today_{table} WHERE event = ?", ((event,) for event in old))
-    # A version that stays may have become another node's through a join.
-    db.executemany(
-        "UPDATE today_docs SET node = (SELECT node FROM versions WHERE event = ?1) WHERE event = ?1",
-        ((event,) for event in current & shelved.keys()),
-    )
+    sql = f"SELECT event FROM stale CROSS JOIN versions USING (node) WHERE valid_until = {FOREVER} AND live"
+    current = set(db.column(sql))
+    shelved = db.execute("SELECT d.* FROM stale s CROSS JOIN today_docs d ON d.lineage = s.node").fetchall()
+    old = sorted(_Doc._make(row) for row in shelved if row[0] not in current)
+    _remove(view, old)
     lengths = Counter(dict(json.loads(db.get("today_lengths") or "[]")))
-    lengths.subtract(length_code(shelved[event]) for event in old)
-    lengths.update(map(length_code, _add(view, "today", list(current - shelved.keys()))))
+    lengths.subtract(length_code(each.doc) for each in old)
+    lengths.update(map(length_code, _add(view, "today", current.difference(row[0] for row in shelved))))
     db.set(today_lengths=json.dumps(list((+lengths).items())))
     db.execute("DELETE FROM stale")
+    db.execute(FORGET_HAND_BLOBS)
 
 
 def length_code(doc: int) -> int:
     return doc & ((1 << LENGTH_BITS) - 1)
 
 
-def _add(view: View, shelf: str, events: Sequence[int]) -> list[int]:
-    view.db.require_writing()
-    events = sorted(events)
-    added: list[int] = []
-    for start in range(0, len(events), _BATCH):
-        added += _add_batch(view, shelf, events[start : start + _BATCH])
-        view.source.progress("indexing text", len(added), len(events))
-    return added
+class _Doc(NamedTuple):
+    """A row of a shelf's `docs`. `checksum` is that of its tokens."""
+
+    event: int
+    lineage: int
+    path: str
+    note: int
+    doc: int = 0
+    checksum: int = 0
 
 
-def _add_batch(view: View, shelf: str, events: Sequence[int]) -> list[int]:
+def _read(view: View, docs: Sequence[_Doc]) -> Iterator[tuple[_Doc, bytes, Note]]:
+    rows = view.db.execute(
+        "SELECT blob, own_id, title, status, tags, aliases, metadata, body_start, problem "
+        "FROM json_each(?) j CROSS JOIN notes n ON n.id = j.value",
+        (json.dumps([each.note for each in docs]),),
+    ).fetchall()
+    for each, row, data in zip(docs, rows, view.source.read_blobs([row[0] for row in rows]), strict=True):
+        _, own_id, title, status, tags, aliases, metadata, body_start, problem = row
+        tags, aliases, metadata = json.loads(f"[{tags}, {aliases}, {metadata}]")
+        yield each, data or b"", Note(own_id, title, status, tags, aliases, metadata, body_start, problem)
+
+
+def _remove(view: View, docs: Sequence[_Doc]) -> None:
+    """FTS5 keeps no copy of the text, which would treble the index; so it must be given the tokens again."""
+    db = view.db
+    try:
+        for each, data, note in _read(view, docs):
+            tokens, _ = _tokens(each.path, data, note)
+            if zlib.crc32(tokens.encode()) != each.checksum:
+                raise Outdated("the stemmer or Unicode's tables have changed")
+            db.execute(
+                "INSERT INTO today_text (today_text, rowid, words) VALUES ('delete', ?, ?)",
+                (each.doc, tokens),
+            )
+    except StorageError as error:
+        raise Outdated("git has pruned a version that the index held") from error
+    for table in ("docs", "tags", "links"):
+        db.executemany(f"DELETE FROM today_{table} WHERE event = ?", ((each.event,) for each in docs))
+
+
+def _add(view: View, shelf: str, events: Collection[int]) -> list[int]:
     from cortex_git.notes import markup
 
     db = view.db
-    rows = db.execute(
-        "SELECT e.id, l.node, e.path, n.blob FROM json_each(?) j CROSS JOIN events e ON e.id = j.value "
-        "CROSS JOIN notes n ON n.id = e.note CROSS JOIN lineages l ON l.id = e.lineage",
-        (json.dumps(events),),
-    ).fetchall()
-    docs = []
-    tags: list[tuple[object, ...]] = []
-    links: list[tuple[object, ...]] = []
-    for (event, node, path, _), data in zip(
-        rows, view.source.read_blobs([row[3] for row in rows]), strict=True
-    ):
-        note = parse(data := data or b"")
-        tokens, length = _tokens(path, data, note)
-        doc = event << LENGTH_BITS | round(8 * math.log2(length + 1))
-        db.execute(f"INSERT INTO {shelf}_text (rowid, words) VALUES (?, ?)", (doc, tokens))
-        docs.append((event, node, doc))
-        found = markup.scan(data, note)
-        tags += ((key(tag), event, tag) for tag in (*note.tags, *found.tags))
-        for position, link in enumerate(found.references):
-            other = link.other[0] if link.other else None
-            names = link_name(link.target), other and link_name(other)
-            links.append((event, position, *names, link.target, other, link.wiki, link.relation, link.text))
-    db.executemany(f"INSERT INTO {shelf}_docs VALUES (?, ?, ?)", docs)
-    db.executemany(f"INSERT OR IGNORE INTO {shelf}_tags VALUES (?, ?, ?)", tags)
-    db.executemany(f"INSERT INTO {shelf}_links VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", links)
-    return [doc for _, _, doc in docs]
+    db.require_writing()
+    sql = "SELECT e.id, lineage, e.path, note FROM json_each(?) j CROSS JOIN events e ON e.id = j.value"
+    wanted = [_Doc(*row) for row in db.execute(sql, (json.dumps(sorted(events)),))]
+    added: list[int] = []
+    with _Inserter(db, shelf) as inserter:
+        for each, data, note in _read(view, wanted):
+            tokens, length = _tokens(each.path, data, note)
+            added.append(doc := each.event << LENGTH_BITS | round(8 * math.log2(length + 1)))
+            found = markup.scan(data, note)
+            links = []
+            for position, link in enumerate(found.references):
+                other = link.other[0] if link.other else None
+                names = link_name(link.target), other and link_name(other)
+                links.append(
+                    (each.event, position, *names, link.target, other, link.wiki, link.relation, link.text)
+                )
+            tags = [(key(tag), each.event, tag) for tag in (*note.tags, *found.tags)]
+            inserter.add(
+                doc, tokens, docs=[(*each[:4], doc, zlib.crc32(tokens.encode()))], tags=tags, links=links
+            )
+            view.source.progress("indexing text", len(added), len(wanted))
+    return added
+
+
+class _Inserter:
+    """Puts documents on a shelf in batches. FTS5 takes each on another core while the next is being read."""
+
+    def __init__(self, db: Database, shelf: str) -> None:
+        self._db = db
+        self._shelf = shelf
+        self._texts: dict[int, str] = {}
+        self._size = 0
+        self._rows: dict[str, list[Sequence[object]]] = {}
+        self._worker: ThreadPoolExecutor | None = None
+        self._job: Future[object] | None = None
+
+    def add(self, doc: int, tokens: str, **rows: Sequence[Sequence[object]]) -> None:
+        self._texts[doc] = tokens
+        self._size += len(tokens)
+        for table, new in rows.items():
+            self._rows.setdefault(table, []).extend(new)
+        if self._size > _BATCH_BYTES:
+            from concurrent.futures import ThreadPoolExecutor
+
+            self._worker = self._worker or ThreadPoolExecutor(1)
+            self._job = self._worker.submit(self._flush())
+
+    def _flush(self) -> Callable[[], object]:
+        """Insert the rows, and give what inserts the text: one statement, so that it never waits for Python."""
+        texts, self._texts, self._size = json.dumps(self._texts, ensure_ascii=False), {}, 0
+        if self._job:
+            self._job.result()
+        while self._rows:
+            table, rows = self._rows.popitem()
+            if rows:
+                marks = ", ".join("?" * len(rows[0]))
+                self._db.executemany(f"INSERT OR IGNORE INTO {self._shelf}_{table} VALUES ({marks})", rows)
+        sql = f"INSERT INTO {self._shelf}_text (rowid, words) SELECT CAST(key AS INTEGER), value FROM json_each(?)"
+        return partial(self._db.execute, sql, (texts,))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        with self._worker or nullcontext():
+            if not failure:
+                self._flush()()
 
 
 def _tokens(path: str, data: bytes, note: Note) -> tuple[str, int]:

@@ -12,7 +12,7 @@ from cortex_git.index import numbering
 from cortex_git.index.ancestry import Ancestry
 from cortex_git.index.identity import Placement
 from cortex_git.index.ledger import Ledger, ReadBlobs
-from cortex_git.index.schema import PENDING, Database
+from cortex_git.index.schema import FORGET_HAND_BLOBS, PENDING, Database
 from cortex_git.notes.naming import is_node
 from cortex_git.storage import history
 from cortex_git.storage.git import Git
@@ -94,9 +94,7 @@ def follow(
     if _collect(db, stamps, read_edit, moved) or moved:
         _drop_pending(db)
         _place_pending(db, source, head)
-        db.execute(
-            "DELETE FROM hand_blobs WHERE blob NOT IN (SELECT blob FROM hand_edits WHERE blob IS NOT NULL)"
-        )
+        db.execute(FORGET_HAND_BLOBS)
 
 
 def _batches(commits: Iterable[Commit], scope: str) -> Iterator[list[Commit]]:
