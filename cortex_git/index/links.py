@@ -1,0 +1,320 @@
+"""Where the links of a moment lead, and which links lead to a node."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from cortex_git.index import numbering, shelves
+from cortex_git.index.attached import Attached
+from cortex_git.index.ledger import ALIAS, ID, TITLE
+from cortex_git.index.schema import FOREVER
+from cortex_git.index.shelves import link_name
+from cortex_git.index.view import Moment, Row, View
+from cortex_git.notes.naming import key, stem
+from cortex_git.notes.targets import NODE_ENDINGS, Directory, folder_of
+
+_FORMER = ALIAS + 1
+_EACH = "(SELECT value FROM json_each(?))"
+_FACTS = "e.id, e.lineage, e.time, e.path, n.title, n.aliases, coalesce(v.id, n.own_id, l.derived_id), l.derived_id"
+_JOINS = "CROSS JOIN notes n ON n.id = e.note CROSS JOIN lineages l ON l.id = e.lineage"
+_WRITTEN = "SELECT event, position, target, other, wiki, relation, text"
+
+
+class Link(NamedTuple):
+    """A link as written in `text`, between two ids. All of `target*` are None if it leads nowhere."""
+
+    source: str
+    target: str | None
+    text: str
+    relation: str | None
+    source_path: str
+    source_title: str
+    target_path: str | None
+    target_title: str | None
+
+
+class End(NamedTuple):
+    """As much of a version as a link needs."""
+
+    event: int
+    lineage: int
+    time: int
+    path: str
+    own_title: str | None
+    aliases: str
+    id: str
+    derived_id: str
+
+    @property
+    def title(self) -> str:
+        return self.own_title or stem(self.path)
+
+
+class Written(NamedTuple):
+    """A link on a shelf. `other` is the second reading of `[[a|b]]`."""
+
+    event: int
+    position: int
+    target: str
+    other: str | None
+    wiki: bool
+    relation: str | None
+    text: str
+
+
+class Edge(NamedTuple):
+    """A link with the nodes at its ends."""
+
+    source: End
+    written: Written
+    target: End | None
+
+    def link(self) -> Link:
+        source, written, target = self
+        far = (target.path, target.title) if target else (None, None)
+        return Link(
+            source.id,
+            target.id if target else None,
+            written.text,
+            written.relation,
+            source.path,
+            source.title,
+            *far,
+        )
+
+    def order(self) -> tuple[str, str, int]:
+        return self.source.path, self.source.id, self.written.position
+
+
+class Resolver:
+    """The links of one moment. It reads only the nodes whose names are asked about.
+
+    With `moved`, it answers as if each of those paths had been renamed.
+    """
+
+    def __init__(self, view: View, moment: Moment, moved: Mapping[str, str] | None = None) -> None:
+        self._view = view
+        self._db = view.db
+        self._moment = moment
+        self._moved = moved or {}
+        self.attached = Attached(view, moment)
+        self._directory = Directory(NODE_ENDINGS)
+        self._ends: dict[int, End] = {}
+        self._at_path: dict[str, End] = {}
+        self._loaded: set[str] = set()
+        self._once: dict[str, list[int]] = {}
+        self._former: dict[int, set[str]] = {}
+        self._found: dict[tuple[str, str], End | None] = {}
+        self.load(self._moved)
+
+    @cached_property
+    def _shelf(self) -> shelves.Shelf:
+        return shelves.stocked(self._view, self._moment)
+
+    @cached_property
+    def _events(self) -> set[int]:
+        return set(self._db.column(self._view.events(self._moment)))
+
+    @property
+    def _is_valid(self) -> str:
+        """SQL for whether the version `v` belongs to a moment that is no commit."""
+        if (instant := self._moment.instant) is None:
+            return f"v.valid_until = {FOREVER} AND v.live"
+        return f"+v.valid_from <= {int(instant)} AND v.valid_until > {int(instant)} AND v.live"
+
+    def ends(self, events: Iterable[int]) -> list[End]:
+        events = list(events)
+        if missing := [event for event in events if event not in self._ends]:
+            sql = f"SELECT {_FACTS} FROM events e {_JOINS} LEFT JOIN versions v ON v.event = e.id WHERE e.id IN {_EACH}"
+            for end in map(End._make, self._db.execute(sql, (json.dumps(missing),))):
+                self._add(end)
+        return [self._ends[event] for event in events]
+
+    def everything(self) -> list[End]:
+        return self.ends(self._events)
+
+    def end_of(self, row: Row) -> End:
+        """A row's event may be another commit's, which has the same state."""
+        self.load([row.path])
+        found = self._ends.get(row.event)
+        return found or self._at_path[row.path]
+
+    def _add(self, end: End) -> None:
+        if end.path in self._moved:
+            end = end._replace(path=self._moved[end.path])
+        self._ends[end.event] = end
+        # Across branches two nodes may share a path, which names the later.
+        rival = self._at_path.get(end.path)
+        if rival is None or (rival.time, rival.id) < (end.time, end.id):
+            self._at_path[end.path] = end
+        self._directory.add(end.path, _labels(end))
+
+    def load(self, targets: Iterable[str | None]) -> None:
+        """Read, in one go, every node that these targets might mean."""
+        wanted = {name for target in set(targets) if target for name in (link_name(target), key(target))}
+        if not (wanted := wanted - self._loaded):
+            return
+        self._loaded |= wanted
+        if self._moment.commit:
+            versions = "CROSS JOIN events e ON e.lineage = m.lineage"
+        else:
+            versions = f"""
+                CROSS JOIN lineages l ON l.id = m.lineage CROSS JOIN versions v ON v.node = l.node
+                AND {self._is_valid} CROSS JOIN events e ON e.id = v.event
+            """
+        sql = f"SELECT m.name, m.kind, e.id FROM names m {versions} WHERE m.name IN {_EACH}"
+        found = self._db.execute(sql, (json.dumps(list(wanted)),)).fetchall()
+        if self._moment.commit:
+            found = [each for each in found if each[2] in self._events]
+        self.ends({event for _, _, event in found})
+        for name, kind, event in found:
+            if kind in (ID, TITLE):
+                self._once.setdefault(name, []).append(event)
+
+    def _former_labels(self, ends: Sequence[End]) -> list[set[str]]:
+        """The titles and ids that each node has had up to this version, and none from later."""
+        if missing := {end.event for end in ends} - self._former.keys():
+            reached = self._moment.reached or numbering.reached(self._db)
+            self._former |= {event: set() for event in missing}
+            sql = f"""
+                SELECT e.id, p.seq, n.title, n.own_id FROM events e
+                CROSS JOIN events p ON p.lineage = e.lineage AND p.time < e.time
+                CROSS JOIN notes n ON n.id = p.note WHERE e.id IN {_EACH}
+            """
+            for event, seq, *labels in self._db.execute(sql, (json.dumps(list(missing)),)):
+                if seq in reached:
+                    self._former[event].update(key(label) for label in labels if label)
+        return [self._former[end.event] for end in ends]
+
+    def resolve(self, source: str, target: str, other: str | None, wiki: bool) -> tuple[End | None, bool]:
+        """The node that a link in the file `source` means, and whether by its second reading."""
+        folder = folder_of(source)
+        first = self._file(folder, target)
+        # Dendron puts the label first. A label is seldom a file's exact name, and never a dotted one.
+        if other and (first is None or ("." in other and "." not in target)):
+            second = self._file(folder, other)
+            exact = second is not None and stem(second.path) == other.rpartition("/")[2]
+            if exact and ("." in other or not self._labelled(folder, target)):
+                return second, True
+        return first or (self._labelled(folder, target) if wiki or "." not in target else None), False
+
+    def _file(self, folder: str, target: str) -> End | None:
+        if (folder, target) not in self._found:
+            self.load([target])
+            path = self._directory.by_path(folder, target) or self._directory.by_name(folder, target)
+            self._found[folder, target] = self._at_path[path] if path else None
+        return self._found[folder, target]
+
+    def _labelled(self, folder: str, target: str) -> End | None:
+        name = key(target)
+        for kind in (TITLE, ALIAS, ID):
+            if path := self._directory.nearest(folder, (kind, name)):
+                return self._at_path[path]
+        if events := self._once.pop(name, None):
+            ends = self.ends(set(events))
+            for end, labels in zip(ends, self._former_labels(ends), strict=True):
+                if name in labels:
+                    self._directory.label(end.path, (_FORMER, name))
+        path = self._directory.nearest(folder, (_FORMER, name))
+        return self._at_path[path] if path else None
+
+    def _written(self, condition: str, *parameters: object) -> Iterator[Written]:
+        sql = f"{_WRITTEN} FROM {self._shelf.name}_links k WHERE ({condition})"
+        if self._moment.instant is not None:
+            sql += f" AND EXISTS (SELECT 1 FROM versions v WHERE v.event = k.event AND {self._is_valid})"
+        found = map(Written._make, self._db.execute(sql, parameters))
+        return (each for each in found if each.event in self._events) if self._moment.commit else found
+
+    def follow(self, links: Iterable[Written]) -> list[Edge]:
+        links = list(links)
+        self.load(name for each in links for name in (each.target, each.other))
+        return [
+            Edge(source, each, self.resolve(source.path, each.target, each.other, each.wiki)[0])
+            for source, each in zip(self.ends(each.event for each in links), links, strict=True)
+        ]
+
+    def outgoing(self, ends: Sequence[End], limit: int | None = None) -> list[Edge]:
+        """Each node's links, to attachments too; with a `limit`, only so many of its first."""
+        events = json.dumps([end.event for end in ends])
+        return self.follow(self._written(f"event IN {_EACH} AND position < ?", events, limit or FOREVER))
+
+    def incoming(self, ends: Sequence[End], limit: int | None = None) -> list[Edge]:
+        """The links to these nodes; with a `limit`, none by a name that more links than that have."""
+        names = {
+            link_name(name)
+            for end, former in zip(ends, self._former_labels(ends), strict=True)
+            for name in (end.path, *(label for _, label in _labels(end)), *former)
+        }
+        wanted = {end.event for end in ends}
+        return [edge for edge in self.named(names, limit) if edge.target and edge.target.event in wanted]
+
+    def named(self, names: Iterable[str], limit: int | None = None) -> list[Edge]:
+        """The links that have one of these results of `link_name`, wherever they lead."""
+        found: set[Written] = set()
+        sql = f"SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM {self._shelf.name}_links WHERE {{}} = value)"
+        listed = json.dumps(list(names))
+        for column in ("name", "other_name"):
+            for name in self._db.column(sql.format(column), listed):
+                some = list(islice(self._written(f"{column} = ?", name), limit and limit + 1))
+                if not limit or len(some) <= limit:
+                    found.update(some)
+        return self.follow(found)
+
+    def attachment(self, edge: Edge) -> str | None:
+        """The path of the file that a link to no node leads to."""
+        source, link, target = edge
+        if target or (link.wiki and "." not in link.target):
+            return None
+        return self.attached.files(link.event).find(source.path, link.target, link.wiki, link.text[:1] == "!")
+
+    def is_broken(self, edge: Edge) -> bool:
+        source, link, target = edge
+        if target or self.attachment(edge):
+            return False
+        return bool(link.wiki) or not self.attached.is_elsewhere(link.event, source.path, link.target)
+
+    def doubtful(self) -> list[Edge]:
+        """All links but those that name a node's file so plainly that they need no resolving."""
+        paths = self._db.column(
+            f"SELECT path FROM ({self._shelf.events}) CROSS JOIN events e ON e.id = event"
+        )
+        stems = json.dumps([key(stem(path)) for path in paths])
+        return self.follow(self._written(f"instr(target, '/') OR +name NOT IN {_EACH}", stems))
+
+
+def _labels(end: End) -> set[tuple[int, str]]:
+    labels = {(ID, key(end.id)), (ID, end.derived_id)}
+    if end.own_title:
+        labels.add((TITLE, key(end.own_title)))
+    if end.aliases != "[]":
+        labels.update((ALIAS, key(alias)) for alias in json.loads(end.aliases))
+    return labels
+
+
+def neighbours(
+    view: View, moment: Moment, events: Sequence[int], limit: int | None = None
+) -> dict[int, set[int]]:
+    """For each of a moment's events, those that are linked with it either way.
+
+    With a `limit`, only so many of a node's first links count, and a hub with more backlinks has none.
+    """
+    resolver = Resolver(view, moment)
+    ends = resolver.ends(events)
+    found: dict[int, set[int]] = {event: set() for event in events}
+    for source, _, target in resolver.outgoing(ends, limit):
+        if target and target != source:
+            found[source.event].add(target.event)
+    for source, _, target in resolver.incoming(ends, limit):
+        if target and target != source:
+            found[target.event].add(source.event)
+    return found
+
+
+def broken(view: View, moment: Moment) -> list[Link]:
+    """The links that lead to neither a node nor an attachment, by their source's path."""
+    resolver = Resolver(view, moment)
+    return [edge.link() for edge in sorted(filter(resolver.is_broken, resolver.doubtful()), key=Edge.order)]

@@ -1,0 +1,81 @@
+"""Which of a set of files a link's target means: by its path, or else the nearest that has the name."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Hashable, Iterable
+
+from cortex_git.notes.naming import key
+
+NODE_ENDINGS = ("", ".md", ".markdown")
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def is_anchored(target: str) -> bool:
+    """Whether a target says where its path starts, and so is no name to look for elsewhere."""
+    return target.startswith(("/", "./", "../"))
+
+
+def places(folder: str, target: str) -> list[str]:
+    """The paths that a target written in `folder` spells out. One that leaves the base begins with `..`."""
+    if target.startswith("/") or not folder:
+        return [posixpath.normpath(target.lstrip("/"))]
+    beside = posixpath.normpath(f"{folder}/{target}")
+    return [beside, posixpath.normpath(target)] if "/" in target and not is_anchored(target) else [beside]
+
+
+class Directory:
+    """Paths under their names. Every file that has a name must be added before that name is looked up."""
+
+    def __init__(self, endings: tuple[str, ...] = ("",), paths: Iterable[str] = ()) -> None:
+        self._endings = endings
+        self._named: dict[Hashable, list[str]] = {}
+        self._beneath: dict[Hashable, dict[str, str]] = {}
+        for path in paths:
+            self.add(path)
+
+    def add(self, path: str, labels: Iterable[Hashable] = ()) -> None:
+        tail = key(path)
+        names = [f"/{tail}", *labels]
+        while tail:
+            names.append(tail)
+            tail = tail.partition("/")[2]
+        for name in names:
+            self.label(path, name)
+
+    def label(self, path: str, name: Hashable) -> None:
+        self._named.setdefault(name, []).append(path)
+
+    def by_path(self, folder: str, target: str) -> str | None:
+        for place in places(folder, target):
+            for ending in self._endings:
+                if found := self._named.get(f"/{key(place)}{ending}"):
+                    return place + ending if place + ending in found else min(found)
+        return None
+
+    def by_name(self, folder: str, target: str) -> str | None:
+        """The nearest file whose path ends with the target."""
+        if not is_anchored(target):
+            for ending in self._endings:
+                if found := self.nearest(folder, key(target) + ending):
+                    return found
+        return None
+
+    def nearest(self, folder: str, name: Hashable) -> str | None:
+        """Of the files that share most of `folder`, the shallowest, and then the first by path."""
+        found = self._named.get(name, ())
+        if len(found) < 2:
+            return found[0] if found else None
+        # Thousands of files may be called index.md, and each of them be looked for.
+        if (best := self._beneath.get(name)) is None:
+            best = self._beneath[name] = {}
+            for path in sorted(found, key=lambda path: (path.count("/"), path)):
+                above = path
+                while above and (above := folder_of(above)) not in best:
+                    best[above] = path
+        while folder not in best:
+            folder = folder_of(folder)
+        return best[folder]
