@@ -1,6 +1,5 @@
 """Timing calls and whole processes."""
 
-import os
 import statistics
 import subprocess
 import sys
@@ -44,12 +43,16 @@ def cortex(base: Path, *args: object) -> str:
     return run(CORTEX, "-C", base, *args)
 
 
+# A process starts out with its parent's peak, so a small one must stand between us and what is measured.
+_METER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def cost(*command: object) -> tuple[float, float]:
     """A process's time in ms, and the peak memory in MB of it or its largest child."""
-    start = time.perf_counter()
-    quiet = subprocess.DEVNULL
-    process = subprocess.Popen(list(map(str, command)), stdin=quiet, stdout=quiet, stderr=quiet)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    assert process.returncode == 0, command
-    megabyte = 1 << 20 if sys.platform == "darwin" else 1 << 10
-    return (time.perf_counter() - start) * 1000, usage.ru_maxrss / megabyte
+    seconds, peak = map(float, run(sys.executable, "-S", "-c", _METER, *command).split())
+    return seconds * 1000, peak / (1 << 20 if sys.platform == "darwin" else 1 << 10)

@@ -64,10 +64,10 @@ class Reads(OpenBase):
         until: When | None = None,
         created_by: str | None = None,
         run: str | None = None,
-        limit: int = 50,
+        limit: int | None = None,
         offset: int = 0,
     ) -> list[NodeVersion]:
-        """The versions of all nodes, newest first."""
+        """The versions of all nodes, newest first: by default all of a run or since a time, else the last 50."""
         return self._store.read(lambda view: reading.log(view, since, until, created_by, run, limit, offset))
 
     def status(self) -> Status:

@@ -9,7 +9,11 @@ from cortex_git.index.filters import Filters
 from cortex_git.index.schema import FOREVER
 from cortex_git.index.view import PRESENT, View
 from cortex_git.model import Node, NodeVersion, Problem, Status
+from cortex_git.notes.naming import is_node
+from cortex_git.storage.git import raw
 from cortex_git.store import Store
+
+RECENT = 50
 
 
 def window(limit: int, offset: int) -> tuple[int, int]:
@@ -64,9 +68,11 @@ def log(
     until: when.When | None,
     created_by: str | None,
     run: str | None,
-    limit: int,
+    limit: int | None,
     offset: int,
 ) -> list[NodeVersion]:
+    if limit is None:
+        limit = RECENT if since is None and run is None else 0
     conditions: list[str] = ["1"]
     parameters: list[object] = []
     for bound, start in ((since, True), (until, False)):
@@ -105,6 +111,8 @@ def status(store: Store) -> Status:
         ).fetchall()
         problems = {path: problem for path, problem, _ in flawed if problem}
         problems.update(view.db.execute("SELECT path, problem FROM hand_edits WHERE problem IS NOT NULL"))
+        for path in filter(is_node, store.tree.misnamed()):
+            problems[raw(path).decode(errors="backslashreplace")] = "its name is not UTF-8; rename it"
         return Status(
             root=str(store.location.root),
             nodes=view.count(),

@@ -34,6 +34,11 @@ def text(data: bytes) -> str:
     return data.decode("utf-8", "surrogateescape")
 
 
+def is_unicode(path: str) -> bool:
+    """Whether a path's bytes were UTF-8. No other can be indexed."""
+    return path.isascii() or not any("\udc80" <= char <= "\udcff" for char in path)
+
+
 def raw(path: str) -> bytes:
     return path.encode("utf-8", "surrogateescape")
 

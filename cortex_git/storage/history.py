@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cortex_git.notes.naming import is_node
 from cortex_git.storage import trailers
-from cortex_git.storage.git import Git, text
+from cortex_git.storage.git import Git, is_unicode, text
 from cortex_git.storage.trailers import Message
 
 SECOND = 1_000_000
@@ -78,7 +78,7 @@ def read(git: Git, prefix: str, commits: Sequence[Sequence[str]]) -> Iterator[Co
         if field.startswith((b":", b"\n:")):
             _, mode, _, blob, _ = field.split()
             path = text(next(fields))
-            if is_node(path):
+            if is_node(path) and is_unicode(path):
                 files[path] = blob.decode() if mode.startswith(b"100") else None
             continue
         if commit:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cortex_git.errors import Busy, StorageError
-from cortex_git.storage.git import Git, finish, text
+from cortex_git.storage.git import Git, finish, is_unicode, text
 from cortex_git.storage.location import Location
 
 # What counts as a change must not depend on the user's configuration.
@@ -111,6 +111,16 @@ class WorkTree:
 
         return wait
 
+    def misnamed(self) -> list[str]:
+        """The files that scans and history pass over, since their names are not UTF-8."""
+        within = self._location.prefix + self._location.scope
+        listing = self._git.run(
+            "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", within or "."
+        )
+        paths = [] if listing.isascii() else text(listing).split("\0")
+        present = (path for path in paths if not is_unicode(path) and stamp(self._location.work / path))
+        return [path.removeprefix(self._location.prefix) for path in present]
+
     def still_holds(self, scan: Scan) -> bool:
         """Whether no write of ours or of git's has come between the scan and now."""
         return scan.settled and stamp(self.staging_file) == scan.staging
@@ -157,7 +167,7 @@ def _parse(report: bytes, prefix: str, staging: str, settled: bool) -> Scan:
     return Scan(
         None if head == "(initial)" else head,
         None if branch == "(detached)" else f"refs/heads/{branch}",
-        dirty,
+        {path: state for path, state in dirty.items() if is_unicode(path)},
         staging,
         settled,
     )

@@ -1,6 +1,7 @@
 """Files changed in an editor: seen at once, and recorded by the next write."""
 
 import os
+import sys
 
 import pytest
 
@@ -89,6 +90,14 @@ def test_a_file_past_the_limit_is_skipped_and_listed(kb):
     assert [(problem.path, "10 MB" in problem.message) for problem in kb.status().problems] == [
         ("huge.md", True)
     ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_that_is_not_utf8_stops_nothing(kb):
+    commit(kb.root, {"caf\udce9.md": "Old.", "a.md": "Fine."})
+    write(kb.root, "th\udce9.md", "New.")
+    assert kb.update_node("a", append="More.").version == 2
+    assert [problem.path for problem in kb.status().problems] == ["caf\\xe9.md", "th\\xe9.md"]
 
 
 def test_a_file_that_is_not_utf8_is_kept_and_searched(kb):
