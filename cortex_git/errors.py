@@ -88,6 +88,16 @@ class NodeLocked(WriteRefused):
     code = "node_locked"
 
 
+class UndoConflict(WriteRefused):
+    """Later changes touch what an undo would take back. `paths` names the files."""
+
+    code = "undo_conflict"
+
+    def __init__(self, message: str, hint: str, paths: list[str]) -> None:
+        super().__init__(message, hint)
+        self.paths = paths
+
+
 class Busy(CortexError):
     """Another process holds a lock for longer than we wait."""
 

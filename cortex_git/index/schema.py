@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 # Raise it with any change to the tables or to what is put in them: an older index is then made again.
-VERSION = 3
+VERSION = 4
 # The `valid_until` of a current version.
 FOREVER = 1 << 62
 # The `seq` of the commit that pending hand edits would make.
@@ -40,6 +40,8 @@ CREATE TABLE names (
     name TEXT, kind INTEGER, lineage INTEGER, pending INTEGER, PRIMARY KEY (name, kind, lineage)
 ) WITHOUT ROWID;
 CREATE INDEX names_pending ON names (pending) WHERE pending;
+-- For each line of a version that was blamed, the event that wrote it.
+CREATE TABLE blames (event INTEGER PRIMARY KEY, origins TEXT);
 
 -- The timeline as HEAD and the work tree have it.
 CREATE TABLE versions (

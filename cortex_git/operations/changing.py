@@ -137,7 +137,7 @@ def restore(
 
 def record(store: Store, message: Message, *, deletions: bool) -> list[NodeVersion]:
     def action(write: Write) -> list[NodeVersion]:
-        commit = write.record(message, deletions=deletions)
+        commit = write.record(message, deletions=deletions, staged=True)
         if held := len(write.ask(View.pending)):
             store.notify(f"{held} deletions were left pending; `cortex record --deletions` records them")
         return write.ask(lambda view: view.versions(view.made_by(commit)))

@@ -79,9 +79,17 @@ class Write:
         return self._commit(moves + self._moves(linked, on_disk=True), {**contents, **linked}, plan.message)
 
     def record(
-        self, message: Message | None = None, *, including: Collection[str] = (), deletions: bool = False
+        self,
+        message: Message | None = None,
+        *,
+        including: Collection[str] = (),
+        deletions: bool = False,
+        staged: bool = False,
     ) -> str | None:
-        """Commit the hand edits. Only with a `message`, when that was asked for, are staged ones among them."""
+        """Commit the hand edits, and say so unless the caller gives a `message`.
+
+        Staged files and many deletions wait until they are asked for, or are among `including`.
+        """
         if not self.scan.dirty:
             return None
 
@@ -92,10 +100,10 @@ class Write:
             contents: dict[str, bytes | None] = {}
             for row in rows:
                 paths = _paths(view, row)
-                staged = not message and any(
+                waits = not staged and any(
                     self.scan.dirty[path].staged for path in paths if path in self.scan.dirty
                 )
-                if any(path in including for path in paths) or not (staged or (hold and not row.live)):
+                if any(path in including for path in paths) or not (waits or (hold and not row.live)):
                     taken.append(row)
                     contents |= {path: None for path in paths if path not in contents}
                     if row.live:
@@ -107,7 +115,7 @@ class Write:
             contents = {path: data for path, data in contents.items() if path not in held}
             return (
                 taken,
-                contents | attachments.linked(view, self.store, self.scan, staged=bool(message)),
+                contents | attachments.linked(view, self.store, self.scan, staged=staged),
                 times,
             )
 
