@@ -1,7 +1,76 @@
 """The methods that take changes back and look after a base."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from cortex_git.api.base import OpenBase
+from cortex_git.model import NodeDiff, NodeVersion
+from cortex_git.storage.trailers import Message
+from cortex_git.when import When
+
+if TYPE_CHECKING:
+    from cortex_git.operations.blaming import BlamedLine
 
 
 class Care(OpenBase):
-    pass
+    def undo(
+        self,
+        commit: str | None = None,
+        *,
+        of_run: str | None = None,
+        of_writer: str | None = None,
+        since: When | None = None,
+        dry_run: bool = False,
+        skip_conflicts: bool = False,
+        created_by: str = "user",
+        run: str | None = None,
+        message: str | None = None,
+    ) -> list[NodeVersion]:
+        """Take back the last change, a commit, a run, or what a writer did since a time, in one new commit.
+
+        Later changes stay. Where one is in the way this raises `UndoConflict` and changes nothing, or with
+        `skip_conflicts` leaves that node alone. A `dry_run` gives the versions that it would make.
+        """
+        from cortex_git.operations import choosing, undoing
+
+        act = undoing.versions if dry_run else undoing.undo
+        choice = choosing.Choice(commit, of_run, of_writer, since)
+        return act(
+            self._store, choice, Message(message or "", created_by, run), skip_conflicts=skip_conflicts
+        )
+
+    def diff_undo(
+        self,
+        commit: str | None = None,
+        *,
+        of_run: str | None = None,
+        of_writer: str | None = None,
+        since: When | None = None,
+        skip_conflicts: bool = False,
+    ) -> list[NodeDiff]:
+        """What the same `undo` would change in each node, by path."""
+        from cortex_git.operations import choosing, undoing
+
+        choice = choosing.Choice(commit, of_run, of_writer, since)
+        return undoing.diffs(self._store, choice, skip_conflicts=skip_conflicts)
+
+    def diff_changes(
+        self,
+        commit: str | None = None,
+        *,
+        of_run: str | None = None,
+        of_writer: str | None = None,
+        since: When | None = None,
+    ) -> list[NodeDiff]:
+        """What the commits that `undo` would choose did. A node has several diffs if others changed it between."""
+        from cortex_git.operations import choosing
+
+        choice = choosing.Choice(commit, of_run, of_writer, since)
+        return self._store.read(lambda view: choosing.diffs(view, choice))
+
+    def blame(self, node: str, *, at: When | None = None) -> list[BlamedLine]:
+        """Each line of the node's file, now or then, with the version that wrote it."""
+        from cortex_git.operations import blaming
+
+        return self._store.read(lambda view: blaming.lines(view, self._name(node), at))

@@ -1,0 +1,130 @@
+"""Which event wrote each line of a version. An answer is kept, so the next one costs only the versions since."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cortex_git.index import timeline
+from cortex_git.index.schema import PENDING
+from cortex_git.index.view import View
+
+_EVENTS = """
+    WITH RECURSIVE family(id) AS (
+        SELECT lineage FROM events WHERE id = ? UNION SELECT lineage FROM family CROSS JOIN events ON joined = family.id
+    )
+    SELECT e.id, e.lineage, e.seq, c.oid, e.live, n.blob, e.base, e.change, e.joined
+    FROM family f CROSS JOIN events e ON e.lineage = f.id
+    CROSS JOIN commits c ON c.seq = e.seq CROSS JOIN notes n ON n.id = e.note ORDER BY e.time DESC, c.oid DESC
+"""
+
+
+class _Event(NamedTuple):
+    id: int
+    lineage: int
+    seq: int
+    commit: str | None
+    live: bool
+    blob: str
+    base: int | None
+    change: str
+    joined: int | None
+
+
+class _Blamed(NamedTuple):
+    data: bytes
+    origins: list[int]
+
+
+def origins(view: View, event: int) -> list[int]:
+    """The event that wrote each line of this event's file."""
+    db = view.db
+    if kept := db.value("SELECT origins FROM blames WHERE event = ?", event):
+        return list(json.loads(kept))
+    events = {row[0]: _Event._make(row) for row in db.execute(_EVENTS, (event,))}
+    last = events[event].base if events[event].seq == PENDING else event
+    sql = "SELECT event, origins FROM blames WHERE event IN (SELECT value FROM json_each(?))"
+    known = dict(db.execute(sql, (json.dumps(list(events)),)).fetchall())
+    # A first version needs no diff, and a pending one's number does not last.
+    keep = last is not None and last not in known and events[last].base is not None
+    if keep:
+        db.require_writing()
+    parents = _ancestors(view, events, event, known)
+    children = Counter(parent for each in parents.values() for parent in each)
+    order = sorted(parents)
+    done: dict[int, _Blamed] = {}
+    texts = view.source.read_blobs([events[each].blob for each in order])
+    for place, (each, data) in enumerate(zip(order, texts, strict=True)):
+        lines = (
+            json.loads(known[each])
+            if each in known
+            else _inherit(each, data or b"", [done[parent] for parent in parents[each]])
+        )
+        done[each] = _Blamed(data or b"", lines)
+        if keep and each == last:
+            db.execute("INSERT INTO blames VALUES (?, ?)", (each, json.dumps(lines, separators=(",", ":"))))
+        for parent in parents[each]:
+            children[parent] -= 1
+            if not children[parent]:
+                del done[parent]
+        view.source.progress("tracing lines", place + 1, len(order))
+    return done[event].origins
+
+
+def _ancestors(
+    view: View, events: dict[int, _Event], tip: int, known: dict[int, str]
+) -> dict[int, list[int]]:
+    """The living events that each one was made from, back from `tip` to those whose lines are known."""
+    merges = [each.commit for each in events.values() if each.change == "merged" and each.id <= tip]
+    sides: dict[str | None, list[str]] = {}
+    if merges:
+        wanted = "".join(f"{commit}\n" for commit in merges).encode()
+        # A merge on a branch that is gone may have left the repository, though not the index.
+        command = ("rev-list", "--ignore-missing", "--no-walk", "--parents", "--stdin")
+        for line in view.source.git.run(*command, stdin=wanted).decode().splitlines():
+            commit, *others = line.split()
+            sides[commit] = others
+    parents: dict[int, list[int]] = {}
+    waiting = [tip]
+    while waiting:
+        if (event := events[waiting.pop()]).id in parents:
+            continue
+        before = [events[event.base]] if event.base else []
+        if event.commit in sides:
+            before = _sides(view, events, event, sides[event.commit])
+        parents[event.id] = [] if event.id in known else [each.id for each in before if each.live]
+        waiting += parents[event.id]
+    return parents
+
+
+def _sides(view: View, events: dict[int, _Event], merge: _Event, commits: Sequence[str]) -> list[_Event]:
+    """The node's last event in each of a merge's parents, under any lineage that met in it."""
+    met = {each.lineage for each in events.values() if each.seq == merge.seq and each.joined == merge.lineage}
+    found = []
+    for commit in commits:
+        reached = timeline.learn(view.db, view.source, commit)
+        for lineage in (merge.lineage, *sorted(met)):
+            tips = (each for each in events.values() if each.lineage == lineage and each.seq in reached)
+            found.append(next(tips, None))
+    return [each for each in dict.fromkeys(found) if each]
+
+
+def _inherit(event: int, data: bytes, parents: Sequence[_Blamed]) -> list[int]:
+    """As in git, a parent with the same bytes explains all, and otherwise the first that has a line."""
+    if same := next((parent for parent in parents if parent.data == data), None):
+        return same.origins
+    if not parents:
+        return [event] * (data.count(b"\n") + (not data.endswith(b"\n") and bool(data)))
+    from cortex_git.notes.hunks import hunks
+
+    found: list[int] = []
+    for parent in parents:
+        lines = parent.origins.copy()
+        for start, removed, added in reversed(list(hunks(parent.data, data))):
+            lines[start : start + removed] = [event] * added
+        found = (
+            [new if old == event else old for old, new in zip(found, lines, strict=True)] if found else lines
+        )
+    return found

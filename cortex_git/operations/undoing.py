@@ -1,0 +1,323 @@
+"""Taking chosen commits back in one new commit, and keeping all that came after them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Collection
+from typing import NamedTuple, TypeVar
+
+from cortex_git import limits, when
+from cortex_git.errors import UndoConflict, WriteRefused
+from cortex_git.index import shelves
+from cortex_git.index.attached import Files, is_hidden, on_disk
+from cortex_git.index.schema import FOREVER
+from cortex_git.index.view import PRESENT, Row, View
+from cortex_git.model import NodeDiff, NodeVersion
+from cortex_git.notes import markup
+from cortex_git.notes.conflicts import has_conflict
+from cortex_git.notes.merge import merge
+from cortex_git.notes.naming import is_node, key
+from cortex_git.notes.parse import parse
+from cortex_git.operations import changing, choosing, comparing, writing
+from cortex_git.operations.choosing import Choice, Stretch, Target, state
+from cortex_git.operations.writing import Plan, Write, one_line
+from cortex_git.storage import changes, hand_edits, trailers
+from cortex_git.storage.blobs import blob_id
+from cortex_git.storage.repository import translated
+from cortex_git.storage.trailers import Message
+from cortex_git.store import Store
+
+Result = TypeVar("Result")
+_LISTED = 8
+
+
+class Step(NamedTuple):
+    """A node as it is, and its path and bytes after the undo; no bytes if it goes."""
+
+    row: Row
+    path: str
+    data: bytes | None
+
+
+def undo(store: Store, choice: Choice, message: Message, *, skip_conflicts: bool) -> list[NodeVersion]:
+    chosen: list[Target] = []
+
+    def plan(view: View) -> Plan:
+        # Chosen once: when a write starts again, the last commit may be the hand edits that it just recorded.
+        if not chosen:
+            chosen.append(_target(view, choice))
+        return Reversal(store, view, chosen[0], skip_conflicts).plan(message)
+
+    def action(write: Write) -> list[NodeVersion]:
+        planned = write.ask(plan)
+        commit = write.apply(planned) if planned.files else None
+        return write.ask(lambda view: view.versions(view.made_by(commit)))
+
+    return writing.run(store, action)
+
+
+def versions(store: Store, choice: Choice, message: Message, *, skip_conflicts: bool) -> list[NodeVersion]:
+    """The versions that `undo` would make."""
+    return _dry_run(
+        store, choice, message, skip_conflicts, lambda view, _, new: view.record(new, NodeVersion)
+    )
+
+
+def diffs(store: Store, choice: Choice, *, skip_conflicts: bool) -> list[NodeDiff]:
+    """What `undo` would change."""
+    return _dry_run(
+        store,
+        choice,
+        Message(""),
+        skip_conflicts,
+        lambda view, old, new: comparing.compare(view, old, new, new),
+    )
+
+
+def _dry_run(
+    store: Store,
+    choice: Choice,
+    message: Message,
+    skip_conflicts: bool,
+    describe: Callable[[View, Row, Row], Result],
+) -> list[Result]:
+    def question(view: View) -> list[Result]:
+        reversal = Reversal(store, view, _target(view, choice), skip_conflicts)
+        label, preview = reversal.plan(message).message, _Preview(store, view)
+        view.notices += (
+            f"{path} would {'go' if data is None else 'be restored'} too"
+            for path, data in list(reversal.others.items())[:_LISTED]
+        )
+        if len(reversal.others) > _LISTED:
+            view.notices.append(f"and so would {len(reversal.others) - _LISTED} more attachments")
+        return [describe(preview, step.row, preview.after(step, label)) for step in reversal.steps]
+
+    trailers.check(message)
+    with translated():
+        return store.read(question)
+
+
+def _target(view: View, choice: Choice) -> Target:
+    chosen = choosing.target(view, choice)
+    if set(chosen.commits) & set((view.db.get("shallow") or "").split()):
+        raise WriteRefused(
+            f"this shallow clone does not hold what came before {chosen.name}",
+            "`git fetch --unshallow` gets it",
+        )
+    commit = chosen.commits[0]
+    if (
+        choice == Choice()
+        and view.db.value("SELECT created_by FROM commits WHERE oid = ?", commit) == "migration"
+    ):
+        raise WriteRefused(
+            "the last change is the one by which `cortex init` took in your notes",
+            f"to take it back all the same, which deletes them, run `cortex undo {commit[:8]}`",
+        )
+    return chosen
+
+
+class Reversal:
+    """The `steps` for nodes and the bytes for `others` that take a target back. It changes nothing."""
+
+    def __init__(self, store: Store, view: View, target: Target, skip_conflicts: bool) -> None:
+        self._store, self._view, self._target = store, view, target
+        self.steps: list[Step] = []
+        self.others: dict[str, bytes | None] = {}
+        # Each path that cannot be taken back, with the reason and the way forward.
+        self._conflicts: dict[str, tuple[str, str]] = {}
+        for stretches in choosing.stretches(view, target):
+            self._reverse(stretches)
+        self._make_room()
+        self._reverse_attachments()
+        self.steps.sort(key=lambda step: step.path)
+        if self._conflicts and not skip_conflicts:
+            hint = self._conflicts[min(self._conflicts)][1]
+            rest = "; `--skip-conflicts` takes back the rest" * bool(self.steps or self.others)
+            raise UndoConflict(
+                f"nothing was undone, since later changes are in the way: {self._listed()}",
+                hint + rest,
+                sorted(self._conflicts),
+            )
+        if self._conflicts:
+            view.notices.append(f"left as they are: {self._listed()}")
+        elif not (self.steps or self.others):
+            view.notices.append(f"nothing is left to undo of {target.name}")
+
+    def plan(self, message: Message) -> Plan:
+        files: dict[str, bytes | None] = {step.row.path: None for step in self.steps if step.row.live}
+        files |= {step.path: step.data for step in self.steps if step.data is not None}
+        arriving = {
+            step.path: step.row.derived_id
+            for step in self.steps
+            if step.data is not None and not (step.row.live and step.path == step.row.path)
+        }
+        text = message.text.strip() or f"Undo {one_line(self._target.name)}"
+        return Plan(
+            files | self.others, message._replace(text=text, restores=True, nodes=arriving), exact=True
+        )
+
+    def _listed(self) -> str:
+        listed = [f"{path} ({reason})" for path, (reason, _) in sorted(self._conflicts.items())]
+        return ", ".join(listed[:_LISTED]) + f" and {len(listed) - _LISTED} more" * (len(listed) > _LISTED)
+
+    def _reverse(self, stretches: list[Stretch]) -> None:
+        view, (first, last) = self._view, stretches[-1]
+        row = last if last.is_current and last.live else view.latest(last.node) or last
+        if len(stretches) == 1 and state(row) == state(last):
+            if state(first) != state(row):
+                kept = first if first and first.live else None
+                self.steps.append(Step(row, (kept or row).path, kept and view.data(kept)))
+        elif (step := self._merged(row, stretches)) is None:
+            self._clash(row, stretches)
+        elif state(row) != (None if step.data is None else (step.path, blob_id(step.data))):
+            self.steps.append(step)
+
+    def _merged(self, row: Row, stretches: list[Stretch]) -> Step | None:
+        """Each stretch taken out of what others have made of it since, or None if one cannot be."""
+        view = self._view
+        path, data = row.path, view.data(row) if row.live else None
+        for before, after in reversed(stretches):
+            if state(before) == state(after):
+                continue
+            if before is None or not before.live:
+                if data is not None and (path, blob_id(data)) != state(after):
+                    return None
+                data = None
+            elif not after.live:
+                if data is None:
+                    path, data = before.path, view.data(before)
+            elif data is not None:
+                data, conflict = merge(view.data(after), view.data(before), data)
+                if conflict:
+                    return None
+                path = before.path if path == after.path else path
+        return Step(row, path, data)
+
+    def _clash(self, row: Row, stretches: list[Stretch]) -> None:
+        """Name the last change by someone else, and the command that would drop it too."""
+        first, last = stretches[0].before, stretches[-1]
+        other = last.before if last.before and len(stretches) > 1 and state(row) == state(last.after) else row
+        way = f"restore {row.id} --version {first.number}" if first and first.live else f"delete {row.id}"
+        self._conflicts[row.path] = (
+            f"changed by {other.created_by} in {other.commit[:8]}" if other.commit else "edited by hand",
+            f"`cortex blame {row.id}` shows who wrote what, and `cortex {way}` drops the later changes too",
+        )
+
+    def _make_room(self) -> None:
+        """A deleted node returns beside whatever has taken its path. A moved one cannot, as links would be wrong."""
+        view = self._view
+        leaving = {
+            key(step.row.path)
+            for step in self.steps
+            if step.row.live and (step.data is None or step.path != step.row.path)
+        }
+        claimed: set[str] = set()
+        for place, (row, path, data) in enumerate(self.steps):
+            if data is None or (row.live and path == row.path):
+                continue
+            if key(path) in claimed or (
+                key(path) not in leaving and changing.is_taken(view, self._store, path)
+            ):
+                if row.live:
+                    self._conflicts[row.path] = (
+                        f"its old path {path} is taken",
+                        "move what is there out of the way, and undo again",
+                    )
+                    del self.steps[place]
+                    return self._make_room()
+                self.steps[place] = Step(
+                    row, path := changing.suffixed(view, self._store, path, row.id), data
+                )
+            claimed.add(key(path))
+        return None
+
+    def _reverse_attachments(self) -> None:
+        store, target = self._store, self._target
+        commits = [(commit, *filter(None, [target.parent])) for commit in target.commits]
+        made: dict[str, list[changes.Change]] = {}
+        for _, change in changes.read(store.git, commits, store.location.prefix):
+            # Hidden files, the marker among them, configure programs and are never ours to write.
+            ours = change.path.startswith(store.location.scope) and not is_hidden(change.path)
+            if ours and change.is_regular and not is_node(change.path):
+                made.setdefault(change.path, []).append(change)
+        repository, head = store.repository, self._view.db.get("head")
+        arrived = [path for path, steps in made.items() if steps[0].old is None]
+        linked = self._still_linked(arrived) if arrived else ()
+        for path, steps in sorted(made.items()):
+            entry = repository.entry(head, path)
+            blob = committed = entry and entry.blob
+            later = False
+            for step in reversed(steps):
+                later |= blob not in (step.new, step.old, None)
+                blob = step.old if blob == step.new else blob
+            if not later and (blob == committed or (blob is None and path in linked)):
+                continue
+            if later or hand_edits.read(
+                store.location.root, path, committed, limits.ATTACHMENT_BYTES, repository.to_git
+            ):
+                self._conflicts[path] = ("changed since", "`git log` and `git status` show the later change")
+            else:
+                self.others[path] = repository.read(blob) if blob else None
+
+    def _still_linked(self, paths: Collection[str]) -> set[str | None]:
+        """Those of these files that a node which was written since will still link to."""
+        view = self._view
+        shelves.stocked(view, PRESENT)
+        links = view.db.execute(
+            """
+            SELECT e.path, target, wiki, text FROM today_links CROSS JOIN events e ON e.id = event
+            WHERE name IN (SELECT value FROM json_each(?)) AND e.seq >= (SELECT seq FROM commits WHERE oid = ?)
+            """,
+            (json.dumps(list(map(shelves.link_name, paths))), self._target.commits[0]),
+        ).fetchall()
+        sources = {link[0] for link in links}
+        stepping = {step.row.path: step for step in self.steps if step.row.live and step.row.path in sources}
+        links = [link for link in links if link[0] not in stepping]
+        for _, path, data in stepping.values():
+            references = markup.scan(data, parse(data)).references if data else ()
+            links += ((path, link.target, link.wiki, link.text) for link in references)
+        files = Files({*on_disk(self._store.location.root, self._store.location.scope)} if links else ())
+        return {files.find(*link) for link in links}
+
+
+class _Preview(View):
+    """A view that also holds the versions which an undo would make."""
+
+    def __init__(self, store: Store, view: View) -> None:
+        super().__init__(view.db, view.source, store.blobs)
+        self._planned: dict[str, bytes] = {}
+        self._now = when.now()
+
+    def after(self, step: Step, message: Message) -> Row:
+        row = step.row._replace(
+            number=step.row.number + 1,
+            made_from=step.row.number,
+            valid_from=self._now,
+            valid_until=FOREVER,
+            commit=None,
+            author=None,
+            created_by=message.created_by or "user",
+            run=message.run,
+            message=message.text,
+        )
+        if step.data is None:
+            return row._replace(live=False, change="deleted")
+        note = parse(step.data)
+        self._planned[blob := blob_id(step.data)] = step.data
+        return row._replace(
+            id=row.id if note.id == row.own_id else note.id or row.derived_id,
+            path=step.path,
+            live=True,
+            change="restored",
+            blob=blob,
+            own_id=note.id,
+            own_title=note.title,
+            status=note.status,
+            tags=json.dumps(note.tags),
+            metadata=json.dumps(note.metadata),
+            body_start=note.body_start,
+            conflict=has_conflict(step.data, note),
+        )
+
+    def _pending(self, row: Row) -> bytes | None:
+        return self._planned[row.blob] if row.blob in self._planned else super()._pending(row)
