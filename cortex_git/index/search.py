@@ -1,132 +1,262 @@
-"""Ranking a moment's versions for a query, by BM25 with each word's rarity judged among that moment's nodes."""
+"""Ranking a moment's versions for a question: by words, and then by nearness, meaning, dates, links and names.
+
+Words alone choose a pool of a fixed size, which the other signs reorder and add to. So a hit's score depends on
+no limit or filter, and the work does not grow with the base.
+"""
 
 from __future__ import annotations
 
 import json
 import math
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
+from typing import NamedTuple, Protocol
 
-from cortex_git.index import filters, shelves
+from cortex_git import when
+from cortex_git.index import filters, links, numbering
+from cortex_git.index.corpus import Corpus, event_of
 from cortex_git.index.filters import Filters
-from cortex_git.index.names import AFTER_ALL
-from cortex_git.index.shelves import LENGTH_BITS, LENGTHS, length_code
-from cortex_git.index.view import Moment, Row, View
-from cortex_git.notes.query import Term
+from cortex_git.index.ledger import ALIAS, PATH
+from cortex_git.index.names import Name
+from cortex_git.index.schema import PENDING
+from cortex_git.index.scoring import Matches
+from cortex_git.index.shelves import LENGTH_BITS
+from cortex_git.index.view import Row
+from cortex_git.notes import dates
+from cortex_git.notes.query import Question, Term
 from cortex_git.notes.words import stems
 
-_K1 = 1.2
-_B = 0.75
-_CODE = (1 << LENGTH_BITS) - 1
+# benchmarks/quality.py fits these three.
+_LINK_SHARE = 0.85
+_DATE_GAIN = 1.0
+_MEANING_WEIGHT = 1.5
 
-# The documents that hold a term, by how often they do.
-Postings = dict[int, list[int]]
+_NEAR_GAIN = 0.25
+_POOL = 30
+# A date or a meaning can lift a node from further down.
+_WIDE_POOL = 200
+# So many of the best matches lend to their neighbours, unless the loan would be less than this part of the best.
+_LENDERS = 12
+_LEAST_LOAN = 0.15
+_HUB = 30
+# Notes are often written the day after, or in another time zone.
+_GRACE = 24 * 3600 * 1_000_000
 
 
-class Corpus:
-    """The documents of one moment, or with None of all time."""
+class Meaning(Protocol):
+    """How close in meaning each document is to the question."""
 
-    def __init__(self, view: View, moment: Moment | None) -> None:
-        self._db = view.db
-        self._shelf = shelf = shelves.stocked(view, moment)
-        self._docs: set[int] | None = None
-        if shelf.is_whole:
-            lengths = dict(json.loads(view.db.get("today_lengths") or "[]"))
-        else:
-            docs = _numbers(
-                view.db.value(
-                    f"SELECT group_concat(doc) FROM ({shelf.events}) CROSS JOIN past_docs USING (event)"
-                )
-            )
-            self._docs = set(docs)
-            lengths = Counter(map(length_code, docs))
-        self.size: int = sum(lengths.values())
-        average = (
-            math.fsum(LENGTHS[code] * count for code, count in lengths.items()) / self.size
-            if self.size
-            else 1
-        )
-        self._damping = [_K1 * (1 - _B + _B * length / average) for length in LENGTHS]
+    def closest(self, size: int) -> list[int]:
+        """At most so many documents, and only those that are closer than chance would bring one."""
 
-    def postings(self, term: Term) -> Postings:
-        words = f"{self._shelf.name}_words"
-        found: Postings = {}
-        if term.kind == "stem":
-            token = f"_{term.words[0]}_"
-            sql = f"SELECT term, group_concat(doc) FROM {words} WHERE term >= ? AND term <= ? GROUP BY term"
-            found = {
-                int(name[len(token) :]): _numbers(docs)
-                for name, docs in self._db.execute(sql, (token, f"{token}a"))
-            }
-        elif term.kind == "prefix" and len(term.words) == 1:
-            sql = f"SELECT group_concat(doc) FROM {words} WHERE term >= ? AND term <= ?"
-            for doc, count in Counter(
-                _numbers(self._db.value(sql, term.words[0], term.words[0] + AFTER_ALL))
-            ).items():
-                found.setdefault(count, []).append(doc)
-        else:
-            # Words hold no quotes, so nothing that was typed can act as FTS5's syntax.
-            phrase = f'"{" ".join(term.words)}"{"*" if term.kind == "prefix" else ""}'
-            sql = f"SELECT group_concat(rowid) FROM {self._shelf.name}_text(?)"
-            found = {1: _numbers(self._db.value(sql, phrase))}
-        if self._docs is not None:
-            found = {count: list(self._docs.intersection(docs)) for count, docs in found.items()}
+    def closeness(self, docs: Collection[int]) -> Mapping[int, float]:
+        """From 0, for what is unrelated or not embedded, towards 1."""
+
+
+class Found(NamedTuple):
+    """A version with its score. `via` is the id of the match whose link alone brought it."""
+
+    row: Row
+    doc: int
+    score: float
+    via: str | None
+
+
+class Ranking:
+    def __init__(
+        self, corpus: Corpus, question: Question, meaning: Meaning | None = None, *, linked: bool = True
+    ) -> None:
+        self._corpus = corpus
+        self._view = corpus.view
+        self._question = question
+        self._meaning = meaning
+        self.matches = Matches(corpus, question.terms)
+        self._size = _WIDE_POOL if meaning or question.dates else _POOL
+        self._by_words = self.matches.best(self._size)
+        self._unit = max(self._by_words.values(), default=1.0)
+        self._named = self._find_named()
+        self._meant = set(self._allowed(meaning.closest(self._size))) if meaning else set()
+        # For each document that only a link brought, the matches that lent it most.
+        self._lenders: dict[int, list[int]] = {}
+        pool = self._relevance({*self._by_words, *self._meant, *self._named})
+        self._add_nearness(pool)
+        self._best = max(pool.values(), default=0.0) or 1.0
+        self._pool = {doc: value / self._best for doc, value in pool.items()}
+        if linked and corpus.moment and pool:
+            self._add_links()
+
+    def _allowed(self, docs: Iterable[int]) -> Iterable[int]:
+        return docs if (allowed := self.matches.allowed) is None else filter(allowed.__contains__, docs)
+
+    def _find_named(self) -> dict[int, int]:
+        """The documents whose id or path (3), or title or alias (2), is the whole question."""
+        name = Name(self._view, self._question.text)
+        if not name.lineages:
+            return {}
+        lineages = ",".join(map(str, name.lineages))
+        sql = f"""
+            SELECT doc FROM events e CROSS JOIN {self._corpus.table} d ON d.event = e.id
+            WHERE e.lineage IN (SELECT node FROM lineages WHERE id IN ({lineages}) UNION SELECT value FROM json_each(?))
+        """
+        docs = self._corpus.within(self._view.db.column(sql, f"[{lineages}]"))
+        kinds = zip(docs, map(name.kind, self._rows(docs)), strict=True)
+        return {doc: 3 if kind <= PATH else 2 for doc, kind in kinds if kind is not None and kind <= ALIAS}
+
+    def _rows(self, docs: Sequence[int]) -> list[Row]:
+        return self._view.rows(list(map(event_of, docs)), self._corpus.moment)
+
+    def _relevance(self, docs: Collection[int]) -> dict[int, float]:
+        found = {doc: score / self._unit for doc, score in self.matches.scores(docs).items()}
+        if self._meaning:
+            for doc, closeness in self._meaning.closeness(docs).items():
+                if found[doc] or doc in self._meant:
+                    found[doc] += _MEANING_WEIGHT * closeness
+        for doc in self._dated(docs) if self._question.dates and docs else ():
+            found[doc] *= 1 + _DATE_GAIN
         return found
 
-    def scores(self, terms: Sequence[Term]) -> dict[int, float]:
-        """Each matching document's score. Those that have every word score above all that do not."""
-        # A phrase's words rank the documents that have it.
-        inside = [
-            Term("stem", (each,), False)
-            for term in terms
-            if term.required and term.kind == "phrase"
-            for each in stems(term.words)
+    def _dated(self, docs: Collection[int]) -> set[int]:
+        """Those that were written or changed in a period that the question names, up to their own version."""
+        db, moment = self._view.db, self._corpus.moment
+        reached = (moment and moment.reached) or numbering.reached(db)
+        sql = f"""
+            SELECT value, p.time, p.seq FROM json_each(?) CROSS JOIN events e ON e.id = value >> {LENGTH_BITS}
+            CROSS JOIN events p ON p.lineage = e.lineage AND {"p.time <= e.time" if moment else "p.id = e.id"}
+        """
+        times = [
+            (doc, time)
+            for doc, time, seq in db.execute(sql, (json.dumps(list(docs)),))
+            if seq in reached or (seq == PENDING and not (moment and moment.commit))
         ]
-        scores: dict[int, float] = {}
-        required: set[int] | None = None
-        complete: set[int] | None = None
-        ceiling = 0.0
-        for term in dict.fromkeys([*terms, *inside]):
-            postings = self.postings(term)
-            holders = set().union(*postings.values())
-            if term.required:
-                required = holders if required is None else required & holders
-            elif term.kind != "phrase":
-                complete = holders if complete is None else complete & holders
-            weight = (_K1 + 1) * math.log(1 + (self.size - len(holders) + 0.5) / (len(holders) + 0.5))
-            ceiling += weight
-            damping, known = self._damping, scores.get
-            for count, docs in postings.items():
-                gain = weight * count
-                for doc in docs:
-                    scores[doc] = known(doc, 0.0) + gain / (count + damping[doc & _CODE])
-        if complete and len(complete) < len(scores):
-            for doc in complete:
-                scores[doc] += ceiling
-        return scores if required is None else {doc: scores[doc] for doc in required}
+        edges = [when.to_datetime(edge(time for _, time in times)).year for edge in (min, max)]
+        periods = dates.periods(self._question.dates, range(edges[0] - 1, edges[1] + 2))
+        return {doc for start, end in periods for doc, time in times if start <= time <= end + _GRACE}
+
+    def _add_nearness(self, pool: dict[int, float]) -> None:
+        pairs, leaders = self._question.pairs, _leaders(self._scores(pool), _POOL)
+        gains = dict.fromkeys(leaders, 1.0)
+        for pair in pairs:
+            one, other = (self._corpus.postings(Term("stem", (each,), False)) for each in stems(pair))
+            if both := [doc for doc in leaders if doc in one and doc in other]:
+                for doc in self._corpus.near(*pair, both):
+                    gains[doc] += _NEAR_GAIN / len(pairs)
+        for doc, gain in gains.items():
+            pool[doc] *= gain
+
+    def _add_links(self) -> None:
+        """Let the best matches lend to their neighbours, and through those to other matches.
+
+        A loan closes a part of the gap to the best match, and so never lifts a node above that.
+        """
+        pool = self._pool
+        first: dict[int, float] = {}
+        lenders: dict[int, list[int]] = {}
+        loans = list(self._loans({doc: pool[doc] for doc in _leaders(self._scores(pool), _LENDERS)}))
+        for lender, doc, loan in sorted(loans, key=lambda each: -each[2]):
+            if first.setdefault(doc, loan) == loan:
+                lenders.setdefault(doc, []).append(lender)
+        second: dict[int, float] = {}
+        for relay, doc, loan in self._loans({doc: first[doc] for doc in _leaders(first, _LENDERS)}):
+            if lenders[relay] != [doc]:
+                second[doc] = max(loan, second.get(doc, 0.0))
+        reached = set(self._allowed({*first, *second}))
+        own = {doc: value / self._best for doc, value in self._relevance(reached - pool.keys()).items()}
+        for doc in reached:
+            value = own[doc] if doc in own else pool[doc]
+            if value or doc in self._named:
+                pool[doc] = value + max(1 - value, 0) * (
+                    1 - (1 - first.get(doc, 0)) * (1 - second.get(doc, 0))
+                )
+            elif doc in first:
+                pool[doc], self._lenders[doc] = first[doc], lenders[doc]
+
+    def _loans(self, worth: Mapping[int, float]) -> Iterator[tuple[int, int, float]]:
+        """What each document can lend to each of its neighbours: the more it has of them, the less."""
+        lenders = {event_of(doc): doc for doc, value in worth.items() if value * _LINK_SHARE >= _LEAST_LOAN}
+        assert self._corpus.moment
+        around = links.neighbours(self._view, self._corpus.moment, list(lenders), _HUB)
+        docs = {event_of(doc): doc for doc in self._corpus.docs(set().union(*around.values()))}
+        for event, others in around.items():
+            loan = worth[lenders[event]] * _LINK_SHARE / math.sqrt(len(others) or 1)
+            if loan >= _LEAST_LOAN:
+                yield from ((lenders[event], docs[other], loan) for other in others)
+
+    def _scores(self, values: Mapping[int, float]) -> dict[int, float]:
+        """The whole part says that a node is named, or has every word; the fraction orders the rest."""
+        named, complete = self._named, self.matches.complete
+        return {doc: named.get(doc, doc in complete) + value / (1 + value) for doc, value in values.items()}
+
+    def _stages(self, size: int) -> Iterator[dict[int, float]]:
+        """Scores in ever larger portions, each of them above all that follow."""
+        ceiling, by_words = math.inf, self._by_words
+        asked = self._size
+        while ceiling > -math.inf:
+            plain = self._scores({doc: score / self._unit / self._best for doc, score in by_words.items()})
+            floor = min(plain.values()) if len(plain) >= asked else -math.inf
+            scores = plain | self._scores(self._pool)
+            yield {doc: score for doc, score in scores.items() if floor <= score < ceiling}
+            ceiling = floor
+            if ceiling > -math.inf:
+                by_words = self.matches.best(asked := max(8 * len(plain), size))
+
+    def best(self, only: Filters, limit: int) -> list[Found]:
+        """The best versions that pass the filters, at most one for each node."""
+        moment = self._corpus.moment
+        found: dict[int, Found] = {}
+        for scores in self._stages(limit or 1 << 62):
+            for chunk in _best_first(scores, limit or len(scores)):
+                docs = {event_of(doc): doc for doc in chunk}
+                by_path = [docs[event] for event in filters.select(self._view, moment, only, list(docs))]
+                ordered = sorted(by_path, key=scores.__getitem__, reverse=True)
+                if moment and limit:
+                    ordered = ordered[: limit - len(found)]
+                for row, doc in zip(self._rows(ordered), ordered, strict=True):
+                    found.setdefault(
+                        doc if moment else row.node, Found(row, doc, scores[doc], self._via(doc))
+                    )
+                if limit and len(found) >= limit:
+                    return list(found.values())[:limit]
+        return list(found.values())
+
+    def _via(self, doc: int) -> str | None:
+        if doc not in self._lenders:
+            return None
+        return min(self._rows(self._lenders[doc]), key=lambda row: (row.path, row.id)).id
+
+    def spans(self, hit: Found) -> list[when.Period]:
+        """When a node had all that its best version was found by; each period ends where the next version begins."""
+        sql = f"""
+            SELECT doc, valid_from, valid_until FROM versions CROSS JOIN {self._corpus.table} USING (event)
+            WHERE node = ? ORDER BY number
+        """
+        versions = self._view.db.execute(sql, (hit.row.node,)).fetchall()
+        docs = {doc for doc, _, _ in versions}
+        if held := [each for each in self.matches.postings.values() if hit.doc in each]:
+            docs = {doc for doc in docs if all(doc in each for each in held)}
+        elif self._meaning and hit.doc not in self._named:
+            closeness = self._meaning.closeness(docs)
+            docs = {doc for doc in docs if closeness[doc] >= 0.9 * closeness[hit.doc]}
+        else:
+            docs.intersection_update(self._named)
+        spans: list[when.Period] = []
+        for doc, start, end in versions:
+            if doc in docs:
+                spans.append(
+                    when.Period(spans.pop().start if spans and spans[-1].end == start else start, end)
+                )
+        return spans
 
 
-def ranked(
-    view: View, moment: Moment | None, terms: Sequence[Term], only: Filters, limit: int
-) -> list[tuple[Row, float]]:
-    """The best versions that pass the filters, at most one for each node."""
-    scores = {doc >> LENGTH_BITS: score for doc, score in Corpus(view, moment).scores(terms).items()}
-    hits: dict[int, tuple[Row, float]] = {}
-    for chunk in _best_first(scores, limit or len(scores)):
-        by_path = filters.select(view, moment, only, chunk)
-        events = sorted(by_path, key=scores.__getitem__, reverse=True)
-        if moment and limit:
-            events = events[: limit - len(hits)]
-        for row, event in zip(view.rows(events, moment), events, strict=True):
-            hits.setdefault(event if moment else row.node, (row, scores[event]))
-        if limit and len(hits) >= limit:
-            break
-    return list(hits.values())[: limit or None]
+def _leaders(scores: Mapping[int, float], size: int) -> list[int]:
+    """At most so many of the best. A tie at the edge is left out whole, since only chance could part it."""
+    ordered = sorted(scores, key=scores.__getitem__, reverse=True)
+    if len(ordered) <= size:
+        return ordered
+    return [doc for doc in ordered[:size] if scores[doc] > scores[ordered[size]]]
 
 
 def _best_first(scores: Mapping[int, float], size: int) -> Iterator[list[int]]:
-    """Ever larger groups of events. Equal scores stay together, so that their paths can order them."""
+    """Ever larger groups of documents. Equal scores stay together, so that their paths can order them."""
     chunk: list[int] = []
     for _, equal in groupby(sorted(scores, key=scores.__getitem__, reverse=True), scores.__getitem__):
         chunk += equal
@@ -135,9 +265,3 @@ def _best_first(scores: Mapping[int, float], size: int) -> Iterator[list[int]]:
             chunk, size = [], size * 4
     if chunk:
         yield chunk
-
-
-def _numbers(joined: str | None) -> list[int]:
-    """SQLite hands over one string of numbers many times faster than a row for each."""
-    numbers: list[int] = json.loads(f"[{joined or ''}]")
-    return numbers

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from cortex_git.errors import LimitExceeded
 from cortex_git.limits import QUERY_BYTES
+from cortex_git.notes import dates
 from cortex_git.notes.words import is_unspaced, stems, words
 
 
@@ -19,6 +21,16 @@ class Term(NamedTuple):
     required: bool
 
 
+class Question(NamedTuple):
+    """All that a query says: its terms, the pairs of words that follow each other in it, and its dates."""
+
+    text: str
+    terms: list[Term]
+    pairs: list[tuple[str, str]]
+    dates: list[dates.Date]
+
+
+_MOST_PAIRS = 8
 _STOP_WORDS = """
     a about am an and any are as at be been being but by can could did do does doing for from had has have
     having he her here hers him his how i if in into is it its me my nor not of on or our ours shall she
@@ -26,7 +38,19 @@ _STOP_WORDS = """
     we were what when where which while who whom whose why will with would you your yours
 """
 _STOP = frozenset(_STOP_WORDS.split())
+_ENDINGS = ("s", "t", "d", "m", "ll", "re", "ve")
 _STRAIGHT = str.maketrans("“”„‟＂‘’ʼ＇＊", '"""""\'\'\'\'*')
+
+
+def question(text: str) -> Question:
+    terms = parse(text)
+    sought = {term.words[0] for term in terms if term.kind == "stem"}
+    said = telling_words(text)
+    said = [word for word, stem in zip(said, stems(said), strict=True) if stem in sought]
+    pairs = dict.fromkeys(pair for pair in pairwise(said) if pair[0] != pair[1])
+    return Question(
+        text.encode(errors="replace").decode(), terms, list(pairs)[:_MOST_PAIRS], dates.named(text)
+    )
 
 
 def parse(text: str) -> list[Term]:
@@ -47,6 +71,11 @@ def parse(text: str) -> list[Term]:
     terms = [term for term, stop in found if not stop] or [term for term, _ in found]
     required = {term[:2] for term in terms if term.required}
     return list(dict.fromkeys(term._replace(required=term[:2] in required) for term in terms))
+
+
+def telling_words(text: str) -> list[str]:
+    """A text's words in order, without those that any text might have."""
+    return [word for word in words(text) if word not in _STOP and word not in _ENDINGS]
 
 
 def _starred(text: str) -> bool:

@@ -2,36 +2,81 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
 from cortex_git import when
 from cortex_git.errors import InvalidInput
-from cortex_git.index import search
+from cortex_git.index.corpus import Corpus
 from cortex_git.index.filters import Filters
-from cortex_git.index.view import View
-from cortex_git.model import Hit
+from cortex_git.index.schema import FOREVER
+from cortex_git.index.search import Found, Ranking
+from cortex_git.model import Hit, Span
 from cortex_git.notes import query
 from cortex_git.notes.parse import decode
 from cortex_git.notes.snippet import snippet
+from cortex_git.operations import semantic
 from cortex_git.operations.reading import window
+from cortex_git.store import Store
+
+if TYPE_CHECKING:
+    from cortex_git.index.vectors import Closeness
+
+    Answer = Callable[[Corpus, Closeness | None], list[Hit]]
 
 
 def hits(
-    view: View, text: str, at: when.When | None, ever: bool, only: Filters, limit: int, offset: int
+    store: Store,
+    text: str,
+    at: when.When | None,
+    ever: bool,
+    words: bool,
+    only: Filters,
+    limit: int,
+    offset: int,
 ) -> list[Hit]:
     if ever and at is not None:
         raise InvalidInput("a search cannot be at one time and at all times", "give one of them")
     window(limit, offset)
-    moment = None if ever else view.moment(at)
-    if not (terms := query.parse(text)):
-        return []
-    found = search.ranked(view, moment, terms, only, limit and limit + offset)[offset:]
-    if moment:
-        view.check_guesses((row for row, _ in found), moment)
+    question = query.question(text)
+
+    def answer(corpus: Corpus, meaning: Closeness | None) -> list[Hit]:
+        ranking = Ranking(corpus, question, meaning)
+        return records(corpus, ranking, ranking.best(only, limit and limit + offset)[offset:], meaning)
+
+    return ask(store, "" if words or not question.terms else question.text, at, ever, answer)
+
+
+def ask(store: Store, meant: str, at: when.When | None, ever: bool, answer: Answer) -> list[Hit]:
+    """Answer from a moment's documents, and their closeness to what is `meant` if there is a model to judge it."""
+    if meant and (model := semantic.usable(store)):
+        return model.ask(store, meant, at, ever, answer)
+    return store.read(lambda view: answer(Corpus(view, None if ever else view.moment(at)), None))
+
+
+def records(corpus: Corpus, ranking: Ranking, found: Sequence[Found], meaning: Closeness | None) -> list[Hit]:
+    view = corpus.view
+    if corpus.moment:
+        view.check_guesses((each.row for each in found), corpus.moment)
     else:
         view.check_cut(0)
-    texts = view.source.read_blobs([row.blob for row, _ in found])
-    return [
-        view.record(
-            row, Hit, score=round(score, 6), snippet=snippet(decode((data or b"")[row.body_start :]), terms)
+    made = []
+    for each, data in zip(found, view.source.read_blobs([each.row.blob for each in found]), strict=True):
+        text = decode((data or b"")[each.row.body_start :])
+        terms = [term for term, holders in ranking.matches.postings.items() if each.doc in holders]
+        if meaning and not terms and (place := meaning.passage(each.doc)):
+            from cortex_git.notes.passages import passages
+
+            text = "…" + passages(each.row.title, text)[place]
+        spans = [] if corpus.moment else list(map(_span, ranking.spans(each)))
+        score = round(each.score, 6)
+        made.append(
+            view.record(each.row, Hit, score=score, snippet=snippet(text, terms), via=each.via, spans=spans)
         )
-        for (row, score), data in zip(found, texts, strict=True)
-    ]
+    return made
+
+
+def _span(period: when.Period) -> Span:
+    return Span(
+        when.to_datetime(period.start), None if period.end == FOREVER else when.to_datetime(period.end)
+    )

@@ -1,0 +1,140 @@
+"""The documents of one moment, and which of them hold a term."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable
+from functools import partial
+from typing import NamedTuple
+
+from cortex_git.index import shelves
+from cortex_git.index.memo import Kept, moment_key, remembered
+from cortex_git.index.names import AFTER_ALL
+from cortex_git.index.shelves import LENGTH_BITS, LENGTHS, length_code
+from cortex_git.index.view import Moment, View
+from cortex_git.notes.query import Term
+
+# So many other words may stand between two that are near each other.
+_NEAR = 2
+
+
+class Postings(dict[int, int]):
+    """How often each document holds a term. `groups` has the same by falling count."""
+
+    def __init__(self, groups: dict[int, list[int]], nodes: int | None = None) -> None:
+        self.groups = sorted(groups.items(), reverse=True)
+        for count, docs in self.groups:
+            self.update(dict.fromkeys(docs, count))
+        self.nodes = len(self) if nodes is None else nodes
+
+
+class _Measures(NamedTuple):
+    nodes: int
+    average_length: float
+
+
+class Corpus:
+    """With no moment it holds every version, but still counts nodes: a much edited note makes no word common."""
+
+    def __init__(self, view: View, moment: Moment | None) -> None:
+        self.view = view
+        self.moment = moment
+        self._db = view.db
+        self._key = moment_key(view.db, moment)
+        self._shelf = self.remembered("shelf", lambda: shelves.stocked(view, moment))
+        self.table = f"{self._shelf.name}_docs"
+        # SQL for the `event` and `doc` of each document.
+        self.source = self.table
+        self._docs: set[int] | None = None
+        if not self._shelf.is_whole:
+            self.source = f"({self._shelf.events}) CROSS JOIN {self.table} USING (event)"
+            if moment:
+                self._docs = self.remembered("docs", lambda: set(self._numbers("doc", self.source)))
+        self.size, self.average_length = self.remembered("measures", self._measure)
+
+    def remembered(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+        return remembered(self._db, (self._key, key), make)
+
+    def _measure(self) -> _Measures:
+        if self._shelf.is_whole:
+            lengths = dict(json.loads(self._db.get("today_lengths") or "[]"))
+        else:
+            lengths = Counter(map(length_code, self._docs or self._numbers("doc", self.source)))
+        docs = sum(lengths.values())
+        total = sum(LENGTHS[code] * count for code, count in sorted(lengths.items()))
+        nodes = (
+            docs if self.moment else self._db.value("SELECT count(DISTINCT node) FROM versions WHERE live")
+        )
+        return _Measures(nodes, total / docs if docs else 1)
+
+    def postings(self, term: Term) -> Postings:
+        return self.remembered((term.kind, term.words), partial(self._postings, term))
+
+    def _postings(self, term: Term) -> Postings:
+        words = f"{self._shelf.name}_words WHERE term >= ? AND term <= ?"
+        groups: dict[int, list[int]] = {}
+        if term.kind == "stem":
+            first, last = _counted(term.words[0])
+            sql = f"SELECT term, json_group_array(doc) FROM {words} GROUP BY term"
+            for token, docs in self._db.execute(sql, (first, last)):
+                groups[int(token[len(first) :])] = json.loads(docs)
+        elif term.kind == "prefix" and len(term.words) == 1:
+            counts = Counter(self._numbers("doc", words, term.words[0], term.words[0] + AFTER_ALL))
+            for doc, count in counts.items():
+                groups.setdefault(count, []).append(doc)
+        else:
+            # Words hold no quotes, so nothing that was typed can act as FTS5's syntax.
+            phrase = f'"{" ".join(term.words)}"{"*" if term.kind == "prefix" else ""}'
+            groups[1] = self._numbers("rowid", f"{self._shelf.name}_text(?)", phrase)
+        if self._shelf.is_whole:
+            return Postings(groups)
+        groups = {count: self.within(docs) for count, docs in groups.items()}
+        if self.moment:
+            return Postings(groups)
+        every = json.dumps([doc for docs in groups.values() for doc in docs])
+        return Postings(groups, self._db.value(f"SELECT count(DISTINCT node) FROM {_VERSIONS}", every))
+
+    def within(self, docs: list[int]) -> list[int]:
+        """Those of the shelf's documents that belong to the moment."""
+        if self._docs is not None:
+            return list(self._docs.intersection(docs))
+        return docs if self.moment else self._numbers("value", _VERSIONS, json.dumps(docs))
+
+    def docs(self, events: Iterable[int]) -> list[int]:
+        source = f"json_each(?) CROSS JOIN {self.table} ON event = value"
+        return self._numbers("doc", source, json.dumps(list(events)))
+
+    def near(self, one: str, other: str, among: Collection[int]) -> set[int]:
+        """Those of the documents in which two words stand close together."""
+        source, near = f"{self._shelf.name}_text(?)", f'NEAR("{one}" "{other}", {_NEAR})'
+        return set(self._numbers("rowid", f"{source} WHERE rowid IN ({','.join(map(str, among))})", near))
+
+    def some_holders(self, stem: str, most: int) -> list[int]:
+        """At most so many documents on the shelf that hold a stem, which is quick however common it is."""
+        source = f"(SELECT doc FROM {self._shelf.name}_words WHERE term >= ? AND term <= ? LIMIT {most})"
+        return self._numbers("doc", source, *_counted(stem))
+
+    def some_with_all(self, words: Iterable[str], most: int) -> list[int]:
+        """At most so many documents on the shelf that hold all of these words."""
+        source = f"(SELECT rowid AS doc FROM {self._shelf.name}_text(?) ORDER BY rowid DESC LIMIT {most})"
+        return self._numbers("doc", source, " ".join(f'"{word}"' for word in words))
+
+    def _numbers(self, column: str, source: str, *parameters: object) -> list[int]:
+        """SQLite hands over one string of numbers many times faster than a row for each."""
+        numbers: list[int] = json.loads(
+            self._db.value(f"SELECT json_group_array({column}) FROM {source}", *parameters)
+        )
+        return numbers
+
+
+_VERSIONS = f"json_each(?) CROSS JOIN versions ON event = value >> {LENGTH_BITS}"
+
+
+def event_of(doc: int) -> int:
+    return doc >> LENGTH_BITS
+
+
+def _counted(stem: str) -> tuple[str, str]:
+    """The range of the tokens that say how often a document holds a stem."""
+    return f"_{stem}_", f"_{stem}_a"

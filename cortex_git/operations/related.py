@@ -1,0 +1,112 @@
+"""Finding the nodes that are like one node, and noticing when a new one repeats another."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from cortex_git import when
+from cortex_git.index import names
+from cortex_git.index.corpus import Corpus, event_of
+from cortex_git.index.filters import Filters
+from cortex_git.index.scoring import rarity
+from cortex_git.index.search import Ranking
+from cortex_git.index.view import PRESENT, Row, View
+from cortex_git.model import Hit
+from cortex_git.notes.query import Question, Term, telling_words
+from cortex_git.notes.words import stems, words
+from cortex_git.operations import searching
+from cortex_git.operations.reading import window
+from cortex_git.store import Store
+
+if TYPE_CHECKING:
+    from cortex_git.index.vectors import Closeness
+
+# A note is judged by so many characters.
+_OPENING = 20_000
+_WEIGHED = 80
+_TERMS = 20
+
+_PROBES = 24
+_RARE = 12
+_RIVALS = 4
+_ALIKE = 0.7
+# What a template supplies: headings, and the labels that open lines.
+_FRAME = r"(?m)^#+ .*|^[-*> \t]*(?:\w+ ){0,2}\w+\**:\**(?=\s|$)"
+
+
+def related(
+    store: Store, name: str, at: when.When | None, only_words: bool, only: Filters, limit: int
+) -> list[Hit]:
+    window(limit, 0)
+
+    def read(view: View) -> tuple[int, str]:
+        row = names.existing(view, name, view.moment(at))
+        view.notices.clear()
+        return row.node, f"{row.title}\n{view.content(row)[:_OPENING]}"
+
+    node, text = store.read(read)
+
+    def answer(corpus: Corpus, meaning: Closeness | None) -> list[Hit]:
+        question = Question("", _distinctive(corpus, text), [], [])
+        ranking = Ranking(corpus, question, meaning, linked=False)
+        found = [each for each in ranking.best(only, limit and limit + 1) if each.row.node != node]
+        return searching.records(corpus, ranking, found[: limit or None], meaning)
+
+    return searching.ask(store, "" if only_words else text, at, False, answer)
+
+
+def _distinctive(corpus: Corpus, text: str) -> list[Term]:
+    """The words that a text uses most and other nodes least, though some do."""
+    counts = Counter(stems(telling_words(text)))
+    weights = {}
+    for stem in sorted(counts, key=lambda stem: -counts[stem] * len(stem))[:_WEIGHED]:
+        if len(postings := corpus.postings(term := Term("stem", (stem,), False))) > 1:
+            weights[term] = (1 + math.log(counts[stem])) * rarity(corpus, postings)
+    return sorted(weights, key=weights.__getitem__, reverse=True)[:_TERMS]
+
+
+def near_duplicate_notice(view: View, row: Row) -> str | None:
+    """A line that names the current node which says nearly the same as this one, if there is one."""
+    body, title = _substance(view, row)
+    rivals = view.rows(_rivals(Corpus(view, PRESENT), body or title, row.event))
+    texts = [[set(stems(part)) for part in _substance(view, each)] for each in rivals]
+    ours, our_title = set(stems(body)), set(stems(title))
+    for rival, (theirs, their_title) in zip(rivals, texts, strict=True):
+        others = Counter(stem for other, _ in texts if other is not theirs for stem in other)
+        # What other nodes say as well is a template's, and so makes no two of them alike.
+        common = {stem for stem, count in others.items() if count >= min(2, len(texts) - 1)}
+        whole = (ours | our_title, theirs | their_title)
+        if (
+            _share(*whole) == 1
+            or _share(whole[0] - common, whole[1] - common) >= _ALIKE
+            or (len(ours - common) > 2 and _share(ours - common, theirs - common) >= _ALIKE)
+        ):
+            return f'this is much like "{rival.title}" ({rival.id}, {rival.path}); consider updating that instead'
+    return None
+
+
+def _substance(view: View, row: Row) -> tuple[list[str], list[str]]:
+    """The words of a version's text that are its own, and those of its title."""
+    return telling_words(re.sub(_FRAME, "", view.content(row)[:_OPENING])), words(row.title)
+
+
+def _rivals(corpus: Corpus, said: list[str], own: int) -> list[int]:
+    """The few other events that share the most rare words, or else all of the longest."""
+    # Long words are the likeliest to be rare, and looking at every word would slow each write.
+    probes = sorted(dict.fromkeys(said), key=len, reverse=True)[:_PROBES]
+    votes: Counter[int] = Counter()
+    for stem in dict.fromkeys(stems(probes)):
+        if len(holders := corpus.some_holders(stem, _RARE + 1)) <= _RARE:
+            votes.update(holders)
+    # Half at a time, so that one changed word cannot hide a repeat.
+    for half in filter(None, (probes[0:12:2], probes[1:12:2])):
+        votes.update(2 * corpus.some_with_all(half, _RIVALS + 1))
+    events = [event_of(doc) for doc, _ in votes.most_common(_RIVALS + 1)]
+    return [event for event in events if event != own][:_RIVALS]
+
+
+def _share(one: set[str], other: set[str]) -> float:
+    return len(one & other) / (len(one | other) or 1)
