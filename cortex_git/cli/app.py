@@ -1,0 +1,89 @@
+"""The top-level command, which loads only the subcommand that is asked for."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from itertools import takewhile
+from typing import Any, NoReturn
+
+import click
+
+from cortex_git.cli import commands
+from cortex_git.cli.options import examples
+from cortex_git.cli.output.failures import report_failure
+
+
+class _Cortex(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(commands.MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in commands.MODULES:
+            return None
+        module = import_module(f"{commands.__name__}.{commands.MODULES[cmd_name]}")
+        defined = (each for each in vars(module).values() if isinstance(each, click.Command))
+        return next(each for each in defined if each.name == cmd_name)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in commands.MODULES and not ctx.resilient_parsing:
+            # Click suggests only commands that are already loaded.
+            from difflib import get_close_matches
+
+            guess = "".join(
+                f" Did you mean '{name}'?" for name in get_close_matches(args[0], commands.MODULES, 1)
+            )
+            ctx.fail(f"No such command '{args[0]}'.{guess}")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, commands.MODULES))
+        for section, names in commands.SECTIONS.items():
+            found = {name: self.get_command(ctx, name) for name in names}
+            rows = [(name.ljust(width), each.get_short_help_str(80)) for name, each in found.items() if each]
+            with formatter.section(section):
+                formatter.write_dl(rows)
+
+    def main(self, args: Sequence[str] | None = None, *rest: Any, **extra: Any) -> NoReturn:
+        args = sys.argv[1:] if args is None else args
+        try:
+            status = super().main(args, *rest, **{**extra, "standalone_mode": False})
+        except Exception as error:
+            # Read from the words as typed, since wrong usage stops the parser before it reaches --json.
+            status = report_failure(error, as_json="--json" in takewhile("--".__ne__, args))
+        sys.exit(status or 0)
+
+
+@click.group(
+    cls=_Cortex,
+    invoke_without_command=True,
+    subcommand_metavar="COMMAND [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog=examples(
+        "cortex init notes && cd notes",
+        'cortex add "Authentication" -c "We use cookies." --tag security',
+        'cortex update authentication -c "We use JWTs."',
+        "cortex history authentication",
+        'cortex query cookies --at "last month"',
+    ),
+)
+@click.option(
+    "-C",
+    "base",
+    metavar="DIR",
+    type=click.Path(file_okay=False),
+    help="The base to use. Default: $CORTEX_REPO, the base around this folder, or ~/cortex-notes.",
+)
+@click.version_option(package_name="cortex-git", message="cortex %(version)s")
+@click.pass_context
+def cortex(ctx: click.Context, base: str | None) -> None:
+    """A knowledge base that remembers every state it has been in.
+
+    \b
+    NODE  is an id, path, file stem, title or alias, in any letter case.
+    T     is a time (2024-01-15, "2024-01-15 09:30", "3 days ago"), a commit or a tag.
+    V     is a version number or a commit id.
+    """
+    if ctx.invoked_subcommand is None:
+        click.echo(ctx.get_help())

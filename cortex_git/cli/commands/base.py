@@ -1,0 +1,82 @@
+"""The commands on a base as a whole: init, record and status."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cortex_git import Cortex
+from cortex_git.cli import options
+from cortex_git.cli.opening import named_folder, open_base
+from cortex_git.cli.output.terminal import Line, Span, counted, progress, report
+from cortex_git.cli.output.versions import changes, problems
+from cortex_git.model import InitReport, Status
+
+
+def _init_lines(done: InitReport, dry_run: bool) -> Iterator[Line]:
+    state = "is already" if not done.created else "would become" if dry_run else "is now"
+    yield [Span(done.root, "strong"), f" {state} a base with {counted(done.nodes, 'node')}."]
+    if done.migrated:
+        verb = "Would record" if dry_run else "Recorded"
+        yield [f"{verb} {counted(done.migrated, 'note')} that had no history, without changing a byte."]
+    if done.created and not dry_run:
+        yield ["Write with `cortex add`, or edit the files and run `cortex record`."]
+    yield from problems(done.problems)
+
+
+@click.command(
+    epilog=options.examples("cortex init ~/notes", "cortex init --dry-run", "cortex init memory --embed")
+)
+@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False))
+@click.option("--embed", is_flag=True, help="Keep the base in the git repository around it.")
+@click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
+@options.as_json
+@click.pass_context
+def init(ctx: click.Context, folder: str | None, embed: bool, dry_run: bool, as_json: bool) -> None:
+    """Make a folder a base, keeping its notes and their history.
+
+    Without DIR, that is the folder named by -C or $CORTEX_REPO, or else the current one.
+    """
+    around = named_folder(ctx)
+    path = Path(around or ".", folder) if folder else around or os.environ.get("CORTEX_REPO") or "."
+    done = Cortex.prepare(path, embed=embed, dry_run=dry_run, progress=progress)
+    report(done, as_json, _init_lines(done, dry_run))
+
+
+@click.command(epilog=options.examples("cortex record", 'cortex record -m "Tidy the runbooks"'))
+@click.option("--deletions", is_flag=True, help="Also record the disappearance of many nodes at once.")
+@options.writing(by="editor")
+@options.as_json
+def record(deletions: bool, as_json: bool, **write: Any) -> None:
+    """Commit the edits that were made to the files by hand.
+
+    Reads see such edits at once, and every write records them first. Saves between two recordings
+    become one version.
+    """
+    recorded = open_base().record(deletions=deletions, **write)
+    report(recorded, as_json, changes(recorded), empty="Nothing to record.")
+
+
+def _status_lines(state: Status) -> Iterator[Line]:
+    pending = counted(len(state.pending), "hand edit") if state.pending else "nothing"
+    yield [Span(state.root, "strong"), f": {counted(state.nodes, 'node')}, {pending} pending"]
+    if state.pending:
+        yield []
+        yield [Span("Pending", "notable"), " (`cortex record` commits them)"]
+        for each in state.pending:
+            yield ["  ", Span(f"{each.change:9}", "label"), each.path]
+    if state.conflicts:
+        yield []
+        yield [Span("Conflicts", "error"), " (edit the file to end one)"]
+        yield from (["  ", path] for path in state.conflicts)
+    yield from problems(state.problems)
+
+
+@click.command(epilog=options.examples("cortex status", "cortex -C ~/notes status --json"))
+@options.as_json
+def status(as_json: bool) -> None:
+    """Show the base in use, its pending edits and its problems."""
+    state = open_base().status()
+    report(state, as_json, _status_lines(state))

@@ -1,0 +1,85 @@
+"""Describes nodes, versions and moments to people."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+
+from cortex_git import Cortex
+from cortex_git.cli.output.table import Column, table
+from cortex_git.cli.output.terminal import Line, Span
+from cortex_git.model import NodeVersion, Problem
+from cortex_git.when import local
+
+
+def value_text(value: object) -> str:
+    """A frontmatter value, on one line."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(value_text, value))}]"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def short_commit(version: NodeVersion) -> str:
+    return version.commit[:8] if version.commit else "pending"
+
+
+def subject(version: NodeVersion) -> str:
+    """The first line of a version's message."""
+    return version.message.partition("\n")[0]
+
+
+def times(versions: Sequence[NodeVersion]) -> list[str]:
+    """When each version began, with seconds if the minute would not tell two moments apart."""
+    moments = {version.valid_from for version in versions}
+    seconds = len({moment.replace(second=0, microsecond=0) for moment in moments}) < len(moments)
+    return [local(version.valid_from, seconds=seconds) for version in versions]
+
+
+def validity(version: NodeVersion) -> str:
+    """From when until when a version held."""
+    if version.valid_until is None:
+        return f"since {local(version.valid_from)}"
+    return f"from {local(version.valid_from)} until {local(version.valid_until)}"
+
+
+def as_of(kb: Cortex, at: str | None, lines: Iterable[Line]) -> Iterator[Line]:
+    """The lines, under the instant that `--at` was taken to mean."""
+    if at is not None:
+        yield [Span(f"As of {kb.describe_time(at)}", "notable")]
+    yield from lines
+
+
+def written(version: NodeVersion) -> Line:
+    """Where a node stands after a write, which holds too if the write changed nothing."""
+    state = "was deleted in" if version.change == "deleted" else "is at"
+    return [
+        Span(version.title, "strong"),
+        f" {state} version {version.version}  ",
+        Span(f"{version.id}  {version.path}", "faint"),
+    ]
+
+
+def changes(versions: Sequence[NodeVersion]) -> Iterator[Line]:
+    """A table of versions of any nodes."""
+    columns = [
+        Column("WHEN"),
+        Column("BY", "label"),
+        Column("RUN", "label", shrinks=True),
+        Column("CHANGE"),
+        Column("NODE", "strong", shrinks=True),
+        Column("V", right=True),
+        Column("COMMIT", "faint"),
+        Column("MESSAGE", shrinks=True),
+    ]
+    rows = (
+        [when, v.created_by, v.run or "", v.change, v.title, str(v.version), short_commit(v), subject(v)]
+        for when, v in zip(times(versions), versions, strict=True)
+    )
+    yield from table(columns, rows)
+
+
+def problems(found: Sequence[Problem]) -> Iterator[Line]:
+    """The files that cortex cannot fully read or record."""
+    if found:
+        yield []
+        yield [Span("Problems", "error")]
+    for path, message in found:
+        yield ["  ", Span(path, "strong"), ": ", message]

@@ -1,0 +1,105 @@
+"""Runs the examples in the README and in every page of docs/.
+
+A page runs from top to bottom, in UTC, in a folder of its own that holds only the demo base in `build/demo`.
+
+- In a `console` block, a line that starts with `$ ` is run by `sh`, and `cd` and `export` last for the page.
+  The lines after it are all that it prints, where `...` stands for any text and spacing does not count. With
+  no such lines the output is not checked. The command must succeed, unless its output has an `error:` line.
+- A `python` block is run as it is, or as a doctest if it starts with `>>>`. A page's blocks share their names.
+- No other block is run: use `sh` for what cannot be, such as installing.
+"""
+
+import doctest
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+import time
+from pathlib import Path
+
+import click
+import pytest
+
+from cortex_git.cli.app import cortex
+from cortex_git.cli.commands import MODULES
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+LOOSE = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.chdir(tmp_path)
+        patch.setenv("TZ", "UTC")
+        patch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+        getattr(time, "tzset", bool)()
+        yield tmp_path
+    getattr(time, "tzset", bool)()
+
+
+def run_console(block, monkeypatch):
+    if not shutil.which("sh"):
+        pytest.skip("the console examples need sh")
+    for line, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
+        match shlex.split(line):
+            case ["cd", place]:
+                os.chdir(os.path.expanduser(place))
+            case ["export", setting]:
+                monkeypatch.setenv(*setting.split("=", 1))
+            case _:
+                done = subprocess.run(
+                    ["sh", "-c", line],
+                    input="",
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    encoding="utf-8",
+                )
+                story = f"$ {line}\n{done.stdout}"
+                assert bool(done.returncode) == bool(re.search("^error:", expected, re.MULTILINE)), story
+                assert doctest.OutputChecker().check_output(expected.strip() or "...", done.stdout, LOOSE), (
+                    story
+                )
+
+
+def run_python(block, names, page):
+    if not block.startswith(">>>"):
+        exec(compile(block, page.name, "exec"), names)
+        return
+    examples = doctest.DocTestParser().get_doctest(block, names, page.name, str(page), 0)
+    assert not doctest.DocTestRunner(verbose=False, optionflags=LOOSE).run(examples, clear_globs=False).failed
+    names.update(examples.globs)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples(page, folder, monkeypatch):
+    text, names = page.read_text("utf-8"), {}
+    if "build/demo" in text:
+        subprocess.run([sys.executable, "-m", "fixtures", folder / "build/demo"], cwd=ROOT, check=True)
+    for _, kind, block in re.findall(r"^(```+)(\w*)\n(.*?)^\1$", text, re.MULTILINE | re.DOTALL):
+        if kind == "console":
+            run_console(block, monkeypatch)
+        elif kind == "python":
+            run_python(block, names, page)
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_a_command_has_help_and_docs(name):
+    command = cortex.get_command(click.Context(cortex), name)
+    assert command.help
+    assert f"cortex {name}" in command.epilog, "its help needs examples"
+    assert all(each.help for each in command.params if isinstance(each, click.Option) and not each.hidden)
+    assert any(re.search(rf"cortex {name}\b", page.read_text("utf-8")) for page in PAGES[1:])
+
+
+def test_the_tour_runs(tmp_path):
+    for module in ("fixtures", "fixtures.tour"):
+        done = subprocess.run(
+            [sys.executable, "-m", module, tmp_path / "demo"], cwd=ROOT, capture_output=True
+        )
+        assert done.returncode == 0, done.stderr
+    assert b"Charities book for free" in (tmp_path / "demo/product/pricing.md").read_bytes()
