@@ -1,7 +1,8 @@
 """Compares two texts by line and by word, with libgit2's diff."""
 
 import re
-from itertools import groupby
+from io import StringIO
+from itertools import groupby, takewhile
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -10,18 +11,17 @@ if TYPE_CHECKING:
 # Chinese and Japanese put no spaces between words, so each of their characters counts as one.
 _WORD = r"[^\W\u3040-\u30ff\u3400-\u9fff]+|\s+|."
 _MOST_CHARACTERS = 50_000
+# libgit2 takes two seconds on this many lines that all look alike, and over a minute on ten times as many.
+_MOST_LINES = 500_000
+_CONTEXT = 3
 
 
 def patch(old: str, new: str, old_label: str, new_label: str) -> str:
     """A unified diff with three lines of context, or "" for equal texts."""
     if old == new:
         return ""
-    data = _compare(old, new, context=3).data
-    hunks = data[data.find(b"\n@@ ") + 1 :]
-    # libgit2 guesses at a function's name for each hunk, and may cut it within a character.
-    hunks = re.sub(rb"(?m)^(@@ [^@]+ @@).*", rb"\1", hunks)
     old_label, new_label = (re.sub(r"[\r\n]", " ", label) for label in (old_label, new_label))
-    return f"--- {old_label}\n+++ {new_label}\n{hunks.decode('utf-8', 'surrogatepass')}"
+    return f"--- {old_label}\n+++ {new_label}\n{_one_hunk(old, new) or _hunks(old, new)}"
 
 
 def changed_words(old: str, new: str) -> tuple[list[tuple[str, bool]], list[tuple[str, bool]]]:
@@ -37,6 +37,38 @@ def changed_words(old: str, new: str) -> tuple[list[tuple[str, bool]], list[tupl
         for line in range(hunk.new_lines):
             added[hunk.new_start - 1 + line] = True
     return _runs(before, removed), _runs(after, added)
+
+
+def _hunks(old: str, new: str) -> str:
+    data = _compare(old, new, context=_CONTEXT).data
+    hunks = data[data.find(b"\n@@ ") + 1 :]
+    # libgit2 guesses at a function's name for each hunk, and may cut it within a character.
+    return re.sub(rb"(?m)^(@@ [^@]+ @@).*", rb"\1", hunks).decode("utf-8", "surrogatepass")
+
+
+def _one_hunk(old: str, new: str) -> str | None:
+    """Everything from the first change to the last as one hunk, if that is too many lines to compare."""
+    if not old or not new or old.count("\n") + new.count("\n") <= _MOST_LINES:
+        return None
+    before, after = (StringIO(text, newline="\n").readlines() for text in (old, new))
+    head = _shared(before, after)
+    tail = _shared(before[head:][::-1], after[head:][::-1])
+    removed, added = before[head : len(before) - tail], after[head : len(after) - tail]
+    if len(removed) + len(added) <= _MOST_LINES:
+        return None
+    lead, trail = before[max(head - _CONTEXT, 0) : head], before[len(before) - tail :][:_CONTEXT]
+    first, context = head - len(lead) + 1, len(lead) + len(trail)
+    parts = [f"@@ -{first},{len(removed) + context} +{first},{len(added) + context} @@\n"]
+    for sign, lines in ((" ", lead), ("-", removed), ("+", added), (" ", trail)):
+        if lines:
+            parts.append(sign + sign.join(lines))
+            if not lines[-1].endswith("\n"):
+                parts.append("\n\\ No newline at end of file\n")
+    return "".join(parts)
+
+
+def _shared(left: list[str], right: list[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, left, right)))
 
 
 def _runs(words: list[str], changed: list[bool]) -> list[tuple[str, bool]]:

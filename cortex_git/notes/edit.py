@@ -134,7 +134,10 @@ def _edit_content(data: bytes, edit: Edit) -> tuple[bytes, dict[str, Any]]:
     carried = {}
     if edit.content is not None and edit.content != decode(old):
         body = _within_limit(encode(edit.content, "the content"))
-        if _has_fields(body):
+        if split(body)[3] == body_start and body.startswith(data[:body_start]):
+            # The whole file came back with its header as it was, which may be broken.
+            body = body[body_start:]
+        elif _has_fields(body):
             carried = fields(body)
             carried.pop("id", None)
             body = body[split(body)[3] :]

@@ -112,6 +112,9 @@ def _read(raw: bytes) -> Header | None:
         return None
     except _Refused as error:
         cause, position = error.args
+    except UnicodeDecodeError:
+        # PyYAML lets this through for a tag such as `!%ed%a0%80`.
+        cause, position = "broken YAML: a tag is not UTF-8", top[-1].end if top else 0
     except yaml.YAMLError as error:
         if not _KEY_LINE.search(raw):
             return None

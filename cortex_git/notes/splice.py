@@ -174,8 +174,7 @@ def _dashed_list(header: Header, old: Item, name: str, values: list[Any]) -> str
     dash = text[first : old.children[0].start]
     dash += "" if dash.endswith(" ") else " "
     lines = (
-        known.pop(fingerprint(value), None)
-        or dash + inline(value, old.children[-1].style) + _line_end(header)
+        known.pop(fingerprint(value), "") or dash + inline(value, old.children[-1].style) + _line_end(header)
         for value in values
     )
     return text[:first] + "".join(lines) + comments + text[position:]
