@@ -82,7 +82,7 @@ def cortex(ctx: click.Context, base: str | None) -> None:
 
     \b
     NODE  is an id, path, file stem, title or alias, in any letter case.
-    T     is a time (2024-01-15, "2024-01-15 09:30", "3 days ago"), a commit or a tag.
+    T     is a time (2024-01-15, "3 days ago", "last month"), a commit or a tag.
     V     is a version number or a commit id.
     """
     if ctx.invoked_subcommand is None:

@@ -163,3 +163,5 @@ def log(since: str | None, until: str | None, as_json: bool, **selection: Any) -
     kb = open_base()
     versions = kb.log(since=since, until=until, **selection)
     report(versions, as_json, _log_lines(kb, since, until, versions), empty="No changes found.")
+    if not as_json and versions and len(versions) == selection["limit"]:
+        notice(f"Stopped at {len(versions)}; --limit 0 shows all.")

@@ -8,7 +8,7 @@ import click
 
 from cortex_git.cli import options
 from cortex_git.cli.opening import open_base
-from cortex_git.cli.output.terminal import Line, Span, has_colour, report
+from cortex_git.cli.output.terminal import Line, Span, has_colour, report, screen
 from cortex_git.cli.output.versions import as_of, validity
 from cortex_git.model import Hit
 from cortex_git.notes.query import parse
@@ -24,6 +24,15 @@ def _highlighted(snippet: str, text: str) -> Iterator[Span]:
     yield Span(snippet[done:])
 
 
+def _wrapped(snippet: str) -> list[str]:
+    line = " ".join(snippet.split())
+    if size := screen():
+        import textwrap
+
+        return textwrap.wrap(line, max(size.columns - 2, 20), break_on_hyphens=False)
+    return [line] if line else []
+
+
 def _hit_lines(hits: list[Hit], text: str, ever: bool) -> Iterator[Line]:
     for place, hit in enumerate(hits):
         if place:
@@ -31,8 +40,8 @@ def _hit_lines(hits: list[Hit], text: str, ever: bool) -> Iterator[Line]:
         yield [Span(hit.title, "strong"), "  ", Span(hit.path, "faint")]
         if ever:
             yield ["  ", Span(f"version {hit.version}, {validity(hit)}", "notable")]
-        if snippet := " ".join(hit.snippet.split()):
-            yield ["  ", *_highlighted(snippet, text)]
+        for part in _wrapped(hit.snippet):
+            yield ["  ", *_highlighted(part, text)]
 
 
 @click.command(
