@@ -61,6 +61,7 @@ class Store:
         self.freshness = Freshness(location, self.tree)
         self.locks = Locks(location)
         self.notify: Notify = notify or (lambda text: None)
+        self.is_heard = notify is not None
         self.progress: Progress = progress or (lambda what, done, total: None)
         self.read_only = False
         self.honours_locks = False

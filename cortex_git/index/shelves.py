@@ -16,6 +16,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from cortex_git.errors import StorageError
+from cortex_git.index.memo import moment_key, remembered
 from cortex_git.index.schema import FOREVER, FORGET_HAND_BLOBS, Database, Outdated
 from cortex_git.index.view import Moment, View
 from cortex_git.notes.naming import is_node, key, stem
@@ -52,14 +53,17 @@ def link_name(target: str) -> str:
 
 def stocked(view: View, moment: Moment | None) -> Shelf:
     """The shelf that holds a moment's versions; with None, every version."""
-    events = view.events(moment)
     if moment and moment.is_present:
         if view.db.value("SELECT 1 FROM stale LIMIT 1"):
             _restock_today(view)
-        return Shelf("today", events)
-    if missing := view.db.column(
-        f"SELECT event FROM ({events}) WHERE event NOT IN (SELECT event FROM past_docs)"
-    ):
+        return Shelf("today", view.events(moment))
+    return remembered(view.db, ("stocked", moment_key(view.db, moment)), lambda: _stock_past(view, moment))
+
+
+def _stock_past(view: View, moment: Moment | None) -> Shelf:
+    events = view.events(moment)
+    sql = f"SELECT event FROM ({events}) WHERE event NOT IN (SELECT event FROM past_docs)"
+    if missing := view.db.column(sql):
         _add(view, "past", missing)
     return Shelf("past", events)
 

@@ -49,7 +49,14 @@ def create(
                 )
         return target, Plan({target: data}, titled(message, "Add", title)._replace(time=time))
 
-    return _write(store, plan, Node)
+    with store.locked():
+        node = write_one(store, plan, Node)
+        if store.is_heard:
+            from cortex_git.operations.related import near_duplicate_notice
+
+            if notice := store.ask(lambda view: near_duplicate_notice(view, view.made_by(node.commit)[0])):
+                store.notify(notice)
+    return node
 
 
 def update(
@@ -68,7 +75,7 @@ def update(
         labelled = titled(message, "Update", row.title)._replace(time=_date(date, row))
         return row.path, Plan({row.path: change(view.data(row))}, labelled)
 
-    return _write(store, plan, Node)
+    return write_one(store, plan, Node)
 
 
 def edit(store: Store, name: str, editor: Callable[[bytes], bytes], message: Message) -> Node:
@@ -99,7 +106,7 @@ def delete(store: Store, name: str, *, expected: int | str | None, message: Mess
         row = current(view, name, expected)
         return row.path, Plan({row.path: None}, titled(message, "Delete", row.title))
 
-    return _write(store, plan, NodeVersion)
+    return write_one(store, plan, NodeVersion)
 
 
 def restore(
@@ -132,7 +139,7 @@ def restore(
         label = message._replace(text=subject, restores=True, nodes={target: last.derived_id})
         return target, Plan({target: view.data(old)}, label, exact=True)
 
-    return _write(store, plan, Node)
+    return write_one(store, plan, Node)
 
 
 def record(store: Store, message: Message, *, deletions: bool) -> list[NodeVersion]:
@@ -145,7 +152,7 @@ def record(store: Store, message: Message, *, deletions: bool) -> list[NodeVersi
     return writing.run(store, action)
 
 
-def _write(store: Store, planner: Callable[[View], tuple[str, Plan]], kind: type[Record]) -> Record:
+def write_one(store: Store, planner: Callable[[View], tuple[str, Plan]], kind: type[Record]) -> Record:
     """Commit a plan, and give the version that it made at the path that comes with it."""
 
     def action(write: Write) -> Record:

@@ -54,29 +54,34 @@ class Write:
 
     def apply(self, plan: Plan) -> str | None:
         """Record the hand edits and then commit the plan, unless it changes nothing. Gives the commit."""
-        repository = self.store.repository
         trailers.check(plan.message)
-        contents: dict[str, bytes | None] = {}
-        for path, data in plan.files.items():
-            check_scope(self.store, path)
-            files.check_writable(self.store.location.root, path)
-            converted = repository.to_git(path, data or b"")
-            contents[path] = data if data is None or plan.exact else converted
-            if is_node(path) and len(data or b"") > limits.NODE_BYTES:
-                raise LimitExceeded(f"a node may have at most {limits.NODE_BYTES >> 20} MB", "split it")
-            if (
-                data is not None
-                and repository.is_ignored(path)
-                and not repository.entry(self.scan.head, path)
-            ):
-                raise InvalidPath(f"git ignores {path}", "choose another path, or change .gitignore")
-        if self.store.honours_locks:
-            self.ask(lambda view: _check_unlocked(view, plan.files))
+        contents = self.checked(plan.files, exact=plan.exact)
         self.record(including=plan.files)
         if not (moves := self._moves(contents, on_disk=False)):
             return None
         linked = attachments.linked_from(self.store, self.scan, contents)
         return self._commit(moves + self._moves(linked, on_disk=True), {**contents, **linked}, plan.message)
+
+    def checked(self, wanted: Mapping[str, bytes | None], *, exact: bool = False) -> dict[str, bytes | None]:
+        """The bytes that git would store for these files, if every one of them may be written."""
+        repository = self.store.repository
+        contents: dict[str, bytes | None] = {}
+        for path, data in wanted.items():
+            check_scope(self.store, path)
+            files.check_writable(self.store.location.root, path)
+            converted = repository.to_git(path, data or b"")
+            contents[path] = data if data is None or exact else converted
+            if is_node(path) and len(data or b"") > limits.NODE_BYTES:
+                raise LimitExceeded(f"a node may have at most {limits.NODE_BYTES >> 20} MB", "split it")
+            if (
+                data is not None
+                and not repository.entry(self.scan.head, path)
+                and repository.is_ignored(path)
+            ):
+                raise InvalidPath(f"git ignores {path}", "choose another path, or change .gitignore")
+        if self.store.honours_locks:
+            self.ask(lambda view: _check_unlocked(view, wanted))
+        return contents
 
     def record(
         self,
