@@ -1,0 +1,152 @@
+"""What each tool asks of the library. Parameters are named as the tools' arguments are."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from cortex_git import Cortex
+from cortex_git.errors import InvalidInput, LimitExceeded, StaleVersion
+from cortex_git.mcp import replies, wording
+from cortex_git.mcp.replies import Reply
+from cortex_git.when import When
+
+
+def _page(
+    fetch: Callable[..., Sequence[object]], words: replies.Words, limit: int, offset: int, empty: str
+) -> Reply:
+    limit = min(limit or replies.MOST_ITEMS, replies.MOST_ITEMS)
+    # One more than is shown tells whether there are more.
+    return replies.items(
+        fetch(limit=limit + 1, offset=offset), words, limit=limit, offset=offset, empty=empty
+    )
+
+
+class Calls(NamedTuple):
+    """The tools, for one agent in one run."""
+
+    kb: Cortex
+    created_by: str
+    run: str
+
+    @property
+    def _writer(self) -> dict[str, Any]:
+        return {"created_by": self.created_by, "run": self.run}
+
+    def _as_of(self, at: When | None, reply: Reply) -> Reply:
+        return reply if at is None else reply.noting(f"as of {self.kb.describe_time(at)}")
+
+    def history(self, id: str, limit: int = 20, offset: int = 0) -> Reply:
+        return _page(lambda **page: self.kb.get_node_history(id, **page), wording.change, limit, offset, "")
+
+    def show_at(self, id: str, timestamp: When, offset: int = 0) -> Reply:
+        return self._as_of(timestamp, replies.node(self.kb.get_node(id, at=timestamp), offset))
+
+    def diff(
+        self,
+        id: str,
+        v1: int | str | None = None,
+        v2: int | str | None = None,
+        from_time: When | None = None,
+        to_time: When | None = None,
+        offset: int = 0,
+    ) -> Reply:
+        if from_time is None and to_time is None:
+            return replies.diff(self.kb.diff_versions(id, v1, v2), offset)
+        if v1 is not None or v2 is not None:
+            raise InvalidInput("versions and times were both given", "give v1 and v2, or the two times")
+        if from_time is None:
+            raise InvalidInput("to_time was given without from_time", "give from_time too")
+        return replies.diff(self.kb.diff_times(id, from_time, to_time), offset)
+
+    def show(self, id: str, version: int | str | None = None, offset: int = 0, raw: bool = False) -> Reply:
+        return replies.node(self.kb.get_node(id, version=version), offset, raw=raw)
+
+    def query(
+        self, query: str | None = None, ever: bool = False, limit: int = 10, offset: int = 0, **only: Any
+    ) -> Reply:
+        if query is None and ever:
+            raise InvalidInput("ever needs a query", "give words to search for; memory_log lists all changes")
+
+        def fetch(**page: Any) -> Sequence[object]:
+            if query is None:
+                return self.kb.list_nodes(**only, **page)
+            return self.kb.query(query, ever=ever, **only, **page)
+
+        wider = " With ever=true, past and deleted text is searched too." if query and not ever else ""
+        reply = _page(fetch, wording.listed, limit, offset, f"Nothing matches.{wider}")
+        return self._as_of(only.get("at"), reply)
+
+    def links(self, id: str, at: When | None = None, depth: int = 1, offset: int = 0) -> Reply:
+        found = self.kb.links(id, at=at, depth=depth)
+        return self._as_of(at, replies.links(found.outgoing, found.incoming, offset))
+
+    def log(self, limit: int = 20, offset: int = 0, **only: Any) -> Reply:
+        return _page(lambda **page: self.kb.log(**only, **page), wording.change, limit, offset, "No changes.")
+
+    def add(self, metadata: Mapping[str, Any] = {}, **given: Any) -> Reply:
+        fields = {key: value for key, value in metadata.items() if value is not None}
+        return replies.written(self.kb.create_node(**given, metadata=fields, **self._writer))
+
+    def update(self, id: str, expected_version: int | str | None = None, **given: Any) -> Reply:
+        change, ignored = _change(given)
+        if "content" in change and not replies.is_whole(node := self.kb.get_node(id)):
+            raise LimitExceeded(
+                f'"{node.title}" is too long for one reply, so replacing its content could drop text unseen',
+                "add to it with append, or change a passage with old_text and new_text",
+            )
+        try:
+            made = self.kb.update_node(id, **change, expected_version=expected_version, **self._writer)
+        except StaleVersion as error:
+            now = self.kb.get_node(id)
+            error.hint = (
+                f"nothing was changed; the current version follows: retry with expected_version={now.version}"
+            )
+            return replies.failure(error, replies.node(now, again="memory_show"))
+        return replies.written(made).noting(
+            *(f"the empty {name} was ignored; send it alone to clear the {name}" for name in ignored)
+        )
+
+    def delete(self, id: str) -> Reply:
+        gone = self.kb.delete_node(id, **self._writer)
+        return replies.version(gone).noting("its history stays, and memory_restore brings it back")
+
+    def restore(self, id: str, version: int | str | None = None, at: When | None = None) -> Reply:
+        return replies.written(self.kb.restore_node(id, version, at=at, **self._writer))
+
+    def undo(self, commit: str | None = None) -> Reply:
+        if commit is None:
+            if not (last := self.kb.log(run=self.run, limit=1)):
+                raise InvalidInput("this connection has written nothing", "give a commit from memory_log")
+            commit = last[0].commit
+        made = self.kb.undo(commit, **self._writer)
+        rest = f"call memory_log with run={self.run}"
+        return replies.items(
+            made, wording.change, limit=len(made), offset=0, empty="Nothing changed.", rest=rest
+        )
+
+
+def _change(given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """An update as the library takes it, and the empty arguments that were left out.
+
+    Some models fill every argument that they do not need with "", which must not wipe a node.
+    """
+    old, new = given.pop("old_text", ""), given.pop("new_text", None)
+    if (old and new is None) or (new and not old):
+        raise InvalidInput(
+            "old_text and new_text go together", 'give both; a new_text of "" deletes the passage'
+        )
+    metadata = given.pop("metadata", {})
+    given["replace"] = (old, new) if old else None
+    given["metadata"] = {key: value for key, value in metadata.items() if value is not None}
+    given["unset"] = [key for key, value in metadata.items() if value is None]
+    change = {name: value for name, value in given.items() if value}
+    emptied = [name for name in ("content", "status") if given.get(name) == ""]
+    if change:
+        return change, emptied
+    if len(emptied) != 1:
+        raise InvalidInput(
+            "no change was given",
+            "give append, old_text and new_text, content, title, add_tags, remove_tags, status or metadata",
+        )
+    return {emptied[0]: ""}, []

@@ -1,0 +1,186 @@
+"""Fits any result into one reply, and says what was cut and how to get the rest."""
+
+from __future__ import annotations
+
+import json
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from cortex_git.errors import CortexError, InvalidInput
+from cortex_git.mcp import wording
+from cortex_git.model import Node, NodeDiff, NodeVersion, to_json
+
+# The text and the structured result together, as JSON, before notices are added.
+REPLY_BYTES = 19_000
+# More items than this never fit, so the library is not asked for them.
+MOST_ITEMS = 60
+_LABEL_BYTES = 600
+_FIELDS_BYTES = 3_000
+_NOTICES_BYTES = 1_500
+
+Words = Callable[[wording.Shape], str]
+
+
+class Reply(NamedTuple):
+    """Each of `text` and `data` is whole by itself, since a client shows a model only one. A failure has no data."""
+
+    text: str
+    data: dict[str, Any] | None
+    notices: tuple[str, ...] = ()
+
+    def noting(self, *notices: str) -> Reply:
+        return self._replace(notices=(*self.notices, *notices))
+
+    def finished(self) -> Reply:
+        """With the notices in both halves, and nothing that UTF-8 cannot carry."""
+        notices = _clipped(
+            [_clipped(each, _LABEL_BYTES) for each in dict.fromkeys(self.notices)], _NOTICES_BYTES
+        )
+        text = "\n".join([self.text, *(f"[note] {notice}" for notice in notices)])
+        data = {**self.data, "notices": notices} if self.data and notices else self.data
+        return Reply(*json.loads(_encoded([text, data])))
+
+
+def _encoded(value: object) -> bytes:
+    # A file's name may hold bytes that are no UTF-8, which Python keeps as lone surrogates.
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+
+
+def _size(value: object) -> int:
+    return len(_encoded(value))
+
+
+def _start(text: str, room: int) -> str:
+    """The longest start of a text that takes at most `room` bytes in JSON."""
+    if _size(text := text[:room]) <= room:
+        return text
+    return text[: bisect_right(range(1, len(text)), room, key=lambda end: _size(text[:end]))]
+
+
+def _clipped(value: Any, room: int) -> Any:
+    """As much of a JSON value as fits in about `room` bytes."""
+    if _size(value) <= room:
+        return value
+    if not isinstance(value, list | dict):
+        return _start(str(value), room) + "…"
+    kept = {}
+    # One long entry must not crowd out all that follow it.
+    share = max(room // len(value), room // 4)
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        item = _clipped(item, share)
+        if (cost := _size([key, item])) <= room:
+            kept[key], room = item, room - cost
+    return kept if isinstance(value, dict) else list(kept.values())
+
+
+def _shape(record: object, body: str = "") -> tuple[dict[str, Any], list[str]]:
+    """A record's JSON form with every value but `body` kept short, and the keys at which that cut something."""
+    whole = to_json(record)
+    if not body and _size(whole) <= 2 * _LABEL_BYTES:
+        return whole, []
+    short = {
+        key: _clipped(value, _FIELDS_BYTES if isinstance(value, dict) else _LABEL_BYTES)
+        for key, value in whole.items()
+        if key != body
+    }
+    return whole | short, [key for key, value in short.items() if value is not whole[key]]
+
+
+def _too_long(keys: Sequence[str]) -> list[str]:
+    cut = ", ".join(dict.fromkeys(keys))
+    return [f"cut for length: {cut}; memory_show with raw=true reads a node's whole file"] if cut else []
+
+
+def _paged(shape: dict[str, Any], body: str, offset: int, words: Words, again: str) -> Reply:
+    """The part of a long text that begins at `offset`, ending with a line where it can."""
+    whole, empty = shape[body], shape | {body: ""}
+    if offset > len(whole):
+        raise InvalidInput(f"offset {offset} is past the end", f"the {body} has {len(whole)} characters")
+    # The text stands in the reply twice.
+    part = _start(whole[offset:], max(REPLY_BYTES - _size([empty, words(empty)]), 2_000) // 2)
+    if offset + len(part) < len(whole):
+        part = part[: part.rfind("\n", len(part) // 2) + 1] or part
+    end = offset + len(part)
+    data = shape | {body: part, "next_offset": end if end < len(whole) else None}
+    reply = Reply(words(data), data)
+    if end < len(whole):
+        return reply.noting(
+            f"{body} cut at character {end} of {len(whole)}; for the rest, call {again} with offset={end}"
+        )
+    return reply
+
+
+def node(
+    found: Node, offset: int = 0, *, raw: bool = False, again: str = "again", words: Words = wording.node
+) -> Reply:
+    """A node, with the whole file as its content if `raw`. `again` names the call that reads on."""
+    shape, cut = _shape(found, "content")
+    if raw:
+        shape["content"] = found.raw.decode(errors="replace")
+    reply = _paged(shape, "content", offset, words, again).noting(*_too_long(cut))
+    if found.conflict:
+        return reply.noting(
+            "a sync left a conflict in this node: two readings stand between <<<<<<< and >>>>>>>, "
+            "or under `conflicts` in its metadata; trust neither until one is edited away"
+        )
+    return reply
+
+
+def is_whole(found: Node) -> bool:
+    """Whether one reply shows all of a node's content."""
+    return (node(found).data or {})["next_offset"] is None
+
+
+def written(made: Node) -> Reply:
+    return node(made, again="memory_show", words=wording.written)
+
+
+def version(made: NodeVersion) -> Reply:
+    shape, cut = _shape(made)
+    return Reply(wording.written(shape), shape).noting(*_too_long(cut))
+
+
+def diff(found: NodeDiff, offset: int) -> Reply:
+    shape, cut = _shape(found, "patch")
+    return _paged(shape, "patch", offset, wording.diff, "again").noting(*_too_long(cut))
+
+
+def items(
+    records: Sequence[object], words: Words, *, limit: int, offset: int, empty: str, rest: str = ""
+) -> Reply:
+    """The first `limit` records, or as many as fit. They began at `offset`, unless `rest` says where more are."""
+    shapes, lines, cuts, room = list[object](), list[str](), list[str](), REPLY_BYTES
+    for record in records[:limit]:
+        shape, cut = _shape(record)
+        line = words(shape)
+        if (room := room - _size([shape, line])) < 0 and shapes:
+            break
+        shapes.append(shape)
+        lines.append(line)
+        cuts += cut
+    more, end = len(shapes) < len(records), offset + len(shapes)
+    data = {"items": shapes, "next_offset": end if more and not rest else None}
+    reply = Reply("\n".join(lines) or (f"Nothing more after offset {offset}." if offset else empty), data)
+    if more:
+        reply = reply.noting(f"cut after {len(shapes)}; for more, {rest or f'call again with offset={end}'}")
+    return reply.noting(*_too_long(cuts))
+
+
+def links(outgoing: Sequence[object], incoming: Sequence[object], offset: int) -> Reply:
+    """Both lists are paged as one, the outgoing first."""
+    both = [*outgoing, *incoming][offset:]
+    reply = items(both, wording.link, limit=len(both), offset=offset, empty="No links.")
+    page, split = dict(reply.data or {}), max(len(outgoing) - offset, 0)
+    shown = page.pop("items")
+    return reply._replace(data={"outgoing": shown[:split], "incoming": shown[split:], **page})
+
+
+def failure(error: CortexError, shown: Reply | None = None) -> Reply:
+    """The cause, the next step, and the text of a reply that helps to take it."""
+    lines = [f"error ({error.code}): {_clipped(error.message, _NOTICES_BYTES)}"]
+    if error.hint:
+        lines.append(f"hint: {_clipped(wording.for_tools(error.hint), _NOTICES_BYTES)}")
+    if shown:
+        return Reply("\n".join([*lines, "", shown.text]), None, shown.notices)
+    return Reply("\n".join(lines), None)

@@ -1,0 +1,65 @@
+"""Serves a connection over standard input and output, on the SDK's low-level server."""
+
+from __future__ import annotations
+
+from importlib.metadata import version
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+
+from cortex_git.mcp.connection import Connection
+
+
+def serve(connection: Connection) -> None:
+    """Answer until the client closes our standard input."""
+    try:
+        anyio.run(_serve, server_for(connection))
+    except* BrokenPipeError:
+        # The client went away before it read a reply.
+        pass
+    finally:
+        connection.close()
+
+
+async def _serve(server: Server[Any]) -> None:
+    # While it is open, the transport points descriptors 0 and 1 away from the wire, for us and our children.
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+def server_for(connection: Connection) -> Server[Any]:
+    # Calls take turns in the order sent, and one that is cancelled while it waits is never made.
+    turns = anyio.CapacityLimiter(1)
+
+    async def list_tools(ctx: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
+        tools = [types.Tool.model_validate(tool.listed()) for tool in connection.tools.values()]
+        return types.ListToolsResult(tools=tools)
+
+    async def call_tool(
+        ctx: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        client = ctx.session.client_params
+        # In a thread, so that a long build of the index keeps us from neither a ping nor the client's leaving.
+        reply = await anyio.to_thread.run_sync(
+            connection.call,
+            params.name,
+            params.arguments or {},
+            client.client_info.name if client else None,
+            abandon_on_cancel=True,
+            limiter=turns,
+        )
+        text = types.TextContent(type="text", text=reply.text)
+        if reply.data is None:
+            return types.CallToolResult(content=[text], is_error=True)
+        return types.CallToolResult(content=[text], structured_content=reply.data, is_error=False)
+
+    return Server(
+        "cortex",
+        version=version("cortex-git"),
+        instructions=connection.instructions(),
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )

@@ -1,0 +1,187 @@
+"""The twelve tools as a model sees them. Every word is paid for in each conversation, so they are few."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+from cortex_git.mcp.arguments import COUNT, FIELDS, FLAG, NAME, TAGS, TEXT, TIME, VERSION, Kind
+from cortex_git.mcp.calls import Calls
+from cortex_git.mcp.replies import Reply
+
+
+class Tool(NamedTuple):
+    call: Callable[..., Reply]
+    effect: Literal["reads", "adds", "changes"]
+    description: str
+    required: dict[str, Kind]
+    optional: dict[str, Kind]
+    result: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return f"memory_{self.call.__name__}"
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        return self.required | self.optional
+
+    def listed(self) -> dict[str, Any]:
+        """Its entry in the tool list."""
+        inputs = {"type": "object", "properties": {name: kind.schema for name, kind in self.kinds.items()}}
+        return {
+            "name": self.name,
+            "description": self.description,
+            "inputSchema": inputs | ({"required": list(self.required)} if self.required else {}),
+            "outputSchema": self.result,
+            "annotations": {
+                "readOnlyHint": self.effect == "reads",
+                "destructiveHint": self.effect == "changes",
+                "openWorldHint": False,
+            },
+        }
+
+
+def _object(**types: str | list[str] | dict[str, Any]) -> dict[str, Any]:
+    properties = {key: kind if isinstance(kind, dict) else {"type": kind} for key, kind in types.items()}
+    return {"type": "object", "properties": properties, "required": list(types)}
+
+
+# A result has more keys than these, which are the ones that the next call needs.
+_NUMBER = ["integer", "null"]
+_VERSION = _object(id="string", version="integer", valid_from="string")
+_NODE = _object(id="string", version="integer", content="string", next_offset=_NUMBER)
+_LIST = _object(items={"type": "array", "items": _VERSION}, next_offset=_NUMBER)
+_DIFF = _object(v1=_NUMBER, v2=_NUMBER, fields="object", patch="string", next_offset=_NUMBER)
+_LINKS = _object(outgoing="array", incoming="array", next_offset=_NUMBER)
+
+_ID = {"id": NAME("Id, title or path")}
+_PAGE = {"limit": COUNT, "offset": COUNT}
+
+_ALL = (
+    Tool(
+        Calls.query,
+        "reads",
+        "Search memory by words or a question. Use it before answering from memory and before adding. "
+        "Without query, lists the nodes.",
+        {},
+        {
+            "query": NAME('Words, "exact phrase" or prefix*'),
+            "at": TIME("Search as things stood at this time"),
+            "ever": FLAG("Also search overwritten and deleted text"),
+            "tags": TAGS,
+            "status": NAME,
+            **_PAGE,
+        },
+        _LIST,
+    ),
+    Tool(
+        Calls.show,
+        "reads",
+        "Read a node, as it is now or in a numbered version.",
+        _ID,
+        {"version": VERSION, "offset": COUNT, "raw": FLAG("The whole file, with frontmatter")},
+        _NODE,
+    ),
+    Tool(
+        Calls.show_at,
+        "reads",
+        "Read a node as it was at a past time. Use it for: what did we know then?",
+        {**_ID, "timestamp": TIME('ISO date or time, "3 days ago", Unix time or commit')},
+        {"offset": COUNT},
+        _NODE,
+    ),
+    Tool(
+        Calls.history,
+        "reads",
+        "List a node's versions, newest first. Use it to learn when it changed and who changed it.",
+        _ID,
+        _PAGE,
+        _LIST,
+    ),
+    Tool(
+        Calls.diff,
+        "reads",
+        "See what changed in a node between two versions or two times; by default, its last change. "
+        "v2 and to_time default to now.",
+        _ID,
+        {"v1": VERSION, "v2": VERSION, "from_time": TIME, "to_time": TIME, "offset": COUNT},
+        _DIFF,
+    ),
+    Tool(
+        Calls.links,
+        "reads",
+        "List the links from and to a node, now or at a past time. Use it to find related nodes.",
+        _ID,
+        {"at": TIME, "depth": COUNT, "offset": COUNT},
+        _LINKS,
+    ),
+    Tool(
+        Calls.log,
+        "reads",
+        "List changes to all nodes, newest first. Use it to catch up on what happened.",
+        {},
+        {"since": TIME, "until": TIME, "created_by": NAME("Such as user or agent"), "run": NAME, **_PAGE},
+        _LIST,
+    ),
+    Tool(
+        Calls.add,
+        "adds",
+        "Save a new topic as a node. Search first: if a node covers it, use memory_update.",
+        {"title": NAME},
+        {
+            "content": TEXT("Markdown; [[Title]] links to a node"),
+            "tags": TAGS,
+            "status": NAME,
+            "metadata": FIELDS,
+            "folder": NAME,
+        },
+        _NODE,
+    ),
+    Tool(
+        Calls.update,
+        "changes",
+        "Correct or extend a node; its old version stays in history. Send only what changes, and prefer "
+        "append or old_text to content.",
+        _ID,
+        {
+            "title": NAME,
+            "content": TEXT("Replaces all content"),
+            "append": TEXT("Added at the end"),
+            "old_text": TEXT("An exact passage that occurs once"),
+            "new_text": TEXT("Replaces old_text"),
+            "add_tags": TAGS,
+            "remove_tags": TAGS,
+            "status": TEXT,
+            "metadata": FIELDS("Keys to set; a null value removes its key"),
+            "expected_version": VERSION("Refuse if the node is no longer at this version"),
+        },
+        _NODE,
+    ),
+    Tool(
+        Calls.delete,
+        "changes",
+        "Delete a node that no longer belongs. Its history stays, so it can be restored.",
+        _ID,
+        {},
+        _VERSION,
+    ),
+    Tool(
+        Calls.restore,
+        "changes",
+        "Put a node back to a version or a time, as a new version. A deleted node needs only id.",
+        _ID,
+        {"version": VERSION, "at": TIME},
+        _NODE,
+    ),
+    Tool(
+        Calls.undo,
+        "changes",
+        "Take back one write, keeping later changes. By default your last, which may itself be an undo.",
+        {},
+        {"commit": NAME("From memory_log or memory_history")},
+        _LIST,
+    ),
+)
+
+TOOLS = {tool.name: tool for tool in _ALL}

@@ -1,0 +1,87 @@
+"""The compact text of results and failures, for clients that show a model no structured result."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+# A result in its JSON form.
+Shape = Mapping[str, Any]
+
+_TOOL_FOR_COMMAND = {
+    **{name: name for name in ("add", "delete", "history", "log", "restore", "show", "undo", "update")},
+    "query": "query",
+    "list": "query with no query",
+}
+
+
+def for_tools(advice: str) -> str:
+    """The library's advice, naming tools where it named commands."""
+
+    def tool(found: re.Match[str]) -> str:
+        command, node, version = found.groups()
+        if command not in _TOOL_FOR_COMMAND:
+            return found[0]
+        given = [f"{name}={value}" for name, value in (("id", node), ("version", version)) if value]
+        return f"memory_{_TOOL_FOR_COMMAND[command]}" + (f"({', '.join(given)})" if given else "")
+
+    advice = re.sub(r"`cortex (\w+)(?: ([^\s`-][^\s`]*))?(?: --version (\d+))?`", tool, advice)
+    return re.sub(r" \(--\w+\)", "", advice)
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _named(version: Shape) -> str:
+    flag = " CONFLICT" if version["conflict"] else ""
+    return f"{_compact(version['title'])} id={version['id']} v{version['version']}{flag}"
+
+
+def _made(version: Shape) -> str:
+    commit = f"commit {version['commit'][:10]}" if version["commit"] else "not yet committed"
+    return f"{version['change']} {version['valid_from']} by {version['created_by']}, {commit}"
+
+
+def _labels(version: Shape) -> str:
+    status = f" status={version['status']}" if version["status"] else ""
+    tags = f" tags={','.join(version['tags'])}" if version["tags"] else ""
+    until = f" until {version['valid_until']}" if version["valid_until"] else ""
+    return f"{version['path']}{status}{tags}{until}"
+
+
+def written(version: Shape) -> str:
+    return f"{_named(version)} {_labels(version)}\n{_made(version)}"
+
+
+def node(node: Shape) -> str:
+    metadata = f"\nmetadata: {_compact(node['metadata'])}" if node["metadata"] else ""
+    return f"{written(node)}{metadata}\n\n{node['content']}"
+
+
+def listed(version: Shape) -> str:
+    """A node in a listing, or a hit with its snippet."""
+    via = f" (linked with {version['via']})" if version.get("via") else ""
+    snippet = " ".join(version.get("snippet", "").split())
+    return f"{_named(version)} {_labels(version)}{via}" + (f"\n  {snippet}" if snippet else "")
+
+
+def change(version: Shape) -> str:
+    run = f", run {version['run']}" if version["run"] else ""
+    subject = version["message"].partition("\n")[0]
+    return f"{_named(version)} {_made(version)}{run}" + (f": {subject}" if subject else "")
+
+
+def diff(diff: Shape) -> str:
+    old, new = ("nothing" if diff[side] is None else f"v{diff[side]}" for side in ("v1", "v2"))
+    lines = [f"{_compact(diff['title'])} id={diff['id']} {old} -> {new}"]
+    for name, sides in diff["fields"].items():
+        lines.append(f"{name}: {_compact(sides.get('old'))} -> {_compact(sides.get('new'))}")
+    return "\n".join([*lines, diff["patch"] or "The content is the same."])
+
+
+def link(link: Shape) -> str:
+    relation = f" ({link['relation']})" if link["relation"] else ""
+    return f"{link['source']} -> {link['target'] or 'nowhere'}{relation} {_compact(link['text'])}"
