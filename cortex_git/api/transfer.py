@@ -1,7 +1,41 @@
 """The methods that bring a memory in and take it out."""
 
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
 from cortex_git.api.base import OpenBase
+from cortex_git.errors import InvalidPath
+from cortex_git.operations.transfer.reports import ExportReport, ImportReport
+from cortex_git.when import When
 
 
 class Transfers(OpenBase):
-    pass
+    def import_from(self, source: str | os.PathLike[str], *, dry_run: bool = False) -> ImportReport:
+        """Add what is new in a SQLite database, a JSON Lines file or a folder of markdown, as one run."""
+        from cortex_git.operations.transfer import importing
+
+        return importing.run(self._store, _resolved(source), dry_run=dry_run)
+
+    def export(
+        self,
+        destination: str | os.PathLike[str],
+        *,
+        at: When | None = None,
+        format: str | None = None,
+        force: bool = False,
+    ) -> ExportReport:
+        """Write the base as it was `at` a moment: as "markdown", or with its history as "jsonl" or "sqlite".
+
+        Without `format` the name decides. Only `force` overwrites a file.
+        """
+        from cortex_git.operations.transfer import exporting
+
+        return exporting.run(self._store, _resolved(destination), at, format, force)
+
+
+def _resolved(path: str | os.PathLike[str]) -> Path:
+    if not os.fspath(path) or "\0" in os.fspath(path):
+        raise InvalidPath(f"{os.fspath(path)!r} is no path", "name a file or a folder")
+    return Path(os.path.realpath(os.path.expanduser(path)))

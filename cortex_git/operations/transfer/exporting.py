@@ -1,0 +1,259 @@
+"""The exporters: one moment as a plain folder, or all history as JSON Lines or SQLite."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import posixpath
+import shutil
+import sqlite3
+import stat
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from cortex_git import when
+from cortex_git.errors import InvalidInput, InvalidPath, InvalidTime, StorageError
+from cortex_git.index import numbering
+from cortex_git.index.attached import Attached, is_hidden
+from cortex_git.index.schema import FOREVER
+from cortex_git.index.view import Moment, Row, View
+from cortex_git.model import NodeVersion, to_json
+from cortex_git.notes import markup
+from cortex_git.notes.parse import decode, parse
+from cortex_git.operations.transfer import exported
+from cortex_git.operations.transfer.reports import ExportReport, Remark
+from cortex_git.storage import files
+from cortex_git.store import Store, explained
+
+FORMATS = ("markdown", "jsonl", "sqlite")
+_SUFFIXES = {
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".sqlite": "sqlite",
+    ".sqlite3": "sqlite",
+    ".db": "sqlite",
+}
+_PAGE = 500
+
+
+def run(
+    store: Store, destination: Path, at: when.When | None, format: str | None, force: bool
+) -> ExportReport:
+    format = format or _SUFFIXES.get(destination.suffix.lower(), "markdown")
+    if format not in FORMATS:
+        raise InvalidInput(f"{format!r} is no format of an export", f"choose from {', '.join(FORMATS)}")
+    with explained():
+        _check_destination(store, destination, format, force)
+        nearest = next(folder for folder in (destination, *destination.parents) if folder.is_dir())
+
+        def export(view: View) -> ExportReport:
+            job = _Export(store, view, view.moment(at))
+            # It takes its name only when it is whole.
+            with tempfile.TemporaryDirectory(prefix=".cortex-export-", dir=nearest) as scratch:
+                draft = Path(scratch, "export")
+                {"markdown": job.folder, "jsonl": job.json_lines, "sqlite": job.database}[format](draft)
+                _install(draft, destination, force)
+            counts = (job.nodes, job.versions, job.attachments)
+            return ExportReport(str(destination), format, str(job.moment), *counts, job.adjusted)
+
+        return store.read(export)
+
+
+def _check_destination(store: Store, destination: Path, format: str, force: bool) -> None:
+    root, is_folder = store.location.root, format == "markdown"
+    if destination.is_relative_to(store.location.git_dir):
+        raise InvalidPath(f"{destination} is inside git's own folder", "give a place outside the base")
+    if is_folder and (destination.is_relative_to(root) or root.is_relative_to(destination)):
+        raise InvalidPath(
+            f"{destination} overlaps the base, whose nodes it would add to", "give a folder outside it"
+        )
+    if destination.exists() and destination.is_dir() != is_folder:
+        wanted = "a folder; a file needs --format jsonl or sqlite" if is_folder else "a file's name"
+        raise InvalidPath(f"{destination} is {'a file' if is_folder else 'a folder'}", f"give {wanted}")
+    if destination.exists() and not force and (not is_folder or any(destination.iterdir())):
+        state = "is not empty" if is_folder else "exists already"
+        raise InvalidPath(f"{destination} {state}", "give another place, or overwrite with --force")
+
+
+def _install(draft: Path, destination: Path, force: bool) -> None:
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    if draft.is_dir() and destination.exists():
+        paths = [file.relative_to(draft).as_posix() for file in draft.rglob("*") if file.is_file()]
+        for path in paths:
+            files.check_writable(destination, path)
+        for path in paths:
+            (destination / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(draft / path, destination / path)
+        return
+    if draft.is_file():
+        if destination.exists() and not force:
+            raise InvalidPath(
+                f"{destination} was made meanwhile", "give another place, or overwrite with --force"
+            )
+        with open(draft, "r+b") as stream:
+            os.fsync(stream.fileno())
+        # SQLite would apply the old database's log to the new one.
+        for suffix in ("-wal", "-shm", "-journal") if destination.exists() else ():
+            Path(f"{destination}{suffix}").unlink(missing_ok=True)
+    os.replace(draft, destination)
+
+
+class _Export:
+    def __init__(self, store: Store, view: View, moment: Moment) -> None:
+        self._store = store
+        self._view = view
+        self.moment = moment
+        self.nodes = self.versions = self.attachments = 0
+        self.adjusted: list[Remark] = []
+        self._attached = Attached(view, moment)
+        # Each linked file, with the commit to take it from, or None for the disk.
+        self._linked: dict[str, str | None] = {}
+
+    def folder(self, root: Path) -> None:
+        view = self._view
+        # Where two nodes shared a path, it names the later.
+        sql = f"SELECT event FROM ({view.events(self.moment)}) CROSS JOIN events e ON e.id = event"
+        events = view.db.column(f"{sql} ORDER BY e.time DESC, e.path")
+        root.mkdir()
+        for row, data in self._contents(events):
+            self._note_links(row, data)
+            view.check_guesses([row] if not view.notices else [], self.moment)
+            path = row.path
+            while os.path.lexists(root / path):
+                start, extension = posixpath.splitext(path)
+                path = f"{start}-{row.derived_id}{extension}"
+            if path != row.path:
+                self.adjusted.append(Remark(row.path, f"two nodes had this path, so {row.id} is at {path}"))
+            _put(root, path, data)
+            os.utime(root / path, ns=(max(row.valid_from, 0) * 1000,) * 2)
+        self.nodes = self.versions = len(events)
+        for path, data in self._attachments():
+            _put(root, path, data)
+
+    def json_lines(self, file: Path) -> None:
+        def line(kind: str, record: dict[str, Any], data: bytes) -> str:
+            whole = {"type": kind, "format": exported.FORMAT, **record}
+            return (
+                json.dumps(whole | {"raw_base64": base64.b64encode(data).decode()}, ensure_ascii=False) + "\n"
+            )
+
+        with open(file, "w", encoding="utf-8", errors="backslashreplace", newline="\n") as stream:
+            stream.writelines(line("version", record, data) for _, record, data in self._history())
+            stream.writelines(line("attachment", {"path": path}, data) for path, data in self._attachments())
+
+    def database(self, file: Path) -> None:
+        def insert(table: str, record: dict[str, Any]) -> None:
+            values = [record.get(name) for name in exported.COLUMNS[table]]
+            db.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(values))})", values)
+
+        try:
+            with closing(sqlite3.connect(file)) as db:
+                db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+                for table, columns in exported.TABLES.items():
+                    db.execute(f"CREATE TABLE {table} ({columns})")
+                ids, created = self._node_ids(), dict[str, Any]()
+                for row, record, data in self._history():
+                    created = record if created.get("lineage") != record["lineage"] else created
+                    lists = {
+                        name: json.dumps(record[name], ensure_ascii=False) for name in ("tags", "metadata")
+                    }
+                    record = record | lists | {"node_id": ids[row.node], "commit_id": row.commit}
+                    insert("node_versions", record | {"id": None, "raw": data if row.live else None})
+                    if row.live and record["valid_until"] is None:
+                        times = {"created_at": created["valid_from"], "updated_at": record["valid_from"]}
+                        insert("nodes", record | times | {"id": ids[row.node]})
+                for path, data in self._attachments():
+                    insert("attachments", {"path": path, "raw": data})
+                db.execute("CREATE UNIQUE INDEX node_versions_by_node ON node_versions (node_id, version)")
+                db.commit()
+        except sqlite3.Error as error:
+            # Left as it is, this would be taken for a fault of the index.
+            raise StorageError(f"the export failed: {error}", "check the disk's space") from error
+
+    def _until(self) -> str:
+        """SQL for the versions up to the moment."""
+        moment = self.moment
+        if moment.reached is None:
+            return f"v.valid_from <= {FOREVER if moment.instant is None else int(moment.instant)}"
+        if any((moment.reached - numbering.reached(self._view.db)).ranges()):
+            raise InvalidTime(
+                f"{moment} is not in this branch's history", "switch to its branch, or export it as markdown"
+            )
+        return " OR ".join(f"e.seq BETWEEN {first} AND {last}" for first, last in moment.reached.ranges())
+
+    def _versions(self, columns: str, rest: str) -> sqlite3.Cursor:
+        return self._view.db.execute(
+            f"SELECT {columns} FROM versions v CROSS JOIN events e ON e.id = v.event "
+            f"CROSS JOIN lineages l ON l.id = v.node WHERE {self._until()} {rest}"
+        )
+
+    def _node_ids(self) -> dict[int, str]:
+        """One id for each node: its last, unless a living or later node has that."""
+        ids, taken = {}, set[str]()
+        order = "GROUP BY v.node ORDER BY v.live DESC, v.valid_from DESC"
+        for node, _, last, derived in self._versions("v.node, max(v.number), v.id, l.derived_id", order):
+            ids[node] = chosen = next(
+                each for each in (last, derived, f"{derived}-{node}") if each not in taken
+            )
+            taken.add(chosen)
+        return ids
+
+    def _history(self) -> Iterator[tuple[Row, dict[str, Any], bytes]]:
+        """Every version up to the moment, node by node."""
+        view = self._view
+        view.check_cut(-FOREVER)
+        found = self._versions("v.event, v.node", "ORDER BY l.derived_id, v.node, v.number")
+        events, lasts = [], {}
+        for event, node in found:
+            events.append(event)
+            lasts[node] = event
+        self.nodes, self.versions = len(lasts), len(events)
+        for row, data in self._contents(events):
+            if lasts[row.node] == row.event:
+                row = row._replace(valid_until=FOREVER)
+                self._note_links(row, data)
+            record = to_json(view.record(row, NodeVersion))
+            record["content"] = decode(data[row.body_start :])
+            record["metadata"] = json.loads(row.metadata) if row.live else {}
+            yield row, record | {"deleted": not row.live, "lineage": row.derived_id}, data
+
+    def _contents(self, events: Sequence[int]) -> Iterator[tuple[Row, bytes]]:
+        for start in range(0, len(events), _PAGE):
+            rows = self._view.rows(events[start : start + _PAGE], self.moment)
+            blobs = self._view.source.read_blobs([row.blob for row in rows])
+            for row, data in zip(rows, blobs, strict=True):
+                yield row, b"" if not row.live else self._blob(row.blob) if data is None else data
+            self._store.progress("exporting", start + len(rows), len(events))
+
+    def _blob(self, name: str) -> bytes:
+        """A version that is past a node's limit."""
+        return self._store.git.run("cat-file", "blob", name)
+
+    def _note_links(self, row: Row, data: bytes) -> None:
+        for link in markup.scan(data, parse(data)).references:
+            path = self._attached.files(row.event).find(row.path, link.target, link.wiki, link.text)
+            if path and not is_hidden(path):
+                self._linked.setdefault(path, self._attached.commit(row.event))
+
+    def _attachments(self) -> Iterator[tuple[str, bytes]]:
+        for path, commit in sorted(self._linked.items()):
+            if commit:
+                repository = self._store.repository
+                entry = repository.entry(commit, path)
+                data = repository.read(entry.blob) if entry and stat.S_ISREG(entry.mode) else None
+            else:
+                found = files.read(self._store.location.root, path)
+                data = found.data if found else None
+            if data is not None:
+                self.attachments += 1
+                yield path, data
+
+
+def _put(root: Path, path: str, data: bytes) -> None:
+    files.check_writable(root, path)
+    (root / path).parent.mkdir(parents=True, exist_ok=True)
+    (root / path).write_bytes(data)

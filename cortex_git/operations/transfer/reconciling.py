@@ -1,0 +1,180 @@
+"""Which of a source's versions the base lacks, and may take without overwriting a change of its own."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from cortex_git.index import names, numbering
+from cortex_git.index.ledger import ID, Ledger
+from cortex_git.index.view import Row, View
+from cortex_git.notes.naming import key
+from cortex_git.notes.parse import parse
+from cortex_git.notes.splice import fields
+from cortex_git.operations.transfer.reports import Remark
+from cortex_git.operations.transfer.spool import Spool, Version
+
+RUN_PREFIX = "import-"
+
+
+class Arrival(NamedTuple):
+    """Versions to add, each after its time, to the node whose latest version is `last` or to a new one.
+
+    `source_path` is where the source had the node before them.
+    """
+
+    versions: list[tuple[int, Version]]
+    last: Row | None = None
+    source_path: str | None = None
+
+
+class Reconciler:
+    def __init__(self, view: View, spool: Spool, now: int) -> None:
+        self._view = view
+        self._spool = spool
+        self._now = now
+        self._shared_ids = spool.shared_ids()
+        self._claimed: set[int] = set()
+        self._ledger = Ledger(view.db, view.source.read_blobs)
+        self._reached = numbering.reached(view.db)
+        self.kept: list[Remark] = []
+        self.skipped = spool.skipped
+        self.present = 0
+
+    def arrival(self, given: Sequence[Version]) -> Arrival | None:
+        dated = self.whole(given).versions
+        self.skipped += len(given) - len(dated)
+        if not (versions := [version for _, version in dated]):
+            return None
+        if not (local := self._local(versions)):
+            return Arrival(dated)
+        matches = _matches(dated, local)
+        first, final, last = versions[0].state, versions[-1], local[-1]
+        item = f"{last.path} ({last.id})"
+        # A file is dated by a guess, so only a row's time can show that it is about something else.
+        is_stated = first.time is not None and first.time <= self._now and not (first.snapshot and first.path)
+        if not matches and (is_stated or not any(map(_is_imported, local))):
+            self.kept.append(
+                Remark(item, f'it has the id of the source\'s "{final.state.title}", which was left out')
+            )
+            return None
+        known = max(matches, default=-1) + 1
+        new = dated[known:]
+        theirs = [row for row in local if _is_imported(row) or row.number in matches.values()][-1]
+        undone = last is not theirs and last.message.startswith("Undo") and last.made_from == theirs.number
+        is_current = _blob(last if undone else theirs) == final.blob
+        # An older copy of a source is no news, but a row that was changed in place is.
+        is_older = not final.state.snapshot or _is_superseded(local, matches.get(known - 1), theirs)
+        if not new and not is_current and (undone or not is_older):
+            new = [(self._now, final)]
+        self.present += len(dated) - len(new)
+        if new and self._repeats(new[0][1], last, is_matched=last.number in matches.values()):
+            new, self.present = new[1:], self.present + 1
+        if not new:
+            return None
+        if not undone and (_blob(last) != _blob(theirs) or last.commit is None):
+            self.kept.append(Remark(item, "it was changed here, so the source's changes to it were left out"))
+            return None
+        tip = self._ledger.latest(last.node, self._reached)
+        time, raised = max(last.valid_from, tip.time if tip else 0), []
+        for wanted, version in new:
+            # A file that changed keeps its `created` date, which says nothing of the change.
+            in_place = version.state.snapshot and version.state.created_by == "migration"
+            time = max(self._now if in_place or wanted == self._now else wanted, time + 1)
+            raised.append((time, version))
+        return Arrival(raised, last, versions[max(known - 1, 0)].state.path)
+
+    def _repeats(self, version: Version, last: Row, *, is_matched: bool) -> bool:
+        """Whether `last` is this version. A row that came in while it was current had further columns and links."""
+        if is_matched or version.state.path or version.state.snapshot or not (version.blob and last.live):
+            return version.blob == _blob(last) and version.state.path in (None, last.path)
+        theirs, ours = self._spool.data(version.row), self._view.data(last)
+        same_content = theirs[parse(theirs).body_start :] == ours[last.body_start :]
+        return same_content and fields(theirs).items() <= fields(ours).items()
+
+    def whole(self, given: Sequence[Version]) -> Arrival:
+        """The versions that change something, as those of a new node."""
+        versions: list[Version] = []
+        for version in given:
+            before = versions[-1] if versions else None
+            same_place = before is None or version.blob is None or version.state.path == before.state.path
+            if version.blob != (before and before.blob) or not same_place:
+                versions.append(version)
+        return Arrival(list(zip(self._times(versions), versions, strict=True)) if versions else [])
+
+    def _times(self, versions: Sequence[Version]) -> list[int]:
+        """Rising times, none in the future. A version without one stands just before the next that has one."""
+        stated = [version.state.time for version in versions]
+        item = f"node {versions[-1].state.id or versions[-1].state.path!r}"
+        known = [time for time in stated if time is not None]
+        if any(time > self._now for time in known):
+            self._spool.adjust(item, "a time in the future became the time of the import")
+        if any(later < earlier for earlier, later in pairwise(known)):
+            self._spool.adjust(
+                item, "a version dated before the one that it follows was moved to just after it"
+            )
+        times, following = [], self._now + 1
+        for time in reversed(stated):
+            following = following - 1 if time is None else min(time, self._now)
+            times.append(following)
+        times.reverse()
+        for index in range(1, len(times)):
+            times[index] = max(times[index], times[index - 1] + 1)
+        return times
+
+    def _local(self, versions: Sequence[Version]) -> list[Row]:
+        """The history of the base's node that these versions belong to, if it has one."""
+        view, final = self._view, versions[-1]
+        state = final.state
+        named = "SELECT l.node FROM names CROSS JOIN lineages l ON l.id = lineage WHERE name = ? AND kind = ?"
+        nodes = view.db.column(f"{named} AND l.derived_id = name", state.lineage, ID)
+        by_lineage = set(nodes)
+        if state.id and state.id not in self._shared_ids:
+            nodes += view.db.column(named, key(state.id), ID)
+        if state.snapshot and state.path:
+            nodes += [row.node for row in names.at_path(view, state.path)]
+        for node in nodes:
+            rows = [] if node in self._claimed else view.where("v.node = ? ORDER BY v.number", node)
+            if rows and (
+                node in by_lineage
+                or (rows[-1].id == state.id and (rows[-1].live or state.path is None))
+                or any(row.blob == final.blob and row.path == state.path for row in rows)
+            ):
+                self._claimed.add(node)
+                return rows
+        return []
+
+
+def _matches(dated: Sequence[tuple[int, Version]], local: Sequence[Row]) -> dict[int, int]:
+    """The local version's number for each of the source's that the base has: by its time, or else its bytes."""
+    by_time = {row.valid_from: row.number for row in local}
+    by_blob: dict[str | None, list[int]] = {}
+    for row in local:
+        if row.live or _is_imported(row):
+            by_blob.setdefault(_blob(row), []).append(row.number)
+    found: dict[int, int] = {}
+    reached = 0
+    for index, (time, version) in enumerate(dated):
+        same = by_blob.get(version.blob, [])
+        number = by_time.get(time, 0)
+        if number <= reached and (position := bisect_left(same, reached + 1)) < len(same):
+            number = same[position]
+        if number > reached:
+            found[index] = reached = number
+    return found
+
+
+def _is_superseded(local: Sequence[Row], matched: int | None, theirs: Row) -> bool:
+    """Whether a later import brought a version with a time of its own, which this source does not have."""
+    later = local[matched : theirs.number] if matched else []
+    return any(_is_imported(row) and row.valid_from < row.committed for row in later)
+
+
+def _is_imported(row: Row) -> bool:
+    return (row.run or "").startswith(RUN_PREFIX)
+
+
+def _blob(version: Row | Version) -> str | None:
+    return version.blob if isinstance(version, Version) or version.live else None
