@@ -6,7 +6,7 @@ from cortex_git.errors import CortexError
 from cortex_git.notes import conflicts, splice
 from cortex_git.notes.merge_fields import merge_fields, with_entries
 from cortex_git.notes.merge_lines import merge_text, pick
-from cortex_git.notes.parse import BOM, split
+from cortex_git.notes.parse import BOM, parse, split
 
 
 class Merged(NamedTuple):
@@ -51,6 +51,37 @@ def survivor(edited: bytes, deleted_by: str) -> bytes:
         body = edited[start:].removesuffix(newline) + newline
         pair = (b"", body) if deleted_by == "older" else (body, b"")
         return splice.with_content(edited[:start], conflicts.marked([pair], newline), newline)
+
+
+def resolved(data: bytes, keep: str) -> bytes | None:
+    """The file with each conflict ended in favour of "older", "newer" or "both". None if that deletes it.
+
+    A field holds one value, so with "both" it stays as it is.
+    """
+    start = conflicts.markers_start(data, parse(data))
+    data = data[:start] + _chosen(data[start:], keep)
+    fields = splice.fields(data)
+    for entry in conflicts.entries(fields):
+        if entry.deleted and keep in str(entry.value):
+            if not entry.field:
+                return None
+            data = splice.remove_field(data, entry.field)
+        elif keep == "older" and not entry.deleted:
+            data = splice.set_field(data, entry.field, entry.value)
+        del fields[conflicts.KEY][entry.key]
+        rest = fields[conflicts.KEY]
+        data = (
+            splice.set_field(data, conflicts.KEY, rest) if rest else splice.remove_field(data, conflicts.KEY)
+        )
+    return data
+
+
+def _chosen(text: bytes, keep: str) -> bytes:
+    sides = {"older": [0], "newer": [1], "both": [0, 1]}[keep]
+    return b"".join(
+        b"".join(_chosen(piece.readings[side], keep) for side in sides) if piece.readings else piece.text
+        for piece in conflicts.pieces(text)
+    )
 
 
 def is_text(data: bytes) -> bool:

@@ -68,7 +68,7 @@ def _merge_field(name: str, texts: list[bytes], values: list[Any], lost: list[tu
     by_line, overlaps = merge_text(texts[0] or None, texts[1], texts[2])
     by_line_value = _ABSENT if overlaps else _value(name, by_line)
     try:
-        value = _merge_values(name, *values, lost if name == conflicts.KEY else None)
+        value = _merge_values(name, values, lost if name == conflicts.KEY else None)
     except _Disputed:
         if by_line_value is not _ABSENT and texts[1] and texts[2]:
             return by_line
@@ -86,9 +86,10 @@ def _merge_field(name: str, texts: list[bytes], values: list[Any], lost: list[tu
     return _yaml(splice.set_field(_fenced(text, splice.line_end(text)), name, value))
 
 
-def _merge_values(name: str, base: Any, older: Any, newer: Any, lost: list[tuple[str, Any]] | None) -> Any:
+def _merge_values(name: str, values: list[Any], lost: list[tuple[str, Any]] | None) -> Any:
     """With `lost`, a map's disputed keys take the newer value, and the older joins that list."""
-    before, first, second = map(fingerprint, (base, older, newer))
+    base, older, newer = values
+    before, first, second = map(fingerprint, values)
     if before in (first, second) or first == second:
         return older if second == before else newer
     if _STAMP.search(name):
@@ -102,7 +103,7 @@ def _merge_values(name: str, base: Any, older: Any, newer: Any, lost: list[tuple
         for key in _in_order(maps[1], maps[2]):
             inner = [each.get(key, _ABSENT) for each in maps]
             try:
-                merged[key] = _merge_values(key, *inner, None)
+                merged[key] = _merge_values(key, inner, None)
             except _Disputed:
                 if lost is None:
                     raise

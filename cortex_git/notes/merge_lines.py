@@ -1,7 +1,7 @@
 """Merges text by line with libgit2, and adds the rule that two appends both stay."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import pygit2
 from pygit2.enums import FileMode, ObjectType
@@ -51,8 +51,8 @@ def three_way(base: Sequence[bytes], older: Sequence[bytes], newer: Sequence[byt
     blobs = _Blobs(texts)
     objects.add_backend(blobs, 1)
     repository.set_odb(objects)
-    entries = (pygit2.IndexEntry("note", blob, FileMode.BLOB) for blob in blobs.ids)
-    merged: Any = repository.merge_file_from_index(*entries)
+    before, first, second = (pygit2.IndexEntry("note", blob, FileMode.BLOB) for blob in blobs.ids)
+    merged = repository.merge_file_from_index(before, first, second)
     readings: list[list[bytes]] = []
     for line in merged.contents.splitlines():
         if line[0] in "<=":
@@ -70,7 +70,8 @@ def _without_append(base: list[bytes], side: list[bytes]) -> tuple[list[bytes], 
     """A side's lines, parted from those that it added after the base's last."""
     kept = len(base)
     if side[:kept] != base:
-        last = pygit2.Patch.create_from(*_numbered(base, side)[1], context_lines=0).hunks[-1]
+        old, new = _numbered(base, side)[1]
+        last = pygit2.Patch.create_from(old, new, context_lines=0).hunks[-1]
         kept = len(side) - (last.new_lines if not last.old_lines and last.old_start == len(base) else 0)
     return side[:kept], side[kept:]
 

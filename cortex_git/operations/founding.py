@@ -16,12 +16,15 @@ from cortex_git.index.view import PRESENT, Row, View
 from cortex_git.model import InitReport
 from cortex_git.operations import attachments, reading, writing
 from cortex_git.operations.writing import Plan, Write
+from cortex_git.storage import driver
 from cortex_git.storage.git import Git
 from cortex_git.storage.location import MARKER, Location, Settings, in_repository
 from cortex_git.storage.trailers import Message
 from cortex_git.storage.worktree import Scan
 from cortex_git.store import Store, explained
 
+# libgit2 writes no other formats, whatever git's defaults may become.
+FORMATS = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
 _DATE_KEYS = ("created", "created_at", "date")
 
 
@@ -36,6 +39,7 @@ def prepare(root: Path, *, embed: bool, dry_run: bool, progress: Progress | None
         with closing(Store(location or Location(root, root, root / ".git"), progress=progress)) as store:
             created = not _is_base(store)
             migrated = writing.run(store, _found, founding=True) if created else 0
+            driver.install(store.location, store.git)
             store.read(lambda view: shelves.stocked(view, PRESENT))
             return _report(store, created, migrated)
 
@@ -67,9 +71,7 @@ def _repository_for(root: Path, embed: bool) -> Location | None:
 def _init_repository(folder: Path) -> None:
     git = Git(folder)
     branch = git.ask("config", "--get", "init.defaultBranch") or "main"
-    # libgit2 writes no other formats, whatever git's defaults may become.
-    formats = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
-    git.run("init", "--quiet", f"--initial-branch={branch}", env=formats)
+    git.run("init", "--quiet", f"--initial-branch={branch}", env=FORMATS)
 
 
 def _is_base(store: Store) -> bool:

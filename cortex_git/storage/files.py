@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import stat
+import unicodedata
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -21,10 +23,16 @@ class OnDisk(NamedTuple):
     changed: int
 
 
-def obstacle(root: Path, path: str) -> str | None:
-    """What stands in the way of a regular file at this path, if anything does."""
+def folders_of(path: str) -> Iterator[str]:
+    while "/" in path:
+        path = path.rpartition("/")[0]
+        yield path
+
+
+def obstacle(root: Path, path: str, *, above: bool = False) -> str | None:
+    """What stands in the way of a regular file at this path, or with `above` only of its folder."""
     parts = path.split("/")
-    for depth in range(1, len(parts) + 1):
+    for depth in range(1, len(parts) + (not above)):
         name = "/".join(parts[:depth])
         try:
             facts = os.lstat(root / name)
@@ -59,14 +67,22 @@ def read(root: Path, path: str, limit: int | None = None) -> OnDisk | None:
     return OnDisk(data, facts.st_mtime_ns // 1000, max(facts.st_mtime_ns, facts.st_ctime_ns) // 1000)
 
 
-def check_writable(root: Path, path: str) -> None:
+def check_inside(path: str) -> None:
+    """Refuse a path that leaves the base or enters `.git`, under any spelling that some file system has for it."""
+    # HFS+ ignores the characters that only format text.
+    visible = path if path.isascii() else "".join(c for c in path if unicodedata.category(c) != "Cf")
     if any(
-        part in ("", ".", "..") or part.lower().rstrip(". ") in (".git", "git~1") for part in path.split("/")
+        part in ("", ".", "..") or part.lower().rstrip(". ") in (".git", "git~1")
+        for part in visible.split("/")
     ):
         raise InvalidPath(f"{path} is not a path inside the base", "choose another path")
     if os.name == "nt" and ("\\" in path or ":" in path):
         raise InvalidPath(f"{path} is not a legal path on Windows", "rename it on another system")
-    if cause := obstacle(root, path):
+
+
+def check_writable(root: Path, path: str, *, above: bool = False) -> None:
+    check_inside(path)
+    if cause := obstacle(root, path, above=above):
         raise InvalidPath(f"cannot write {path}: {cause}", "choose another path, or move that out of the way")
 
 
@@ -80,10 +96,19 @@ def stage(file: Path, data: bytes) -> Path:
     temporary.unlink(missing_ok=True)
     with open(temporary, "xb") as stream:
         with suppress(FileNotFoundError):
-            os.chmod(temporary, stat.S_IMODE(os.stat(file).st_mode))
+            if stat.S_ISREG(mode := os.lstat(file).st_mode):
+                os.chmod(temporary, stat.S_IMODE(mode))
         stream.write(data)
         stream.flush()
         os.fsync(stream.fileno())
+    return temporary
+
+
+def stage_link(file: Path, target: bytes) -> Path:
+    """The same for a symlink."""
+    temporary = stage(file, b"")
+    temporary.unlink()
+    os.symlink(os.fsdecode(target), temporary)
     return temporary
 
 

@@ -18,6 +18,8 @@ from cortex_git.storage.locks import Locks, wait_for
 from cortex_git.storage.repository import REGULAR, Entry, Move, Repository
 from cortex_git.storage.worktree import STRICT, Scan, WorkTree, copy_staging, stamp
 
+_LINK, _SUBMODULE = 0o120000, 0o160000
+
 
 class Raced(Exception):
     """Something changed after the scan. Nothing was written; `error` is for when trying again does not help."""
@@ -45,10 +47,7 @@ class Writer:
     def advance(self, scan: Scan, moves: Sequence[Move], build: Callable[[], str], reason: str) -> Scan:
         """Move from `scan` to the commit that `build` writes, and give the work tree's state after it."""
         assert scan.branch is not None
-        leaving = {move.path for move in moves if move.new is None}
-        for move in moves:
-            if not move.on_disk and not _replaces(move.path, leaving):
-                files.check_writable(self._location.root, move.path)
+        self._check([move for move in moves if not move.on_disk])
         # Git rewrites a copy of its index on another core while we write the objects.
         with self._next_staging(scan.staging, moves) as install:
             commit = build()
@@ -74,6 +73,16 @@ class Writer:
         moved = {move.path for move in moves}
         dirty = {path: state for path, state in scan.dirty.items() if path not in moved}
         return scan._replace(head=commit, dirty=dirty, staging=staging)
+
+    def _check(self, moves: Sequence[Move]) -> None:
+        leaving = {move.path for move in moves if move.new is None}
+        emptied = {folder for path in leaving for folder in files.folders_of(path)}
+        for move in moves:
+            # A file may take the place of a folder that leaves in the same write, or the reverse.
+            if move.path in emptied or not leaving.isdisjoint(files.folders_of(move.path)):
+                files.check_inside(move.path)
+            else:
+                files.check_writable(self._location.root, move.path, above=_is_special(move))
 
     def recover(self) -> None:
         """Finish or roll back what a process that died was writing."""
@@ -109,7 +118,7 @@ class Writer:
             back.append(Move(move.path, move.old if target == move.new else move.new, target, move.on_disk))
         written = [move for move in back if not move.on_disk]
         for move in written:
-            if not files.obstacle(self._location.root, move.path):
+            if not files.obstacle(self._location.root, move.path, above=True):
                 (self._location.root / move.path).with_name(files.TEMPORARY).unlink(missing_ok=True)
         # A file that holds neither side was saved by someone since, and stays as a hand edit.
         for _ in self._put(written):
@@ -124,36 +133,57 @@ class Writer:
         folders: set[Path] = set()
         for move in sorted(moves, key=lambda move: move.new is not None):
             file = root / move.path
-            if move.new is None:
-                if self._holds(move.path, move.old):
+            if move.old and move.old.mode == _SUBMODULE:
+                # As in git, a submodule is an empty folder, and one that someone filled is left alone.
+                if not files.obstacle(root, move.path, above=True):
+                    with suppress(OSError):
+                        file.rmdir()
+                move = move._replace(old=None)
+            if move.new is None or move.new.mode == _SUBMODULE:
+                if move.old and self.holds(move.path, move.old):
                     file.unlink(missing_ok=True)
                     folders.add(files.prune(root, file.parent))
-                elif not self._holds(move.path, None):
+                elif not self.holds(move.path, None):
                     yield move
+                if move.new and not (files.obstacle(root, move.path, above=True) or os.path.lexists(file)):
+                    file.mkdir(parents=True)
                 continue
-            if files.obstacle(root, move.path):
+            if files.obstacle(root, move.path, above=_is_special(move) and file.is_symlink()):
                 yield move
                 continue
-            temporary = files.stage(
-                file, self._repository.to_disk(move.path, self._repository.read(move.new.blob))
-            )
-            if move.new.mode != (move.old.mode if move.old else REGULAR):
-                mode = temporary.stat().st_mode & 0o666
-                temporary.chmod(mode | (mode & 0o444) >> 2 if move.new.mode & 0o100 else mode)
+            temporary = self._stage(move.path, move.old, move.new)
             # Checked last, so that a save has only microseconds in which to be missed.
-            if self._holds(move.path, move.old):
+            if self.holds(move.path, move.old) and (move.old or not file.is_symlink()):
                 os.replace(temporary, file)
                 folders.add(file.parent)
             else:
                 temporary.unlink()
-                if not self._holds(move.path, move.new):
+                if not self.holds(move.path, move.new):
                     yield move
         for folder in folders:
             with suppress(FileNotFoundError, NotADirectoryError):
                 files.flush_folder(folder)
 
-    def _holds(self, path: str, entry: Entry | None) -> bool:
-        before = stamp(self._location.root / path)
+    def _stage(self, path: str, old: Entry | None, new: Entry) -> Path:
+        file, data = self._location.root / path, self._repository.read(new.blob)
+        if new.mode == _LINK:
+            # Where symlinks cannot be made, git keeps the target as a file's text.
+            config = self._repository.libgit2.config
+            plain = "core.symlinks" in config and not config.get_bool("core.symlinks")
+            return files.stage(file, data) if plain else files.stage_link(file, data)
+        temporary = files.stage(file, self._repository.to_disk(path, data))
+        if new.mode != (old.mode if old else REGULAR):
+            mode = temporary.stat().st_mode & 0o666
+            temporary.chmod(mode | (mode & 0o444) >> 2 if new.mode & 0o100 else mode)
+        return temporary
+
+    def holds(self, path: str, entry: Entry | None) -> bool:
+        """Whether the path has this entry's bytes, or with None no file."""
+        file = self._location.root / path
+        if entry and entry.mode == _LINK and file.is_symlink():
+            reachable = not files.obstacle(self._location.root, path, above=True)
+            return reachable and blob_id(os.fsencode(os.readlink(file))) == entry.blob
+        before = stamp(file)
         found = files.read(self._location.root, path)
         if found is None or entry is None:
             return found is None and entry is None
@@ -161,7 +191,7 @@ class Writer:
             blob_id(found.data) == entry.blob
             or blob_id(self._repository.to_git(path, found.data)) == entry.blob
         )
-        return same and stamp(self._location.root / path) == before
+        return same and stamp(file) == before
 
     @contextmanager
     def _next_staging(self, staging: str, moves: Sequence[Move]) -> Iterator[Callable[[], None]]:
@@ -214,10 +244,9 @@ class Writer:
                     lock.unlink()
 
 
-def _replaces(path: str, leaving: set[str]) -> bool:
-    """Whether a file takes the place of a folder that leaves in the same write, or the reverse."""
-    parents = {str(parent.as_posix()) for parent in Path(path).parents}
-    return path not in leaving and bool(parents & leaving)
+def _is_special(move: Move) -> bool:
+    """Whether either side is a symlink or a submodule, which only a remote brings."""
+    return any(entry and entry.mode in (_LINK, _SUBMODULE) for entry in (move.old, move.new))
 
 
 def _keeps_changing() -> WriteRefused:

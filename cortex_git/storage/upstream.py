@@ -1,0 +1,74 @@
+"""Which branch of which remote a base follows, as git's own configuration holds it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from cortex_git.errors import InvalidInput, WriteRefused
+from cortex_git.storage.git import Git, text
+from cortex_git.storage.remote import Network, Upstream, address
+
+
+def usual_branch(names: Sequence[str], default: str | None) -> str | None:
+    """A remote's main branch. A bare repository's default often names one that nobody ever pushed."""
+    usual = (name for name in ("main", "master") if name in names)
+    return default or (names[0] if len(names) == 1 else next(usual, None))
+
+
+class Link:
+    """The current branch's tie to a remote. With `url`, that remote is added or pointed there."""
+
+    def __init__(self, git: Git, url: str | None) -> None:
+        self._git = git
+        head = git.ask("symbolic-ref", "--quiet", "HEAD")
+        if head is None:
+            raise WriteRefused("git's HEAD is detached", "return to a branch with `git switch`")
+        self.local = head.removeprefix("refs/heads/")
+        pairs = (line.partition("\n") for line in text(git.run("config", "-z", "--list")).split("\0"))
+        self._config = {key: value for key, _, value in pairs}
+        urls = {
+            key[len("remote.") : -len(".url")]: value
+            for key, value in self._config.items()
+            if key.startswith("remote.") and key.endswith(".url")
+        }
+        followed = self._config.get(f"branch.{self.local}.remote")
+        name = followed if followed in urls else next(iter(urls)) if len(urls) == 1 else "origin"
+        if url in urls:
+            name = url
+        elif url is not None:
+            self._point(name, urls.get(name), address(url))
+        elif name not in urls:
+            raise InvalidInput(
+                "this base has no remote to sync with", "give one with `cortex sync --remote URL`"
+            )
+        merge = self._config.get(f"branch.{self.local}.merge") if followed == name else None
+        self._chosen = merge is not None
+        self.upstream = Upstream(name, (merge or self.local).removeprefix("refs/heads/"))
+
+    def fetch(self, network: Network) -> bool:
+        """Fetch the upstream, choosing it the first time. False if the remote does not have it."""
+        if self._chosen:
+            if network.fetch(self.upstream):
+                return True
+            if self._git.ask("rev-parse", "--quiet", "--verify", self.upstream.tracking):
+                return False
+        names, default = network.branches(self.upstream.remote)
+        usual = usual_branch(names, default)
+        if usual and self.upstream.branch not in names and not self._is_followed(usual):
+            self.upstream = self.upstream._replace(branch=usual)
+        self._git.run("config", f"branch.{self.local}.remote", self.upstream.remote)
+        self._git.run("config", f"branch.{self.local}.merge", f"refs/heads/{self.upstream.branch}")
+        self._chosen = True
+        return self.upstream.branch in names and network.fetch(self.upstream)
+
+    def _is_followed(self, branch: str) -> bool:
+        """Whether another local branch stands for this one, which makes ours a side branch."""
+        ref = f"refs/heads/{branch}"
+        merges = (value for key, value in self._config.items() if key.endswith(".merge"))
+        return ref in merges or bool(self._git.ask("rev-parse", "--quiet", "--verify", ref))
+
+    def _point(self, name: str, old: str | None, url: str) -> None:
+        if old is None:
+            self._git.run("remote", "add", "--", name, url)
+        elif old != url:
+            self._git.run("remote", "set-url", "--", name, url)
