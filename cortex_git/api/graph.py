@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING
 
 from cortex_git.api.base import OpenBase
+from cortex_git.model import Node, NodeVersion
+from cortex_git.storage.trailers import Message
 from cortex_git.when import When
 
 if TYPE_CHECKING:
@@ -43,3 +46,71 @@ class Graphs(OpenBase):
         from cortex_git.operations import following
 
         return self._store.read(lambda view: following.attachment(view, path, at))
+
+    def link(
+        self,
+        node: str,
+        target: str,
+        relation: str | None = None,
+        *,
+        created_by: str = "user",
+        run: str | None = None,
+        message: str | None = None,
+    ) -> Node:
+        """Give a node a link to another, unless it has one: in the field `relation`, or at the end of its text."""
+        from cortex_git.operations import linking
+
+        label = Message(message or "", created_by, run)
+        return linking.link(self._store, self._name(node), self._name(target), relation, label)
+
+    def unlink(
+        self,
+        node: str,
+        target: str,
+        relation: str | None = None,
+        *,
+        created_by: str = "user",
+        run: str | None = None,
+        message: str | None = None,
+    ) -> Node:
+        """Remove a node's links to another, or only those in the field `relation`. A sentence keeps its words."""
+        from cortex_git.operations import linking
+
+        label = Message(message or "", created_by, run)
+        return linking.unlink(self._store, self._name(node), self._name(target), relation, label)
+
+    def move_node(
+        self,
+        node: str,
+        path: str,
+        *,
+        created_by: str = "user",
+        run: str | None = None,
+        message: str | None = None,
+    ) -> Node:
+        """Move a node to a path or into a folder, and rewrite in the same commit the links that would break."""
+        from cortex_git.operations import moving
+
+        label = Message(message or "", created_by, run)
+        return moving.move_node(self._store, self._name(node), os.fspath(path), label)
+
+    def move_folder(
+        self,
+        folder: str,
+        path: str,
+        *,
+        created_by: str = "user",
+        run: str | None = None,
+        message: str | None = None,
+    ) -> list[NodeVersion]:
+        """The same for a folder with its attachments. Gives every version that the commit made."""
+        from cortex_git.operations import moving
+
+        label = Message(message or "", created_by, run)
+        return moving.move_folder(self._store, os.fspath(folder), os.fspath(path), label)
+
+    def is_folder(self, name: str) -> bool:
+        """Whether a name means a folder of nodes and not a node. One that ends in a slash always does."""
+        from cortex_git.operations import moving
+
+        return self._store.read(lambda view: moving.is_folder(view, self._store, name))

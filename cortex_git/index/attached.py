@@ -49,14 +49,14 @@ class Files:
             while (path := folder_of(path)) and path not in self._folders:
                 self._folders.add(path)
 
-    def find(self, source: str, target: str, wiki: bool, embed: bool) -> str | None:
-        """The attachment that a link in `source` means."""
+    def find(self, source: str, target: str, wiki: bool, text: str) -> str | None:
+        """The attachment that the link written as `text` in `source` means."""
         # `[[secrets]]` means a note, however many other files have that name.
         if wiki and "." not in target:
             return None
         folder = folder_of(source)
         found = self._directory.by_path(folder, target)
-        return found or (self._directory.by_name(folder, target) if wiki or embed else None)
+        return found or (self._directory.by_name(folder, target) if wiki or text[:1] == "!" else None)
 
     def has_folder(self, path: str) -> bool:
         return path in self._folders

@@ -14,8 +14,8 @@ from cortex_git.index.ledger import ALIAS, ID, TITLE
 from cortex_git.index.schema import FOREVER
 from cortex_git.index.shelves import link_name
 from cortex_git.index.view import Moment, Row, View
-from cortex_git.notes.naming import key, stem
-from cortex_git.notes.targets import NODE_ENDINGS, Directory, folder_of
+from cortex_git.notes.naming import is_node, key, stem
+from cortex_git.notes.targets import NODE_ENDINGS, Directory, folder_of, places
 
 _FORMER = ALIAS + 1
 _EACH = "(SELECT value FROM json_each(?))"
@@ -193,16 +193,26 @@ class Resolver:
     def resolve(self, source: str, target: str, other: str | None, wiki: bool) -> tuple[End | None, bool]:
         """The node that a link in the file `source` means, and whether by its second reading."""
         folder = folder_of(source)
-        first = self._file(folder, target)
+        first = self.file(folder, target)
         # Dendron puts the label first. A label is seldom a file's exact name, and never a dotted one.
         if other and (first is None or ("." in other and "." not in target)):
-            second = self._file(folder, other)
+            second = self.file(folder, other)
             exact = second is not None and stem(second.path) == other.rpartition("/")[2]
             if exact and ("." in other or not self._labelled(folder, target)):
                 return second, True
         return first or (self._labelled(folder, target) if wiki or "." not in target else None), False
 
-    def _file(self, folder: str, target: str) -> End | None:
+    def is_unique(self, name: str) -> bool:
+        """Whether just one node's file has this name."""
+        self.load([name])
+        return self._directory.count(name) == 1
+
+    def at_path(self, path: str) -> End | None:
+        self.load([path])
+        return self._at_path.get(path)
+
+    def file(self, folder: str, target: str) -> End | None:
+        """The node that a target means by its path or file name."""
         if (folder, target) not in self._found:
             self.load([target])
             path = self._directory.by_path(folder, target) or self._directory.by_name(folder, target)
@@ -244,13 +254,17 @@ class Resolver:
 
     def incoming(self, ends: Sequence[End], limit: int | None = None) -> list[Edge]:
         """The links to these nodes; with a `limit`, none by a name that more links than that have."""
-        names = {
+        wanted = {end.event for end in ends}
+        edges = self.named(self.names_of(ends), limit)
+        return [edge for edge in edges if edge.target and edge.target.event in wanted]
+
+    def names_of(self, ends: Sequence[End]) -> set[str]:
+        """The `link_name` of every link that might lead to one of these nodes."""
+        return {
             link_name(name)
             for end, former in zip(ends, self._former_labels(ends), strict=True)
             for name in (end.path, *(label for _, label in _labels(end)), *former)
         }
-        wanted = {end.event for end in ends}
-        return [edge for edge in self.named(names, limit) if edge.target and edge.target.event in wanted]
 
     def named(self, names: Iterable[str], limit: int | None = None) -> list[Edge]:
         """The links that have one of these results of `link_name`, wherever they lead."""
@@ -269,7 +283,7 @@ class Resolver:
         source, link, target = edge
         if target or (link.wiki and "." not in link.target):
             return None
-        return self.attached.files(link.event).find(source.path, link.target, link.wiki, link.text[:1] == "!")
+        return self.attached.files(link.event).find(source.path, link.target, link.wiki, link.text)
 
     def is_broken(self, edge: Edge) -> bool:
         source, link, target = edge
@@ -278,12 +292,22 @@ class Resolver:
         return bool(link.wiki) or not self.attached.is_elsewhere(link.event, source.path, link.target)
 
     def doubtful(self) -> list[Edge]:
-        """All links but those that name a node's file so plainly that they need no resolving."""
-        paths = self._db.column(
-            f"SELECT path FROM ({self._shelf.events}) CROSS JOIN events e ON e.id = event"
+        """All links but those that name a node so plainly that they need no resolving."""
+        nodes = self._db.execute(
+            f"SELECT e.id, e.path, n.title, n.own_id FROM ({self._shelf.events}) "
+            "CROSS JOIN events e ON e.id = event CROSS JOIN notes n ON n.id = e.note"
+        ).fetchall()
+        sources = {event: path for event, path, _, _ in nodes}
+        paths = set(sources.values())
+        # A markdown link with a dot in it is a path, and never a title.
+        plain = {label for node in nodes for label in node[2:] if label and "." not in label}
+        plain.update(name for name in map(stem, paths) if not is_node(name))
+        return self.follow(
+            each
+            for each in self._written("1")
+            if each.target not in plain
+            and places(folder_of(sources[each.event]), each.target)[0] not in paths
         )
-        stems = json.dumps([key(stem(path)) for path in paths])
-        return self.follow(self._written(f"instr(target, '/') OR +name NOT IN {_EACH}", stems))
 
 
 def _labels(end: End) -> set[tuple[int, str]]:

@@ -28,8 +28,9 @@ _LABEL = re.compile(rb"(?:\\.|[^\]])*+", re.DOTALL)
 class Reference(NamedTuple):
     """A link as written in `text`, whose `target` (without heading or label) is at `start:end` of the file.
 
-    `other` is the second reading of `[[a|b]]`, with its span: Obsidian means `a`, and Dendron `b`. Links that
-    share a reference definition share its span.
+    `other` is the less likely reading of `[[a|b]]`, with its span: Obsidian means `a`, and Dendron `b`. Links that
+    share a reference definition share its span. `whole` is the span of `text`, `shown` that of the words that
+    a reader sees, and `quote` the style of the YAML value that holds the link.
     """
 
     target: str
@@ -38,7 +39,10 @@ class Reference(NamedTuple):
     wiki: bool
     start: int
     end: int
-    other: tuple[str, int, int] | None = None
+    other: tuple[str, int, int] | None
+    whole: tuple[int, int]
+    shown: tuple[int, int]
+    quote: str = ""
 
 
 class Markup(NamedTuple):
@@ -51,15 +55,17 @@ class Markup(NamedTuple):
 def scan(data: bytes, note: Note) -> Markup:
     """Find the references and inline tags of a file, given what `parse` made of it."""
     markup = Markup([], [])
+    # Dendron gives every note these keys.
+    label_first = {"desc", "created", "updated"} <= note.metadata.keys()
     if data.find(b"[[", 0, note.body_start) >= 0:
-        markup.references.extend(_field_references(data))
+        markup.references.extend(_field_references(data, label_first))
     body = data[note.body_start :]
     if _MAY_LINK.search(body) or _MAY_TAG.search(body):
-        _scan_body(body, note.body_start, markup)
+        _scan_body(body, note.body_start, markup, label_first)
     return markup
 
 
-def _scan_body(body: bytes, offset: int, markup: Markup) -> None:
+def _scan_body(body: bytes, offset: int, markup: Markup, label_first: bool) -> None:
     import pyromark
 
     # One "?" for each byte that is not UTF-8 keeps the parser's offsets true.
@@ -89,14 +95,16 @@ def _scan_body(body: bytes, offset: int, markup: Markup) -> None:
             found = None
             if isinstance(link["link_type"], dict):
                 if b"\n" not in body[start:end]:
-                    found = _wikilink(body[start:end], offset + start, None)
+                    found = _wikilink(body[start:end], offset + start, None, label_first)
             elif link["link_type"] == "Inline":
-                found = _markdown_link(link, body, body.find(b"](", reached, end), start, end, offset)
+                found = _markdown_link(
+                    link, body, body.find(b"](", reached, end), (start, reached, end), offset
+                )
             elif link["id"]:
                 if definitions is None:
                     definitions = _definitions(body, pyromark.reference_definitions(text, options=options))
                 position = definitions.get(_label(link["id"]), -1)
-                found = _markdown_link(link, body, position, start, end, offset)
+                found = _markdown_link(link, body, position, (start, reached, end), offset)
             if found:
                 markup.references.append(found)
         elif kind == "End":
@@ -133,9 +141,10 @@ def _definitions(body: bytes, definitions: Any) -> dict[str, int]:
 
 
 def _markdown_link(
-    link: Any, body: bytes, position: int, start: int, end: int, offset: int
+    link: Any, body: bytes, position: int, edges: tuple[int, int, int], offset: int
 ) -> Reference | None:
-    """The link at `start:end`, whose destination follows the `](` or `]:` at `position`."""
+    """The link whose destination follows the `](` or `]:` at `position`. `edges` has its label's end too."""
+    start, label_end, end = edges
     url = link["dest_url"]
     path = _AFTER_PATH.split(url.encode(), 1)[0]
     match = _DESTINATION.match(body, position) if position >= 0 else None
@@ -147,19 +156,26 @@ def _markdown_link(
     group = 2 if match[1] is None else 1
     first = offset + match.start(group)
     last = first + len(_AFTER_PATH.split(match[group], 1)[0])
-    return Reference(unquote(decode(path)), decode(body[start:end]), None, False, first, last)
+    label = body.find(b"[", start) + 1
+    spans = (offset + start, offset + end), (offset + label, offset + max(label, label_end))
+    return Reference(unquote(decode(path)), decode(body[start:end]), None, False, first, last, None, *spans)
 
 
-def _wikilink(written: bytes, position: int, relation: str | None) -> Reference | None:
+def _wikilink(written: bytes, position: int, relation: str | None, label_first: bool) -> Reference | None:
     """Read `[[…]]` or `![[…]]`, which is at `position` of the file."""
     inside = written.find(b"[[") + 2
     first, bar, second = written[inside:-2].partition(b"|")
     # In a table the bar is written `\|`.
-    target = _wiki_target(first.removesuffix(b"\\") if bar else first, position + inside)
-    other = _wiki_target(second, position + inside + len(first) + 1)
+    parts = [(first.removesuffix(b"\\") if bar else first, position + inside)]
+    if bar:
+        parts.insert(0 if label_first else 1, (second, position + inside + len(first) + 1))
+    target, other = _wiki_target(*parts[0]), _wiki_target(*parts[1]) if bar else None
     if not target or any(each and re.match(r"https?://", each[0]) for each in (target, other)):
         return None
-    return Reference(target[0], decode(written), relation, True, target[1], target[2], other)
+    label, at = parts[-1]
+    shown = (at, at + len(label)) if bar and label.strip() else target[1:]
+    whole = position, position + len(written)
+    return Reference(target[0], decode(written), relation, True, *target[1:], other, whole, shown)
 
 
 def _wiki_target(written: bytes, position: int) -> tuple[str, int, int] | None:
@@ -169,7 +185,7 @@ def _wiki_target(written: bytes, position: int) -> tuple[str, int, int] | None:
     return decode(name), position + match.start(1), position + match.start(1) + len(name)
 
 
-def _field_references(data: bytes) -> Iterator[Reference]:
+def _field_references(data: bytes, label_first: bool) -> Iterator[Reference]:
     header, position, _, _ = split(data)
     if not header:
         return
@@ -184,11 +200,11 @@ def _field_references(data: bytes) -> Iterator[Reference]:
             # The source has the positions, and the value has the names without YAML's escapes.
             values = _WIKILINK.findall(item.text.encode())
             for match, meant in zip(_WIKILINK.finditer(source), values, strict=False):
-                placed = _wikilink(match[0], position + match.start(), key.text)
-                named = _wikilink(meant, 0, key.text)
+                placed = _wikilink(match[0], position + match.start(), key.text, label_first)
+                named = _wikilink(meant, 0, key.text, label_first)
                 if placed and named:
                     other = placed.other and named.other and (named.other[0], *placed.other[1:])
-                    yield named._replace(start=placed.start, end=placed.end, other=other)
+                    yield placed._replace(target=named.target, text=named.text, other=other, quote=item.style)
 
 
 def _scalars(item: "Item") -> Iterator["Item"]:

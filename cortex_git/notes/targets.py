@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Hashable, Iterable
+from itertools import accumulate, takewhile
 
-from cortex_git.notes.naming import key
+from cortex_git.notes.naming import is_node, key
 
 NODE_ENDINGS = ("", ".md", ".markdown")
 
@@ -22,9 +23,19 @@ def is_anchored(target: str) -> bool:
 def places(folder: str, target: str) -> list[str]:
     """The paths that a target written in `folder` spells out. One that leaves the base begins with `..`."""
     if target.startswith("/") or not folder:
-        return [posixpath.normpath(target.lstrip("/"))]
+        # The top of a site or of a Dendron vault may be any folder above the file.
+        tops = ["", *accumulate(f"{name}/" for name in folder.split("/") if name)]
+        return [posixpath.normpath(top + target.lstrip("/")) for top in tops]
     beside = posixpath.normpath(f"{folder}/{target}")
     return [beside, posixpath.normpath(target)] if "/" in target and not is_anchored(target) else [beside]
+
+
+def relative(folder: str, path: str, *, dotted: bool) -> str:
+    """The way from a folder to a path, which may lie outside the base. With `dotted` it begins with a dot."""
+    start, end = ([name for name in each.split("/") if name not in ("", ".")] for each in (folder, path))
+    shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(start, end, strict=False))))
+    way = "/".join([".."] * (len(start) - shared) + end[shared:]) or "."
+    return f"./{way}" if dotted and not is_anchored(f"{way}/") else way
 
 
 class Directory:
@@ -49,9 +60,13 @@ class Directory:
     def label(self, path: str, name: Hashable) -> None:
         self._named.setdefault(name, []).append(path)
 
+    def _endings_for(self, target: str) -> tuple[str, ...]:
+        name = target.rpartition("/")[2]
+        return () if name in ("", ".", "..") else ("",) if is_node(name) else self._endings
+
     def by_path(self, folder: str, target: str) -> str | None:
         for place in places(folder, target):
-            for ending in self._endings:
+            for ending in self._endings_for(target):
                 if found := self._named.get(f"/{key(place)}{ending}"):
                     return place + ending if place + ending in found else min(found)
         return None
@@ -59,10 +74,13 @@ class Directory:
     def by_name(self, folder: str, target: str) -> str | None:
         """The nearest file whose path ends with the target."""
         if not is_anchored(target):
-            for ending in self._endings:
+            for ending in self._endings_for(target):
                 if found := self.nearest(folder, key(target) + ending):
                     return found
         return None
+
+    def count(self, target: str) -> int:
+        return sum(len(self._named.get(key(target) + ending, ())) for ending in self._endings_for(target))
 
     def nearest(self, folder: str, name: Hashable) -> str | None:
         """Of the files that share most of `folder`, the shallowest, and then the first by path."""

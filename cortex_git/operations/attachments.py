@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Iterable, Mapping
 
 from cortex_git import limits
 from cortex_git.index import shelves
+from cortex_git.index.attached import Files, is_hidden, on_disk
 from cortex_git.index.view import PRESENT, View
-from cortex_git.notes.naming import is_node, key
+from cortex_git.notes.naming import is_node
 from cortex_git.storage import hand_edits
 from cortex_git.storage.hand_edits import HandEdit
 from cortex_git.storage.worktree import Scan
@@ -24,7 +24,7 @@ def edits(view: View, store: Store, scan: Scan, *, staged: bool) -> dict[str, Ha
     if not (candidates := _candidates(scan, staged)):
         return {}
     shelves.stocked(view, PRESENT)
-    sql = "SELECT e.path, target, wiki FROM today_links CROSS JOIN events e ON e.id = event WHERE name = ?"
+    sql = "SELECT e.path, target, wiki, text FROM today_links CROSS JOIN events e ON e.id = event WHERE name = ?"
     links = (link for name in candidates for link in view.db.execute(sql, (name,)).fetchall())
     return _read(store, scan, candidates, links)
 
@@ -36,7 +36,7 @@ def linked_from(store: Store, scan: Scan, nodes: Mapping[str, bytes | None]) -> 
     from cortex_git.notes import markup, parse
 
     links = (
-        (path, link.target, link.wiki)
+        (path, link.target, link.wiki, link.text)
         for path, data in nodes.items()
         if data and is_node(path)
         for link in markup.scan(data, parse.parse(data)).references
@@ -52,20 +52,22 @@ def _candidates(scan: Scan, staged: bool) -> dict[str, list[str]]:
     """Changed files by the name that a link would give them. A hidden one such as `.env` is never among them."""
     found: dict[str, list[str]] = {}
     for path, state in scan.dirty.items():
-        hidden = "/." in f"/{path}" or path.endswith("/")
+        hidden = is_hidden(path) or path.endswith("/")
         if not (is_node(path) or hidden or (state.staged and not staged)):
             found.setdefault(shelves.link_name(path), []).append(path)
     return found
 
 
 def _read(
-    store: Store, scan: Scan, candidates: Mapping[str, list[str]], links: Iterable[tuple[str, str, bool]]
+    store: Store, scan: Scan, candidates: Mapping[str, list[str]], links: Iterable[tuple[str, str, bool, str]]
 ) -> dict[str, HandEdit]:
-    paths = {
-        path
-        for source, target, wiki in links
-        for path in candidates.get(shelves.link_name(target), ())
-        if leads_to(source, target, wiki, path)
+    if not (named := {link for link in links if shelves.link_name(link[1]) in candidates}):
+        return {}
+    changed = {path for paths in candidates.values() for path in paths}
+    present = set(on_disk(store.location.root, store.location.scope))
+    # Those that are gone are looked for apart, so that a file which was moved is recorded at both ends.
+    paths = changed & {
+        files.find(*link) for files in (Files(present), Files(changed - present)) for link in named
     }
     found = {
         path: hand_edits.read(
@@ -82,12 +84,3 @@ def _read(
 
 def _recordable(found: Mapping[str, HandEdit]) -> dict[str, bytes | None]:
     return {path: edit.data for path, edit in found.items() if not edit.problem}
-
-
-def leads_to(source: str, target: str, wiki: bool, path: str) -> bool:
-    """Whether a link in `source` can mean the file at `path`."""
-    relative = posixpath.normpath(posixpath.join("/", posixpath.dirname(source), target))
-    if key(f"/{path}") in (key(relative), key(posixpath.normpath(f"/{target.lstrip('/')}"))):
-        return True
-    # `[[secrets]]` means a note, however many other files have that name.
-    return wiki and "." in target and key(path).endswith(key(f"/{target}"))
