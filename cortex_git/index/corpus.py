@@ -42,7 +42,7 @@ class Corpus:
         self.moment = moment
         self._db = view.db
         self._key = moment_key(view.db, moment)
-        self._shelf = self.remembered("shelf", lambda: shelves.stocked(view, moment))
+        self._shelf = shelves.stocked(view, moment)
         self.table = f"{self._shelf.name}_docs"
         # SQL for the `event` and `doc` of each document.
         self.source = self.table

@@ -38,6 +38,7 @@ class Layout:
     def __init__(self, docs: Sequence[int], keys: Sequence[str], texts: Mapping[str, list[int]]) -> None:
         found = list(map(texts.get, keys))
         self.missing = {key: doc for doc, key, rows in zip(docs, keys, found, strict=True) if rows is None}
+        self.waiting = found.count(None)
         self.docs = [doc for doc, rows in zip(docs, found, strict=True) if rows]
         self.places = dict(zip(self.docs, range(len(self.docs)), strict=True))
         self.rows = np.fromiter(chain.from_iterable(filter(None, found)), np.intp)

@@ -45,7 +45,7 @@ class Embedder:
         self.vectors = Vectors(file.with_name(f"{file.name}-{model:08x}.sqlite"))
 
     def waiting(self, view: View) -> int:
-        return len(self.vectors.layout(Corpus(view, PRESENT)).missing)
+        return self.vectors.layout(Corpus(view, PRESENT)).waiting
 
     def embed_all(self, store: Store, moment: Moment | None) -> None:
         def backlog(view: View) -> _Backlog:
@@ -78,7 +78,7 @@ class Embedder:
             if layout.missing:
                 command = "cortex semantic on" + ("" if corpus.moment == PRESENT else " --history")
                 view.notices.append(
-                    f"notes found only by their words for now: {len(layout.missing):,}; `{command}` embeds them"
+                    f"notes found only by their words for now: {layout.waiting:,}; `{command}` embeds them"
                 )
             return [answer(corpus, Closeness(self.vectors, layout, question, self._encoder.unrelated, sure))]
 

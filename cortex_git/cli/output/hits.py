@@ -1,0 +1,44 @@
+"""Shows hits: where each is, why it was found, and its snippet with the matches marked."""
+
+from collections.abc import Iterator, Sequence
+
+from cortex_git.cli.output.terminal import Line, Span, has_colour, screen
+from cortex_git.cli.output.versions import validity
+from cortex_git.model import Hit
+from cortex_git.notes.query import parse
+from cortex_git.notes.snippet import matches
+
+
+def hit_lines(hits: Sequence[Hit], text: str = "") -> Iterator[Line]:
+    titles = {hit.id: hit.title for hit in hits}
+    for place, hit in enumerate(hits):
+        if place:
+            yield []
+        yield [Span(hit.title, "strong"), "  ", Span(hit.path, "faint")]
+        if hit.via:
+            yield ["  ", Span(f"found only through its link with {titles.get(hit.via, hit.via)}", "notable")]
+        if hit.spans:
+            yield [
+                "  ",
+                Span(f"version {hit.version}; matched {', and '.join(map(validity, hit.spans))}", "notable"),
+            ]
+        for part in _wrapped(hit.snippet):
+            yield ["  ", *_highlighted(part, text)]
+
+
+def _highlighted(snippet: str, text: str) -> Iterator[Span]:
+    done = 0
+    for start, end in matches(snippet, parse(text)) if has_colour() else ():
+        yield Span(snippet[done:start])
+        yield Span(snippet[start:end], "match")
+        done = end
+    yield Span(snippet[done:])
+
+
+def _wrapped(snippet: str) -> list[str]:
+    line = " ".join(snippet.split())
+    if size := screen():
+        import textwrap
+
+        return textwrap.wrap(line, max(size.columns - 2, 20), break_on_hyphens=False)
+    return [line] if line else []
