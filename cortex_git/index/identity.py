@@ -125,25 +125,31 @@ class Placement:
         self._claim(path, lineage)
 
     def _match(self, tips: Sequence[Event]) -> None:
-        steps: Sequence[Rule | None] = (
-            _unchanged,
-            _keeps_id,
-            _id_and_bytes,
-            _id,
-            None,
-            _path,
-            _name_and_bytes,
-            _bytes,
-        )
-        for rule in steps:
-            if len(self._claims) == len(self._files):
-                return
-            if rule is None:
-                self._revive(ID)
-            elif tips:
-                self._pair(tips, rule)
-        self._pair_similar([tip for tip in tips if tip.lineage not in self._taken])
+        self._pair(tips, _unchanged)
+        self._hand_over(tips)
+        for rule in (_keeps_id, _id_and_bytes, _id):
+            self._pair(tips, rule)
+        if len(self._claims) == len(self._files):
+            return
+        self._revive(ID)
+        for rule in (_path, _name_and_bytes, _bytes):
+            self._pair(tips, rule)
+        self._pair_similar([tip for tip in tips if tip.lineage not in self._taken], self._open_files())
         self._revive(PATH)
+
+    def _hand_over(self, tips: Sequence[Event]) -> None:
+        """When a node's file goes, let a copy with its id that changes in the same commit continue it."""
+        if len(tips) < 2 or len(self._parents) > 1 or all(tip.path in self._files for tip in tips):
+            return
+        carriers: dict[Hashable, list[Event]] = {}
+        for tip in tips:
+            carriers.setdefault(tip.content.own_id, []).append(tip)
+        for own_id, paths in self._by_key(self._open_files(), _id).items():
+            if len(group := carriers.get(own_id, [])) > 1 and paths[-1] in (tip.path for tip in group):
+                eldest = min(group, key=lambda tip: self._ledger.birth(tip.lineage))
+                # Notes that merely came from one template share an id too, but not their text.
+                if eldest.path not in self._files:
+                    self._pair_similar([eldest], paths[-1:])
 
     def _open_files(self) -> list[str]:
         return sorted(path for path in self._files if path not in self._claims)
@@ -161,13 +167,14 @@ class Placement:
         return grouped
 
     def _pair(self, tips: Sequence[Event], rule: Rule) -> None:
-        if waiting := self._by_key(self._open_files(), rule):
+        if tips and len(self._claims) < len(self._files):
+            waiting = self._by_key(self._open_files(), rule)
             for tip in tips:
                 if tip.lineage not in self._taken and (paths := waiting.get(rule(tip.path, tip.content))):
                     self._claim(paths.pop(), tip.lineage)
 
-    def _pair_similar(self, vanished: Sequence[Event]) -> None:
-        if not vanished or not (paths := self._open_files()):
+    def _pair_similar(self, vanished: Sequence[Event], paths: Sequence[str]) -> None:
+        if not vanished or not paths:
             return
         old = [data or b"" for data in self._ledger.read_blobs([tip.content.blob for tip in vanished])]
         new = [data or b"" for data in self._ledger.read_blobs([self._files[path].blob for path in paths])]

@@ -101,22 +101,21 @@ class Name:
 def find(view: View, typed: str, moment: Moment = PRESENT) -> Row:
     """The latest version of the node with this name, which may be its deletion.
 
-    Asked about the past, a name that no node of that moment has today means what it meant then.
+    Asked about the past, a path or an id means what it meant then, as it would in a checkout.
     """
     if not isinstance(typed, str) or not typed.strip():
         raise InvalidInput("no node was named", "give its id, path or title")
     name = Name(view, typed)
     today = view.at(name.lineages, PRESENT)
-    found = None
-    if not moment.is_present:
-        then = view.at(name.lineages, moment)
+    then = [] if moment.is_present else view.at(name.lineages, moment)
+    try:
+        found = name.best(row for row in then if name.kind(row) in (ID, PATH)) or name.best(today)
+    except AmbiguousNode:
+        # Of several nodes that have the name today, perhaps only one existed then.
         nodes = {row.node for row in then}
-        found = (
-            name.best(row for row in then if name.kind(row) in (ID, PATH))
-            or name.best(row for row in today if row.node in nodes)
-            or name.best(then)
-        )
-    if found := found or name.best(today) or name.past():
+        if not (found := name.best(row for row in today if row.node in nodes)):
+            raise
+    if found := found or name.best(then) or name.past():
         return found if found.is_current and moment.is_present else view.latest(found.node) or found
     near = _near(view, typed)
     hint = (
@@ -135,7 +134,10 @@ def at_path(view: View, path: str) -> list[Row]:
 
 def existing(view: View, typed: str, moment: Moment = PRESENT) -> Row:
     """The version at a moment of the node with this name, which must have existed then."""
-    last = find(view, typed, moment)
+    return existing_version(view, find(view, typed, moment), moment, typed)
+
+
+def existing_version(view: View, last: Row, moment: Moment, typed: str = "") -> Row:
     if row := version_at(view, last, moment, typed):
         return row
     raise _absent(view, last, moment)

@@ -117,11 +117,10 @@ def restore(
         raise InvalidInput("a version and a time were both given", "give one of them")
 
     def plan(view: View) -> tuple[str, Plan]:
+        last = names.find(view, name)
         if at is not None:
-            old = names.existing(view, name, view.moment(at))
-            last = view.latest(old.node) or old._replace(live=False)
+            old = names.existing_version(view, last, view.moment(at))
         else:
-            last = names.find(view, name)
             if version is None and last.live:
                 raise InvalidInput(
                     "no version was given", f"`cortex history {last.id}` lists those to choose from"

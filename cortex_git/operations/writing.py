@@ -14,7 +14,7 @@ from cortex_git.index import names
 from cortex_git.index.view import Row, View
 from cortex_git.notes.naming import is_node
 from cortex_git.operations import attachments
-from cortex_git.storage import files, trailers
+from cortex_git.storage import files, packing, trailers
 from cortex_git.storage.blobs import blob_id
 from cortex_git.storage.history import Commit
 from cortex_git.storage.location import MARKER
@@ -177,6 +177,7 @@ class Write:
         scan = self.store.writer.advance(self.scan, moves, build, one_line(reason))
         self.store.freshness.adopt(scan, {move.path: move.new and move.new.blob for move in moves})
         self.scan = self.store.refresh(scan, made)
+        packing.pack_if_due(self.store.location, self.store.git)
 
 
 _VERBS = {"created": "Add", "deleted": "Delete", "renamed": "Rename", "restored": "Restore"}

@@ -76,6 +76,20 @@ def test_a_copy_is_a_new_node_with_a_derived_id(repo, base):
     assert story(base, "a.md") == [("created", "a.md"), ("updated", "a.md")]
 
 
+@pytest.mark.parametrize(("text", "first"), [(TEXT + "More.\n", "old.md"), ("Another matter.\n", "copy.md")])
+def test_a_copy_that_outlives_its_original_continues_it_if_alike(repo, base, text, first):
+    commit(repo, {"old.md": with_id("k1")}, day(1))
+    commit(repo, {"copy.md": with_id("k1")}, day(2))
+    commit(repo, {"old.md": None, "copy.md": with_id("k1", text)}, day(3))
+    assert story(base, "k1")[0] == ("created", first)
+
+
+def test_a_name_means_one_node_at_every_time(repo, base):
+    commit(repo, {"other.md": "# Plan\n"}, day(1))
+    commit(repo, {"sub/plan.md": "Later."}, day(3))
+    assert base.get_node_at_time("plan", day(2)) is None
+
+
 def test_a_deleted_path_comes_back_unless_the_ids_differ(repo, base):
     commit(repo, {"a.md": TEXT, "b.md": with_id("old")})
     commit(repo, {"a.md": None, "b.md": None})
