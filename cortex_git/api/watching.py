@@ -47,5 +47,5 @@ class Watching(Sharing):
             watch = Watch(
                 store, Message(message or "", created_by, run), pause, stop or threading.Event(), recorded
             )
-            watch.run(lambda: ours.sync(), sync)
+            watch.run(lambda: ours.sync().conflicts, sync)
         return made

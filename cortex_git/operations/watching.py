@@ -54,7 +54,8 @@ class Watch:
         self._signalled = False
         self._said: dict[str, str | None] = {}
 
-    def run(self, sync: Callable[[], object], interval: float | None) -> None:
+    def run(self, sync: Callable[[], list[str]], interval: float | None) -> None:
+        """Watch until stopped. `sync` gives the paths that are in conflict after it."""
         for seconds in (self._pause, 1 if interval is None else interval):
             if not 0 < seconds < math.inf:
                 raise InvalidInput(
@@ -68,7 +69,7 @@ class Watch:
             self._loop(sync, interval)
             self._finish()
 
-    def _loop(self, sync: Callable[[], object], interval: float | None) -> None:
+    def _loop(self, sync: Callable[[], list[str]], interval: float | None) -> None:
         store = self._store
         how = "" if store.freshness.watcher() else f", by looking every {_POLL:g} seconds"
         store.notify(f"watching {store.location.root}{how}")
@@ -78,8 +79,11 @@ class Watch:
             done = self._attempt("record", self._record_when_calm)
             retry = self._pause if done else min(retry * 2, _LONGEST_RETRY)
             if interval and time.monotonic() >= due and not self._stopped():
-                synced = self._attempt("sync", lambda: sync() or True)
-                between = interval if synced else min(between * 2, max(interval, _LONGEST_OFFLINE))
+                if (conflicts := self._attempt("sync", sync)) is None:
+                    between = min(between * 2, max(interval, _LONGEST_OFFLINE))
+                else:
+                    between = interval
+                    self._say("conflicts", f"in conflict: {', '.join(conflicts)}" if conflicts else None)
                 due = time.monotonic() + between
                 # The sync may have heard of a save that it did not record.
                 continue
