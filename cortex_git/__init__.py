@@ -1,61 +1,17 @@
 """A knowledge base that remembers every state it has been in."""
 
-from cortex_git.cortex import Cortex
-from cortex_git.errors import (
-    AmbiguousNode,
-    BaseNotFound,
-    Busy,
-    CortexError,
-    InvalidInput,
-    InvalidPath,
-    InvalidTime,
-    LimitExceeded,
-    NodeLocked,
-    NodeNotFound,
-    StaleVersion,
-    StorageError,
-    UnreadableNode,
-    VersionNotFound,
-    WriteRefused,
-)
-from cortex_git.model import (
-    FieldChange,
-    Hit,
-    InitReport,
-    Node,
-    NodeDiff,
-    NodeVersion,
-    Problem,
-    Status,
-    TagCount,
-    to_json,
-)
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "AmbiguousNode",
-    "BaseNotFound",
-    "Busy",
-    "Cortex",
-    "CortexError",
-    "FieldChange",
-    "Hit",
-    "InitReport",
-    "InvalidInput",
-    "InvalidPath",
-    "InvalidTime",
-    "LimitExceeded",
-    "Node",
-    "NodeDiff",
-    "NodeLocked",
-    "NodeNotFound",
-    "NodeVersion",
-    "Problem",
-    "StaleVersion",
-    "Status",
-    "StorageError",
-    "TagCount",
-    "UnreadableNode",
-    "VersionNotFound",
-    "WriteRefused",
-    "to_json",
-]
+if TYPE_CHECKING:
+    from cortex_git.public import *  # noqa: F403
+else:
+    # The names load on first use, so that the command can set git to work before the library is imported.
+    def __getattr__(name):
+        from importlib import import_module
+
+        if name[0].isupper() or name in ("to_json", "__all__"):
+            return getattr(import_module("cortex_git.public"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return [*globals(), *__getattr__("__all__")]

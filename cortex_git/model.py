@@ -132,6 +132,7 @@ class Status:
     pending: list[NodeVersion]
     conflicts: list[str]
     problems: list[Problem]
+    broken_links: int
 
 
 class InitReport(NamedTuple):

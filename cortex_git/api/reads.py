@@ -9,7 +9,7 @@ from cortex_git.index import filters, names
 from cortex_git.index.filters import Filters
 from cortex_git.index.view import Moment
 from cortex_git.model import Node, NodeDiff, NodeVersion, Status, TagCount
-from cortex_git.operations import comparing, reading
+from cortex_git.operations import reading
 from cortex_git.when import When
 
 
@@ -47,14 +47,20 @@ class Reads(OpenBase):
 
     def diff_versions(self, node: str, v1: int | str | None = None, v2: int | str | None = None) -> NodeDiff:
         """From `v1` to `v2`. `v2` defaults to the last version, and `v1` to the one that `v2` was made from."""
+        from cortex_git.operations import comparing
+
         return self._store.read(lambda view: comparing.versions(view, self._name(node), v1, v2))
 
     def diff_times(self, node: str, start: When, end: When | None = None) -> NodeDiff:
         """From the node's state at the start of `start` to that at the end of `end`, or now."""
+        from cortex_git.operations import comparing
+
         return self._store.read(lambda view: comparing.times(view, self._name(node), start, end))
 
     def diff_base(self, start: When, end: When | None = None) -> list[NodeDiff]:
         """The same for every node that differs, by path."""
+        from cortex_git.operations import comparing
+
         return self._store.read(lambda view: comparing.base(view, start, end))
 
     def log(
@@ -71,7 +77,7 @@ class Reads(OpenBase):
         return self._store.read(lambda view: reading.log(view, since, until, created_by, run, limit, offset))
 
     def status(self) -> Status:
-        """How many nodes there are, which edits are pending, and which files cannot be read."""
+        """The number of nodes and of broken links, the pending edits, the conflicts and the unreadable files."""
         return reading.status(self._store)
 
     def complete(self, prefix: str) -> list[str]:

@@ -1,13 +1,27 @@
 """The `cortex` command: it parses arguments, calls the library and presents the result."""
 
+import gc
 import io
 import sys
 
-from cortex_git.cli.app import cortex
+from cortex_git.cli.commands import READS
+from cortex_git.storage.freshness import scan_early
 
 
 def main() -> None:
     """Run the command and exit."""
+    # Imports make much that lasts and no garbage, so the collector would only slow them, and the exit.
+    gc.disable()
+    match sys.argv[1:]:
+        case ["-C", folder, command, *_] if command in READS:
+            scan_early(folder)
+        case [command, *_] if command in READS:
+            scan_early(None)
+    from cortex_git.cli.app import cortex
+
+    gc.freeze()
+    gc.set_threshold(50_000)
+    gc.enable()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -61,11 +61,21 @@ def stocked(view: View, moment: Moment | None) -> Shelf:
 
 
 def _stock_past(view: View, moment: Moment | None) -> Shelf:
-    events = view.events(moment)
+    _add_missing(view, events := view.events(moment))
+    return Shelf("past", events)
+
+
+def stock_ahead(view: View, events: Sequence[int]) -> None:
+    """Put these versions on the past shelf before a question needs them."""
+    _add_missing(
+        view, f"SELECT event FROM json_each('{list(events)}') CROSS JOIN versions ON event = value WHERE live"
+    )
+
+
+def _add_missing(view: View, events: str) -> None:
     sql = f"SELECT event FROM ({events}) WHERE event NOT IN (SELECT event FROM past_docs)"
     if missing := view.db.column(sql):
         _add(view, "past", missing)
-    return Shelf("past", events)
 
 
 def _restock_today(view: View) -> None:

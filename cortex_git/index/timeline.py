@@ -5,21 +5,22 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cortex_git import when
 from cortex_git.index import numbering
 from cortex_git.index.ancestry import Ancestry
-from cortex_git.index.identity import Placement
 from cortex_git.index.ledger import Ledger, ReadBlobs
 from cortex_git.index.schema import FORGET_HAND_BLOBS, PENDING, Database
 from cortex_git.notes.naming import is_node
 from cortex_git.storage import history
 from cortex_git.storage.git import Git
-from cortex_git.storage.hand_edits import HandEdit
 from cortex_git.storage.history import Commit
 from cortex_git.storage.location import Location
 from cortex_git.storage.trailers import Message
+
+if TYPE_CHECKING:
+    from cortex_git.storage.hand_edits import HandEdit
 
 Progress = Callable[[str, int, int], None]
 _BATCH = 2000
@@ -116,6 +117,8 @@ def _batches(commits: Iterable[Commit], scope: str) -> Iterator[list[Commit]]:
 
 
 def _place(db: Database, ledger: Ledger, commit: Commit, seq: int, parents: Sequence[Ancestry]) -> Ancestry:
+    from cortex_git.index.identity import Placement
+
     reached = reduce(Ancestry.__or__, parents, Ancestry.of(seq))
     db.execute(
         "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?, ?)",

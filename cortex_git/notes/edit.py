@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cortex_git.errors import InvalidInput, LimitExceeded
@@ -58,6 +58,8 @@ def render(
     values |= _metadata(metadata)
     body = _within_limit(encode(content, "the content"))
     if _has_fields(body):
+        if names:
+            values["tags"] = _tags([*parse(body).tags, *names])
         return _within_limit(set_fields(body.removeprefix(BOM), values))
 
     from frontmatter.default_handlers import YAMLHandler
@@ -132,6 +134,9 @@ def _edit_content(data: bytes, edit: Edit) -> tuple[bytes, dict[str, Any]]:
     body = old = data[body_start:]
     newline = line_end(data)
     carried = {}
+    if edit.append and edit.content is None and not old.strip() and edit.append.startswith("---"):
+        # Its own frontmatter would stand right under the node's, as a second header.
+        edit = replace(edit, content=edit.append, append=None)
     if edit.content is not None and edit.content != decode(old):
         body = _within_limit(encode(edit.content, "the content"))
         if split(body)[3] == body_start and body.startswith(data[:body_start]):
@@ -148,9 +153,12 @@ def _edit_content(data: bytes, edit: Edit) -> tuple[bytes, dict[str, Any]]:
     if edit.append:
         refuse_utf16(body)
         ending = line_end(body) if b"\n" in body else newline
-        if body and not body.endswith(b"\n"):
+        was_closed = body.endswith(b"\n")
+        if body and not was_closed:
             body += ending
         body += _with_line_ends(encode(edit.append, "the text to append"), ending)
+        if was_closed and not body.endswith(b"\n"):
+            body += ending
     return (data if body == old else with_content(data[:body_start], body, newline)), carried
 
 

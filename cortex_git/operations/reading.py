@@ -104,6 +104,8 @@ def log(
 
 
 def status(store: Store) -> Status:
+    from cortex_git.index import links
+
     def question(view: View) -> Status:
         flawed = view.db.execute(
             f"SELECT e.path, n.problem, n.conflict FROM ({view.events(PRESENT)}) CROSS JOIN events e ON e.id = event "
@@ -119,6 +121,7 @@ def status(store: Store) -> Status:
             pending=view.versions(view.pending()),
             conflicts=sorted(path for path, _, conflict in flawed if conflict),
             problems=sorted(map(Problem._make, problems.items())),
+            broken_links=len(links.broken(view, PRESENT)),
         )
 
     return store.read(question)

@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from cortex_git.errors import CortexError
 from cortex_git.storage import files
 from cortex_git.storage.blobs import blob_id
-from cortex_git.storage.location import Location
+from cortex_git.storage.git import Git
+from cortex_git.storage.location import Location, chosen_folder, default_root, locate
 from cortex_git.storage.worktree import Scan, WorkTree, stamp
 
 if TYPE_CHECKING:
@@ -19,6 +22,16 @@ if TYPE_CHECKING:
 _SCANS_BEFORE_WATCHING = 2
 # A write through a memory map or a hard link reaches no watcher.
 _TRUSTED_SECONDS = 60.0
+
+
+_early: dict[Location, Callable[[], Scan]] = {}
+
+
+def scan_early(folder: str | None) -> None:
+    """Begin the scan for a base that is about to be opened and read. Opening it reports any failure."""
+    with suppress(CortexError, OSError, ValueError):
+        location = locate(chosen_folder(folder) or default_root())
+        _early[location] = WorkTree(location, Git(location.work)).start_scan()
 
 
 class Freshness:
@@ -51,7 +64,7 @@ class Freshness:
             self.watcher()
         self._scans += 1
         if self._watcher is None:
-            return self._tree.start_scan()
+            return _early.pop(self._location, None) or self._tree.start_scan()
         last, self._last = self._last, None
         changed, state = self._watcher.changed(), self._git_state()
         written, self._written = self._written, {}

@@ -132,6 +132,7 @@ def test_bad_input(given, error):
         ({"status": "done"}, "n: 1\n", "n: 1\nstatus: done\n"),
         ({"unset": ["folded"]}, "folded: >\n  some\n  text\n", ""),
         ({"append": "a\nb"}, "Body", "Body\na\nb"),
+        ({"append": "a"}, "Body\n", "Body\na\n"),
         ({"content": "a\nb"}, "Body", "a\nb"),
         (
             {"title": "Café 😀", "tags": ["a", "b"], "status": "", "metadata": {"n": 1}, "unset": ["z"]},
@@ -243,3 +244,10 @@ def test_whatever_is_written_reads_back():
             note = parse(data)
             assert (note.title, note.status, note.tags, note.problem) == (title, title, (tag,), None)
             assert json.dumps(note.metadata) == json.dumps(others | values)
+
+
+def test_frontmatter_in_new_text_joins_the_one_header():
+    fields = {"id": "k", "title": "T", "status": None, "metadata": {}}
+    assert parse(render(content="---\ntags: [b]\n---\nHi", tags=["a"], **fields)).tags == ("b", "a")
+    appended = apply(b"---\nid: k\n---\n", Edit(append="---\nowner: me\n---\nText"))
+    assert appended == b"---\nid: k\nowner: me\n---\nText"

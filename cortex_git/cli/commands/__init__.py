@@ -8,23 +8,46 @@ SECTIONS = {
         "update": "write",
         "edit": "write",
         "delete": "write",
+        "mv": "graph",
+        "link": "graph",
+        "unlink": "graph",
         "record": "base",
+        "watch": "watch",
     },
     "Read": {
         "show": "read",
         "list": "read",
         "query": "query",
+        "related": "query",
         "tags": "read",
+        "links": "graph",
+        "graph": "graph",
     },
     "Time": {
         "history": "history",
         "diff": "history",
         "restore": "write",
         "log": "history",
+        "blame": "care",
+        "undo": "care",
+    },
+    "Share": {
+        "clone": "sharing",
+        "sync": "sharing",
+        "resolve": "sharing",
+        "import": "transfer",
+        "export": "transfer",
+        "mcp": "mcp",
     },
     "Look after": {
         "status": "base",
+        "doctor": "care",
+        "purge": "care",
+        "semantic": "query",
     },
 }
 
 MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+
+# The commands that begin by reading the base, whose scan can run while the rest is imported.
+READS = {*SECTIONS["Read"], "history", "diff", "log", "blame", "status"}

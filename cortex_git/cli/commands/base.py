@@ -22,7 +22,7 @@ def _init_lines(done: InitReport, dry_run: bool) -> Iterator[Line]:
         verb = "Would record" if dry_run else "Recorded"
         yield [f"{verb} {counted(done.migrated, 'note')} that had no history, without changing a byte."]
     if done.created and not dry_run:
-        yield ["Write with `cortex add`, or edit the files and run `cortex record`."]
+        yield ["Write with `cortex add`, or in any editor: `cortex watch` records each save."]
     yield from problems(done.problems)
 
 
@@ -53,7 +53,7 @@ def record(deletions: bool, as_json: bool, **write: Any) -> None:
     """Commit the edits that were made to the files by hand.
 
     Reads see such edits at once, and every write records them first. Saves between two recordings
-    become one version.
+    become one version; `cortex watch` records each.
     """
     recorded = open_base().record(deletions=deletions, **write)
     report(recorded, as_json, changes(recorded), empty="Nothing to record.")
@@ -62,14 +62,16 @@ def record(deletions: bool, as_json: bool, **write: Any) -> None:
 def _status_lines(state: Status) -> Iterator[Line]:
     pending = counted(len(state.pending), "hand edit") if state.pending else "nothing"
     yield [Span(state.root, "strong"), f": {counted(state.nodes, 'node')}, {pending} pending"]
+    if state.broken_links:
+        yield [f"{counted(state.broken_links, 'broken link')} (`cortex doctor` lists them)"]
     if state.pending:
         yield []
-        yield [Span("Pending", "notable"), " (`cortex record` commits them)"]
+        yield [Span("Pending", "notable"), " (`cortex record` commits them, and `cortex watch` each save)"]
         for each in state.pending:
             yield ["  ", Span(f"{each.change:9}", "label"), each.path]
     if state.conflicts:
         yield []
-        yield [Span("Conflicts", "error"), " (edit the file to end one)"]
+        yield [Span("Conflicts", "error"), " (end one in an editor, or with `cortex resolve`)"]
         yield from (["  ", path] for path in state.conflicts)
     yield from problems(state.problems)
 

@@ -13,6 +13,7 @@ from cortex_git.cli.output.table import Column, table
 from cortex_git.cli.output.terminal import Line, Span, notice, print_json, print_lines, report
 from cortex_git.cli.output.versions import changes, short_commit, subject, times
 from cortex_git.model import NodeDiff, NodeVersion, to_json
+from cortex_git.operations.reading import RECENT
 
 
 def _what_changed(version: NodeVersion, before: NodeVersion | None) -> str:
@@ -87,7 +88,7 @@ def history(node: str, limit: int, patch: bool, as_json: bool) -> None:
     heading: Line = [Span(latest.title, "strong"), "  ", Span(f"{latest.id}  {latest.path}", "faint")]
     print_lines([heading, *(_history_patches(shown, diffs) if patch else _history_table(shown, known))])
     if latest.commit is None:
-        notice("The newest version is a hand edit; `cortex record` commits it.")
+        notice("The newest version is a hand edit; `cortex record` commits it, and `cortex watch` each save.")
 
 
 def _period(kb: Cortex, start: str | None, end: str | None) -> Iterator[Line]:
@@ -156,12 +157,17 @@ def _log_lines(
 @click.option("--until", metavar="T", help="Only up to the end of T.")
 @click.option("--by", "created_by", metavar="LABEL", help="Only by this writer.")
 @click.option("--run", metavar="LABEL", help="Only in this run.")
-@options.limit(50)
+@click.option(
+    "--limit",
+    metavar="N",
+    type=click.IntRange(min=0),
+    help=f"Show at most N; 0 for all. Default: all with --run or --since, else {RECENT}.",
+)
 @options.as_json
 def log(since: str | None, until: str | None, as_json: bool, **selection: Any) -> None:
     """List the changes to all nodes, newest first."""
     kb = open_base()
     versions = kb.log(since=since, until=until, **selection)
     report(versions, as_json, _log_lines(kb, since, until, versions), empty="No changes found.")
-    if not as_json and versions and len(versions) == selection["limit"]:
+    if selection["limit"] is None and since is None and selection["run"] is None and len(versions) == RECENT:
         notice(f"Stopped at {len(versions)}; --limit 0 shows all.")

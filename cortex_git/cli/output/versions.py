@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 
-from cortex_git import Cortex
+from cortex_git import Cortex, model
 from cortex_git.cli.output.table import Column, table
 from cortex_git.cli.output.terminal import Line, Span
 from cortex_git.model import NodeVersion, Problem
@@ -33,7 +33,7 @@ def times(versions: Sequence[NodeVersion]) -> list[str]:
     return [local(version.valid_from, seconds=seconds) for version in versions]
 
 
-def validity(version: NodeVersion) -> str:
+def validity(version: NodeVersion | model.Span) -> str:
     """From when until when a version held."""
     if version.valid_until is None:
         return f"since {local(version.valid_from)}"
