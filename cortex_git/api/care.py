@@ -11,6 +11,8 @@ from cortex_git.when import When
 
 if TYPE_CHECKING:
     from cortex_git.operations.blaming import BlamedLine
+    from cortex_git.operations.doctoring import Checkup
+    from cortex_git.operations.purging import PurgeReport
 
 
 class Care(OpenBase):
@@ -74,3 +76,30 @@ class Care(OpenBase):
         from cortex_git.operations import blaming
 
         return self._store.read(lambda view: blaming.lines(view, self._name(node), at))
+
+    def purge(
+        self,
+        node: str | None = None,
+        *,
+        text: str | None = None,
+        dry_run: bool = False,
+        created_by: str = "user",
+        run: str | None = None,
+        message: str | None = None,
+    ) -> PurgeReport:
+        """Remove a node, or replace a text, in all of history and everything else in the repository.
+
+        This cannot be undone, and it asks no question: a `dry_run` says what would go.
+        """
+        from cortex_git.operations import purging
+
+        name = None if node is None else self._name(node)
+        return purging.purge(
+            self._store, name, text, Message(message or "", created_by, run), dry_run=dry_run
+        )
+
+    def doctor(self, *, rebuild: bool = False) -> Checkup:
+        """Check the repository, the index against git, and the notes. `rebuild` first makes the index again."""
+        from cortex_git.operations import doctoring
+
+        return doctoring.doctor(self._store, rebuild=rebuild)

@@ -51,6 +51,8 @@ def undo(store: Store, choice: Choice, message: Message, *, skip_conflicts: bool
     def action(write: Write) -> list[NodeVersion]:
         planned = write.ask(plan)
         commit = write.apply(planned) if planned.files else None
+        if others := sum(not is_node(path) for path in planned.files):
+            store.notify(f"took back {others} attachment{'s' * (others != 1)}")
         return write.ask(lambda view: view.versions(view.made_by(commit)))
 
     return writing.run(store, action)
@@ -250,7 +252,8 @@ class Reversal:
             for step in reversed(steps):
                 later |= blob not in (step.new, step.old, None)
                 blob = step.old if blob == step.new else blob
-            if not later and (blob == committed or (blob is None and path in linked)):
+            stays = blob == committed or (blob is None and path in linked)
+            if committed == steps[0].old or (stays and not later):
                 continue
             if later or hand_edits.read(
                 store.location.root, path, committed, limits.ATTACHMENT_BYTES, repository.to_git

@@ -1,0 +1,204 @@
+"""What a purge makes of each file and message: one kind for a text, and one for a node."""
+
+from __future__ import annotations
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping
+
+from cortex_git.errors import InvalidInput
+from cortex_git.index import names, timeline
+from cortex_git.index.ancestry import Ancestry
+from cortex_git.index.ledger import ID
+from cortex_git.index.view import View
+from cortex_git.notes.merge import is_text
+from cortex_git.notes.naming import file_stem, key, stem
+from cortex_git.storage import trailers
+from cortex_git.storage.git import raw, text
+
+# Letters alone, since it must be harmless in YAML, in a link and in a file's name.
+WORD = "REDACTED"
+_SHORTEST = 4
+_SHORTEST_SLUG = 8
+_TRAILER = rb"(?im)^((?:Created-By|Cortex-Run): |Cortex-(?:Time|Node|Change): \S+ ?)([^\r\n]*)(\r?\n|\Z)"
+
+File = tuple[str, str | None]
+
+
+class Eraser(ABC):
+    @abstractmethod
+    def file(self, commit: str | None, path: str, blob: str | None) -> File:
+        """The new path and blob of a file in a commit, or with None in git's index. Without a blob it is absent."""
+
+    @abstractmethod
+    def words(self, data: bytes) -> bytes:
+        """A message's own words, cleaned."""
+
+    def label(self, data: bytes) -> bytes:
+        """The name of a writer, a run or an author, cleaned."""
+        return data
+
+    def message(self, data: bytes, files: Mapping[str, File], *, gone: Collection[str] = ()) -> bytes:
+        """A whole message, whose trailers keep their times and follow their files."""
+        first, *parts = re.split(_TRAILER, data)
+        cleaned = [self.words(first)]
+        for start, value, end, between in zip(*[iter(parts)] * 4, strict=True):
+            if start.lower().startswith((b"created-by", b"cortex-run")):
+                cleaned += (start, self.label(value), end)
+            elif (path := _unquoted(text(value))) not in gone:
+                new = files[path][0] if path in files else text(self.label(raw(path)))
+                cleaned += (start, value if new == path else json.dumps(new).encode(), end)
+            cleaned.append(self.words(between))
+        return b"".join(cleaned)
+
+
+def _unquoted(path: str) -> str:
+    try:
+        return str(json.loads(path)) if path.startswith('"') else path
+    except ValueError:
+        return path
+
+
+class TextEraser(Eraser):
+    """Replaces a text. `blobs` is for the caller to fill with the new id of each blob that holds it."""
+
+    def __init__(self, secret: str, paths: Collection[str]) -> None:
+        if len(secret.strip()) < _SHORTEST or secret in WORD:
+            raise InvalidInput(
+                "that text is too short to purge",
+                f"give {_SHORTEST} or more characters that are not part of {WORD}",
+            )
+        plain = secret.replace("\r\n", "\n")
+        # As typed, with either line end, and as YAML quotes it.
+        forms = {secret, plain, plain.replace("\n", "\r\n"), plain.replace("'", "''")}
+        forms.add(json.dumps(plain, ensure_ascii=False)[1:-1])
+        slug = file_stem(secret, by_title=False)
+        if (
+            len(slug) >= _SHORTEST_SLUG
+            and slug != file_stem("", by_title=False)
+            and any(slug in path for path in paths)
+        ):
+            forms.add(slug)
+        encoded = {*map(raw, forms), secret.encode("utf-16-le", "surrogatepass")}
+        self._forms = sorted(encoded, key=len, reverse=True)
+        self.longest = len(self._forms[0])
+        self.blobs: dict[str, str] = {}
+        held = [path for path in paths if self.finds(raw(path))]
+        taken = set(map(key, paths))
+        # An earlier purge may have given its word to a file that would now get the same name.
+        for number in ("", *range(2, 1000)):
+            self._word = f"{WORD}{number}".encode()
+            new = {self.path(path) for path in held}
+            if len(new) == len(held) and taken.isdisjoint(map(key, new)):
+                return
+        raise InvalidInput("two files would get one name", "purge one of the two nodes first")
+
+    def finds(self, data: bytes) -> bool:
+        return any(form in data for form in self._forms)
+
+    def words(self, data: bytes) -> bytes:
+        for form in self._forms:
+            data = data.replace(form, self._word)
+        return data
+
+    label = words
+
+    def path(self, path: str) -> str:
+        cleaned = text(self.words(raw(path)))
+        # A node must stay one, even if the text took in the end of its name.
+        ending = re.search(r"(?i)\.(md|markdown)\Z", path)
+        return cleaned + ending[0] if ending and not cleaned.endswith(ending[0]) else cleaned
+
+    def data(self, data: bytes) -> bytes:
+        """A file's bytes, cleaned. One that is no text keeps its length, on which its format may depend."""
+        if is_text(data):
+            return self.words(data)
+        for form in self._forms:
+            data = data.replace(form, b"X" * len(form))
+        return data
+
+    def file(self, commit: str | None, path: str, blob: str | None) -> File:
+        return self.path(path), blob and self.blobs.get(blob, blob)
+
+
+class NodeEraser(Eraser):
+    """Removes a node, from the commits in which it has a path and no others. The index must know them all."""
+
+    def __init__(self, view: View, name: str) -> None:
+        self._db = db = view.db
+        self.last = last = names.find(view, name)
+        ids = {last.derived_id, *db.column("SELECT id FROM versions WHERE node = ?", last.node)}
+        # On a branch that HEAD does not reach, or in a stash, the node may be a lineage of its own.
+        rows = db.execute(
+            """
+            WITH RECURSIVE family(id) AS (
+                SELECT id FROM lineages WHERE node = ?1
+                UNION SELECT lineage FROM names CROSS JOIN lineages l ON l.id = lineage
+                WHERE kind = ?2 AND name IN (SELECT value FROM json_each(?3))
+                AND NOT EXISTS (SELECT 1 FROM versions WHERE node = l.node)
+            )
+            SELECT e.lineage, e.seq, e.live, e.path, n.blob, n.title FROM family f
+            CROSS JOIN events e ON e.lineage = f.id CROSS JOIN notes n ON n.id = e.note
+            CROSS JOIN commits c ON c.seq = e.seq ORDER BY e.time DESC, c.oid DESC
+            """,
+            (last.node, ID, json.dumps(list(map(key, ids)))),
+        ).fetchall()
+        self._events: dict[int, list[tuple[int, File | None]]] = {}
+        for lineage, seq, live, path, blob, _ in rows:
+            self._events.setdefault(lineage, []).append((seq, (path, blob) if live else None))
+        self._files = {(row[3], row[4]) for row in rows}
+        self.blobs = {blob for _, blob in self._files}
+        self.paths = {path for path, _ in self._files}
+        self._own_now = {
+            path for path in self.paths if all(row.node == last.node for row in names.at_path(view, path))
+        }
+        self._names = _any_of({*self.paths, *(row[5] or stem(row[3]) for row in rows)})
+
+    def file(self, commit: str | None, path: str, blob: str | None) -> File:
+        if commit is None:
+            return path, None if path in self._own_now else blob
+        if (path, blob) in self._files:
+            # Another node may have had the same path and bytes, as every new note in Obsidian does.
+            reached = timeline.ancestry(self._db, commit) or Ancestry()
+            for events in self._events.values():
+                if next((file for seq, file in events if seq in reached), None) == (path, blob):
+                    return path, None
+        return path, blob
+
+    def words(self, data: bytes) -> bytes:
+        return self._names.sub(WORD.encode(), data)
+
+
+def _any_of(texts: Iterable[str]) -> re.Pattern[bytes]:
+    longest_first = sorted(map(raw, texts), key=len, reverse=True)
+    return re.compile(rb"(?<![\w/-])(?:%b)(?![\w-])" % b"|".join(map(re.escape, longest_first)))
+
+
+def arrivals(view: View, commit: str) -> tuple[dict[str, str], bool]:
+    """The derived id of each node that comes to a path in a commit, and whether any node leaves one."""
+    rows = view.db.execute(
+        """
+        SELECT iif(e.live, e.path, NULL), iif(b.live, b.path, NULL), l.derived_id
+        FROM commits c CROSS JOIN events e ON e.seq = c.seq CROSS JOIN lineages l ON l.id = e.lineage
+        LEFT JOIN events b ON b.id = e.base WHERE c.oid = ?
+        """,
+        (commit,),
+    )
+    moves = [(new, old, node) for new, old, node in rows if new != old]
+    return {new: node for new, _, node in moves if new}, any(old for _, old, _ in moves)
+
+
+def pinned(message: bytes, nodes: Mapping[str, str], *, is_merge: bool) -> bytes:
+    """A message that also says which node is at each of these paths, and otherwise means what it did."""
+    was = trailers.parse(message.decode(errors="replace"))
+    if not (nodes := {path: node for path, node in nodes.items() if path not in was.nodes}):
+        return message
+    wanted = was._replace(nodes={**was.nodes, **nodes})
+    lines = "".join(f"Cortex-Node: {node} {json.dumps(path)}\n" for path, node in sorted(nodes.items()))
+    longer = message.rstrip() + (b"\n" if was.created_by else b"\n\n") + lines.encode()
+    if trailers.parse(longer.decode(errors="replace")) == wanted:
+        return longer
+    # The trailers of a squash are ignored, unless those that it quotes are escaped.
+    writer = was.created_by or ("merge" if is_merge else "user")
+    return trailers.render(wanted._replace(text=was.text or "(no message)", created_by=writer)).encode()
