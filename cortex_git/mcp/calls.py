@@ -65,6 +65,8 @@ class Calls(NamedTuple):
     def query(
         self, query: str | None = None, ever: bool = False, limit: int = 10, offset: int = 0, **only: Any
     ) -> Reply:
+        # Models write "*" for everything.
+        query = None if query == "*" else query
         if query is None and ever:
             raise InvalidInput("ever needs a query", "give words to search for; memory_log lists all changes")
 

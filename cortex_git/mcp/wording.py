@@ -11,14 +11,14 @@ from typing import Any
 Shape = Mapping[str, Any]
 
 _TOOL_FOR_COMMAND = {
-    **{name: name for name in ("add", "delete", "history", "log", "restore", "show", "undo", "update")},
-    "query": "query",
+    **{name: name for name in ("add", "delete", "history", "log", "query", "restore", "show", "update")},
+    "blame": "history",
     "list": "query with no query",
 }
 
 
 def for_tools(advice: str) -> str:
-    """The library's advice, naming tools where it named commands."""
+    """The library's advice, naming tools where it named commands, and without their options."""
 
     def tool(found: re.Match[str]) -> str:
         command, node, version = found.groups()
@@ -28,7 +28,7 @@ def for_tools(advice: str) -> str:
         return f"memory_{_TOOL_FOR_COMMAND[command]}" + (f"({', '.join(given)})" if given else "")
 
     advice = re.sub(r"`cortex (\w+)(?: ([^\s`-][^\s`]*))?(?: --version (\d+))?`", tool, advice)
-    return re.sub(r" \(--\w+\)", "", advice)
+    return re.sub(r" \(--\w+\)|; `--[^;]*", "", advice)
 
 
 def _compact(value: object) -> str:
@@ -64,8 +64,11 @@ def node(node: Shape) -> str:
 def listed(version: Shape) -> str:
     """A node in a listing, or a hit with its snippet."""
     via = f" (linked with {version['via']})" if version.get("via") else ""
-    snippet = " ".join(version.get("snippet", "").split())
-    return f"{_named(version)} {_labels(version)}{via}" + (f"\n  {snippet}" if snippet else "")
+    spans = ", ".join(
+        f"{span['valid_from']} to {span['valid_until'] or 'now'}" for span in version.get("spans", ())
+    )
+    details = [spans and f"matched from {spans}", " ".join(version.get("snippet", "").split())]
+    return "\n  ".join([f"{_named(version)} {_labels(version)}{via}", *filter(None, details)])
 
 
 def change(version: Shape) -> str:
@@ -83,5 +86,9 @@ def diff(diff: Shape) -> str:
 
 
 def link(link: Shape) -> str:
+    source, target = (
+        f"{_compact(link[f'{end}_title'])} id={link[end]}" if link[end] else "no node"
+        for end in ("source", "target")
+    )
     relation = f" ({link['relation']})" if link["relation"] else ""
-    return f"{link['source']} -> {link['target'] or 'nowhere'}{relation} {_compact(link['text'])}"
+    return f"{source} -> {target}{relation}: {' '.join(link['text'].split())}"
