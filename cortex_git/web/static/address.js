@@ -1,0 +1,84 @@
+// The page's whole state, which lives in its address, and the links that change it.
+
+import { query } from "./api.js";
+import { h } from "./dom.js";
+
+export const NO_RUN = { run: null, writer: null, commit: null, pending: null, part: null };
+
+const read = () => ({ ...Object.fromEntries(new URLSearchParams(location.search)), heading: location.hash.slice(1) });
+const targets = new WeakMap();
+let listener;
+let unwritten;
+
+export let state = read();
+
+function written({ heading, ...rest }) {
+  const search = query(rest).replaceAll("%3A", ":").replaceAll("%2C", ",");
+  return `${location.pathname}${search && `?${search}`}${heading ? `#${heading}` : ""}`;
+}
+
+function write() {
+  clearTimeout(unwritten);
+  history.replaceState(null, "", written(state));
+}
+
+/** Changes the address of what is already shown. */
+export function amend(changes) {
+  state = { ...state, ...changes };
+  write();
+}
+
+/** With `replace`, the change continues a gesture, and Back skips it. */
+export function go(changes, { replace = false } = {}) {
+  const next = { ...state, heading: "", ...changes };
+  if (written(next) === written(state) && !next.heading) return;
+  if (!replace) write();
+  state = next;
+  // Browsers ration writes to the history, and a drag would use them up.
+  clearTimeout(unwritten);
+  if (replace) unwritten = setTimeout(write, 120);
+  else history.pushState(null, "", written(state));
+  listener();
+}
+
+/** The changes that go to another moment. The graph marks what differs from `since`. */
+export const toMoment = (at, since = state.at || "now") => ({ at, since: state.node && since, pick: null, page: null });
+
+export const toNode = (node) => ({
+  node,
+  view: null,
+  pick: null,
+  since: null,
+  by: null,
+  ...NO_RUN,
+  page: state.view === "activity" ? null : state.page,
+});
+
+/** Makes an anchor lead to the state with these changes, or with those that a function gives when it is used. */
+export function leading(anchor, changes) {
+  targets.set(anchor, typeof changes === "function" ? changes : () => changes);
+  return anchor;
+}
+
+export const link = (changes, attributes, ...children) => leading(h("a", attributes, children), changes);
+
+export function refreshLinks() {
+  for (const anchor of document.querySelectorAll("a")) {
+    if (targets.has(anchor)) anchor.setAttribute("href", written({ ...state, heading: "", ...targets.get(anchor)() }));
+  }
+}
+
+export function follow(onChange) {
+  listener = onChange;
+  addEventListener("popstate", () => {
+    clearTimeout(unwritten);
+    state = read();
+    listener();
+  });
+  addEventListener("click", (event) => {
+    const changes = targets.get(event.target.closest("a"));
+    if (!changes || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    go(changes());
+  });
+}

@@ -1,0 +1,47 @@
+// Keeps the reader's place: focus and scrolling across a repaint, and the keys that move the focus.
+
+import { byId } from "./dom.js";
+import { scrollToHeading } from "./prose.js";
+
+const scrolls = new Map();
+let last = {};
+
+const subject = ({ node, view, run, commit, pending, part }) => JSON.stringify([node, view, run, commit, pending, part]);
+const listing = ({ q, page, by, view }) => JSON.stringify([q, page, by, view === "activity"]);
+const identity = (element) => element.dataset.key ?? element.textContent;
+// Which of them scrolls depends on the window's width.
+const scrollers = () => [byId("main"), byId("reader"), document.documentElement];
+
+export function keepingPlace(shown, draw) {
+  const focused = document.activeElement;
+  const region = focused.parentElement?.closest("[id]");
+  const moves = subject(shown) !== subject(last);
+  if (moves) scrolls.set(subject(last), scrollers().map((each) => each.scrollTop));
+  draw();
+  if (focused !== document.body && !(focused.isConnected && focused.getClientRects().length)) {
+    const same = [...region.querySelectorAll(focused.localName)].find((each) => identity(each) === identity(focused));
+    (same?.getClientRects().length ? same : byId("main")).focus({ preventScroll: true });
+  }
+  if (subject(shown) !== subject(last)) {
+    scrollers().forEach((each, n) => (each.scrollTop = scrolls.get(subject(shown))?.[n] ?? 0));
+  }
+  if (listing(shown) !== listing(last)) byId("list").scrollTop = 0;
+  if (shown.heading) scrollToHeading(shown.heading);
+  last = shown;
+}
+
+byId("skip").addEventListener("click", () => byId("main").focus());
+
+addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  let next;
+  if (key === "Escape") next = byId("slider");
+  else if ((key === "ArrowDown" || key === "ArrowUp") && target.closest("#finder")) {
+    const stops = [byId("search"), ...document.querySelectorAll("#list .item")];
+    next = stops[stops.indexOf(target) + (key === "ArrowDown" ? 1 : -1)];
+  } else if (!target.matches("#date, #search")) next = { "/": byId("search"), t: byId("date") }[key];
+  if (!next) return;
+  event.preventDefault();
+  next.focus();
+});
