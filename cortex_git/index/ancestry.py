@@ -39,6 +39,9 @@ class Ancestry:
     def __xor__(self, other: Ancestry) -> Ancestry:
         return self._combine(other, lambda ours, theirs: ours != theirs)
 
+    def count(self) -> int:
+        return sum(self._edges[1::2]) - sum(self._edges[::2])
+
     def ranges(self) -> Iterator[tuple[int, int]]:
         """Each range's first and last number."""
         return zip(self._edges[::2], (edge - 1 for edge in self._edges[1::2]), strict=True)

@@ -156,21 +156,26 @@ class _Numbering:
         """Of the nodes that carry one id at one time, the first to have had it keeps it."""
         rows = self._db.execute(
             """
-            SELECT v.valid_from, e.path, v.node, v.event, v.valid_until, v.live, v.id, l.derived_id
+            SELECT v.valid_from, c.ancestry, v.node, v.event, v.valid_until, v.live, v.id, l.derived_id
             FROM versions v CROSS JOIN events e ON e.id = v.event CROSS JOIN notes n ON n.id = e.note
-            CROSS JOIN lineages l ON l.id = v.node
+            CROSS JOIN commits c ON c.seq = e.seq CROSS JOIN lineages l ON l.id = v.node
             WHERE n.own_id = ? AND v.node IN (SELECT node FROM lineages WHERE id IN (SELECT value FROM json_each(?)))
-            ORDER BY 1, 2
+            ORDER BY 1, e.path
             """,
             (own_id, json.dumps(lineages)),
         ).fetchall()
         spans: dict[int, list[list[int]]] = {}
-        for start, _, node, _, end, live, _, _ in rows:
+        depths: dict[int, int] = {}
+        for start, ancestry, node, _, end, live, _, _ in rows:
+            if node not in spans:
+                depths[node] = Ancestry.load(ancestry).count()
             held = spans.setdefault(node, [])
             if live and held and held[-1][1] == start:
                 held[-1][1] = end
             elif live:
                 held.append([start, end])
+        # A commit comes after those that it descends from, whatever the clocks said.
+        spans = {node: spans[node] for node in sorted(spans, key=depths.__getitem__)}
         for start, _, node, event, end, live, current, derived_id in rows:
             # A version is judged at its last instant, and a deletion as the version before it.
             instant = (end if live else start) - 1

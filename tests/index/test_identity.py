@@ -67,8 +67,9 @@ def test_old_ids_still_find_a_node(repo, base):
     assert base.get_node(derived).id == "second"
 
 
-def test_a_copy_is_a_new_node_with_a_derived_id(repo, base):
-    commit(repo, {"b.md": with_id("k1")}, day(1))
+@pytest.mark.parametrize("first_day", [1, 9], ids=["in order", "skewed"])
+def test_a_copy_is_a_new_node_with_a_derived_id(repo, base, first_day):
+    commit(repo, {"b.md": with_id("k1")}, day(first_day))
     commit(repo, {"a.md": with_id("k1")}, day(2))
     commit(repo, {"a.md": with_id("k1", "Changed.\n")}, day(3))
     assert base.get_node("k1").path == "b.md"

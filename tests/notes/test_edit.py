@@ -132,7 +132,6 @@ def test_bad_input(given, error):
         ({"status": "done"}, "n: 1\n", "n: 1\nstatus: done\n"),
         ({"unset": ["folded"]}, "folded: >\n  some\n  text\n", ""),
         ({"append": "a\nb"}, "Body", "Body\na\nb"),
-        ({"append": "a"}, "Body\n", "Body\na\n"),
         ({"content": "a\nb"}, "Body", "a\nb"),
         (
             {"title": "Café 😀", "tags": ["a", "b"], "status": "", "metadata": {"n": 1}, "unset": ["z"]},
@@ -244,6 +243,10 @@ def test_whatever_is_written_reads_back():
             note = parse(data)
             assert (note.title, note.status, note.tags, note.problem) == (title, title, (tag,), None)
             assert json.dumps(note.metadata) == json.dumps(others | values)
+
+
+def test_an_append_keeps_the_final_newline():
+    assert apply(b"One\r\n", Edit(append="Two")) == b"One\r\nTwo\r\n"
 
 
 def test_frontmatter_in_new_text_joins_the_one_header():
