@@ -101,9 +101,13 @@ class Corpus:
             return list(self._docs.intersection(docs))
         return docs if self.moment else self._numbers("value", _VERSIONS, json.dumps(docs))
 
-    def docs(self, events: Iterable[int]) -> list[int]:
-        source = f"json_each(?) CROSS JOIN {self.table} ON event = value"
-        return self._numbers("doc", source, json.dumps(list(events)))
+    def modest(self, events: Iterable[int], most: int) -> dict[int, int]:
+        """The document of each of these events that has at most so many links written in it."""
+        source = f"""
+            json_each(?) CROSS JOIN {self.table} ON event = value
+            WHERE NOT EXISTS (SELECT 1 FROM {self._shelf.name}_links WHERE event = value AND position = ?)
+        """
+        return {event_of(doc): doc for doc in self._numbers("doc", source, json.dumps(list(events)), most)}
 
     def near(self, one: str, other: str, among: Collection[int]) -> set[int]:
         """Those of the documents in which two words stand close together."""

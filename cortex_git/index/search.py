@@ -38,7 +38,11 @@ _WIDE_POOL = 200
 # So many of the best matches lend to their neighbours, unless the loan would be less than this part of the best.
 _LENDERS = 12
 _LEAST_LOAN = 0.15
+_RELAYS = 24
+# A node with more links than this is a table of contents, which says nothing about any one of them.
 _HUB = 30
+# When so many nodes have every word, there is no need to look along links.
+_ENOUGH = 10
 # Notes are often written the day after, or in another time zone.
 _GRACE = 24 * 3600 * 1_000_000
 
@@ -82,7 +86,7 @@ class Ranking:
         self._add_nearness(pool)
         self._best = max(pool.values(), default=0.0) or 1.0
         self._pool = {doc: value / self._best for doc, value in pool.items()}
-        if linked and corpus.moment and pool:
+        if linked and len(self.matches.complete) < _ENOUGH:
             self._add_links()
 
     def _allowed(self, docs: Iterable[int]) -> Iterable[int]:
@@ -149,37 +153,44 @@ class Ranking:
         A loan closes a part of the gap to the best match, and so never lifts a node above that.
         """
         pool = self._pool
-        first: dict[int, float] = {}
-        lenders: dict[int, list[int]] = {}
-        loans = list(self._loans({doc: pool[doc] for doc in _leaders(self._scores(pool), _LENDERS)}))
-        for lender, doc, loan in sorted(loans, key=lambda each: -each[2]):
-            if first.setdefault(doc, loan) == loan:
-                lenders.setdefault(doc, []).append(lender)
+        loans = self._loans({doc: pool[doc] for doc in _leaders(self._scores(pool), _LENDERS)})
+        first = {doc: max(offers.values()) for doc, offers in loans.items()}
         second: dict[int, float] = {}
-        for relay, doc, loan in self._loans({doc: first[doc] for doc in _leaders(first, _LENDERS)}):
-            if lenders[relay] != [doc]:
-                second[doc] = max(loan, second.get(doc, 0.0))
+        if self._meaning or not all(doc in self.matches.complete for doc in pool):
+            for doc, shares in self._loans({doc: first[doc] for doc in _leaders(first, _RELAYS)}).items():
+                # Nothing that a node lent may come back to it.
+                passed = (
+                    share * loan / first[relay]
+                    for relay, share in shares.items()
+                    for lender, loan in loans[relay].items()
+                    if lender != doc
+                )
+                second[doc] = max(passed, default=0.0)
         reached = set(self._allowed({*first, *second}))
         own = {doc: value / self._best for doc, value in self._relevance(reached - pool.keys()).items()}
         for doc in reached:
             value = own[doc] if doc in own else pool[doc]
             if value or doc in self._named:
-                pool[doc] = value + max(1 - value, 0) * (
-                    1 - (1 - first.get(doc, 0)) * (1 - second.get(doc, 0))
-                )
+                closed = 1 - (1 - first.get(doc, 0)) * (1 - second.get(doc, 0))
+                pool[doc] = value + max(1 - value, 0) * closed
             elif doc in first:
-                pool[doc], self._lenders[doc] = first[doc], lenders[doc]
+                pool[doc] = first[doc]
+                self._lenders[doc] = [lender for lender, loan in loans[doc].items() if loan == first[doc]]
 
-    def _loans(self, worth: Mapping[int, float]) -> Iterator[tuple[int, int, float]]:
-        """What each document can lend to each of its neighbours: the more it has of them, the less."""
-        lenders = {event_of(doc): doc for doc, value in worth.items() if value * _LINK_SHARE >= _LEAST_LOAN}
-        assert self._corpus.moment
-        around = links.neighbours(self._view, self._corpus.moment, list(lenders), _HUB)
-        docs = {event_of(doc): doc for doc in self._corpus.docs(set().union(*around.values()))}
+    def _loans(self, worth: Mapping[int, float]) -> dict[int, dict[int, float]]:
+        """What each neighbour is offered, and by whom. The more neighbours a lender has, the less each gets."""
+        corpus = self._corpus
+        able = [event_of(doc) for doc, value in worth.items() if value * _LINK_SHARE >= _LEAST_LOAN]
+        if not (corpus.moment and (lenders := corpus.modest(able, _HUB))):
+            return {}
+        around = links.neighbours(self._view, corpus.moment, list(lenders), _HUB)
+        docs = corpus.modest(set().union(*around.values()), _HUB)
+        offers: dict[int, dict[int, float]] = {}
         for event, others in around.items():
             loan = worth[lenders[event]] * _LINK_SHARE / math.sqrt(len(others) or 1)
-            if loan >= _LEAST_LOAN:
-                yield from ((lenders[event], docs[other], loan) for other in others)
+            for other in others & docs.keys() if loan >= _LEAST_LOAN else ():
+                offers.setdefault(docs[other], {})[lenders[event]] = loan
+        return offers
 
     def _scores(self, values: Mapping[int, float]) -> dict[int, float]:
         """The whole part says that a node is named, or has every word; the fraction orders the rest."""

@@ -44,7 +44,18 @@ def _switch(location: Location) -> Path:
     return location.git_dir / f"cortex-semantic-{_base_name(location)}.json"
 
 
-def discard_vectors(location: Location, but: Path | None = None) -> None:
+def _setting(location: Location) -> tuple[str, str]:
+    """The model's name, and the folder that holds it."""
+    try:
+        name, folder = map(str, json.loads(_switch(location).read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise StorageError(
+            f"{_switch(location)} is damaged", "run `cortex semantic off`, and then `on`"
+        ) from error
+    return name, folder
+
+
+def _discard_vectors(location: Location, but: Path | None = None) -> None:
     for file in location.state_dir.glob(f"vectors-{_base_name(location)}-*"):
         if but is None or not file.name.startswith(but.name):
             file.unlink(missing_ok=True)
@@ -77,11 +88,7 @@ def embedder(store: Store) -> Embedder | None:
     with _LOADING, explained():
         stamp = switch.stat().st_mtime_ns
         if store not in _LOADED or _LOADED[store][0] != stamp:
-            try:
-                name, folder = map(str, json.loads(switch.read_bytes()))
-            except (ValueError, TypeError) as error:
-                raise StorageError(f"{switch} is damaged", "run `cortex semantic on` again") from error
-            _LOADED[store] = stamp, _load(store.location, name, folder)
+            _LOADED[store] = stamp, _load(store.location, *_setting(store.location))
         return _LOADED[store][1]
 
 
@@ -102,14 +109,14 @@ def _check_writable(store: Store) -> None:
 
 
 def _chosen(store: Store, model: str | os.PathLike[str] | None) -> Embedder:
-    if model is None:
-        try:
-            _LOADED.pop(store, None)
-            if current := embedder(store):
-                return current
-        except CortexError as error:
-            store.notify(f"{error.message}, so using {DEFAULT_MODEL}")
-    name = DEFAULT_MODEL if model is None else os.path.expanduser(model)
+    if model is not None:
+        name = os.path.expanduser(model)
+    elif _switch(store.location).exists():
+        name, folder = _setting(store.location)
+        if os.path.isdir(folder):
+            return _load(store.location, name, folder)
+    else:
+        name = DEFAULT_MODEL
     if os.path.isdir(name):
         return _load(store.location, os.path.abspath(name), os.path.abspath(name))
     with _extra():
@@ -133,7 +140,7 @@ def turn_on(store: Store, model: str | os.PathLike[str] | None, history: bool) -
         chosen = _chosen(store, model)
         switch = _switch(store.location)
         files.stage(switch, json.dumps([chosen.name, str(chosen.folder)]).encode()).replace(switch)
-        discard_vectors(store.location, but=chosen.vectors.file)
+        _discard_vectors(store.location, but=chosen.vectors.file)
         _LOADED[store] = switch.stat().st_mtime_ns, chosen
     chosen.embed_all(store, None if history else PRESENT)
     return status(store)
@@ -143,7 +150,7 @@ def turn_off(store: Store) -> Semantic:
     _check_writable(store)
     with explained():
         _switch(store.location).unlink(missing_ok=True)
-        discard_vectors(store.location)
+        _discard_vectors(store.location)
     return status(store)
 
 
