@@ -1,4 +1,4 @@
-"""Importing a database with five versions of each node, at two sizes, and exporting it again."""
+"""Importing a database with five versions of each node, at two sizes, and the corpora's round trips."""
 
 import json
 import random
@@ -25,6 +25,25 @@ def run(quick: bool) -> Iterator[Figure]:
         times.append(figures[0][1])
         yield from figures
     yield "import: ten times the size takes", times[1] / times[0], "times"
+    for name in ("kepano",) if quick else ("kepano", "til", "dendron"):
+        with TemporaryDirectory() as scratch:
+            yield from round_trips(Path(scratch), name)
+
+
+def round_trips(scratch: Path, name: str) -> Iterator[Figure]:
+    source = bases.corpus(name, scratch)
+    for file in (scratch / "all.jsonl", scratch / "all.sqlite"):
+        Cortex.prepare(base := scratch / file.suffix[1:])
+        yield f"{name}: export as {base.name}", cost(CORTEX, "-C", source, "export", file)[0] / 1000, "s"
+        yield f"{name}: import from {base.name}", cost(CORTEX, "-C", base, "import", file)[0] / 1000, "s"
+        assert _timeline(base) == _timeline(source)
+
+
+def _timeline(base: Path) -> list[object]:
+    with Cortex.open(base) as kb:
+        return sorted(
+            (v.valid_from, v.id, v.version, v.path, v.created_by, hash(v.raw)) for v in kb.log(limit=0)
+        )
 
 
 def measure(scratch: Path, nodes: int) -> Iterator[Figure]:

@@ -76,7 +76,25 @@ def test_random_histories_round_trip_in_two_helpings(repo, empty, timeline, tmp_
 
 
 @pytest.mark.parametrize("name", FILES)
-@pytest.mark.parametrize("which", ["til", "dendron", "kepano"])
+def test_one_file_made_twice_on_two_branches_stays_two_nodes(repo, empty, timeline, tmp_path, name):
+    commit(repo, {"first.md": "first"}, day(1))
+    for branch in ("side", "other"):
+        git(repo, "switch", "-qc", branch, "main")
+        commit(repo, {"twice.md": f"---\nid: {branch}\n---\n"}, day(2))
+        commit(repo, {"twice.md": None, f"{branch}.md": f"---\nid: {branch}\n---\n"}, day(3))
+    git(repo, "merge", "-q", "-s", "ours", "side", "-m", "Merge", at=day(4))
+    other = empty()
+    with Cortex.init(repo) as kb:
+        kb.export(tmp_path / name)
+        other.import_from(tmp_path / name)
+        assert timeline(other) == timeline(kb)
+        assert [base.import_from(tmp_path / name).versions for base in (kb, other)] == [0, 0]
+
+
+# The benchmarks take every corpus through both formats.
+@pytest.mark.parametrize(
+    ("which", "name"), [("kepano", "out.jsonl"), ("kepano", "out.db"), ("dendron", "out.db")]
+)
 def test_the_corpora_round_trip(corpus, empty, timeline, tmp_path, which, name):
     other = empty()
     with Cortex.init(corpus(which)) as kb:

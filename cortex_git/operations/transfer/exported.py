@@ -11,6 +11,8 @@ from cortex_git.operations.transfer import fields
 from cortex_git.operations.transfer.spool import State
 
 FORMAT = 1
+# No derived id holds this, which stands between one and a number where two nodes have the same.
+TWIN = "twin"
 
 _LABELS = "title TEXT, content TEXT, status TEXT, tags TEXT, metadata TEXT"
 TABLES = {

@@ -10,6 +10,7 @@ import shutil
 import sqlite3
 import stat
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -188,8 +189,17 @@ class _Export:
     def _versions(self, columns: str, rest: str) -> sqlite3.Cursor:
         return self._view.db.execute(
             f"SELECT {columns} FROM versions v CROSS JOIN events e ON e.id = v.event "
-            f"CROSS JOIN lineages l ON l.id = v.node WHERE {self._until()} {rest}"
+            f"CROSS JOIN lineages l ON l.id = v.node WHERE ({self._until()}) {rest}"
         )
+
+    def _lineages(self) -> dict[int, str]:
+        """Each node's derived id, numbered where one file was made twice on branches that kept the two apart."""
+        seen, lineages = Counter[str](), {}
+        born = "AND v.number = 1 ORDER BY v.valid_from, (SELECT oid FROM commits WHERE seq = e.seq)"
+        for node, derived in self._versions("v.node, l.derived_id", born):
+            lineages[node] = f"{derived}{exported.TWIN}{seen[derived]}" if seen[derived] else derived
+            seen[derived] += 1
+        return lineages
 
     def _node_ids(self) -> dict[int, str]:
         """One id for each node: its last, unless a living or later node has that."""
@@ -206,6 +216,7 @@ class _Export:
         """Every version up to the moment, node by node."""
         view = self._view
         view.check_cut(-FOREVER)
+        lineages = self._lineages()
         found = self._versions("v.event, v.node", "ORDER BY l.derived_id, v.node, v.number")
         events, lasts = [], {}
         for event, node in found:
@@ -219,7 +230,11 @@ class _Export:
             record = to_json(view.record(row, NodeVersion))
             record["content"] = decode(data[row.body_start :])
             record["metadata"] = json.loads(row.metadata) if row.live else {}
-            yield row, record | {"deleted": not row.live, "lineage": row.derived_id}, data
+            yield (
+                row,
+                record | {"deleted": not row.live, "lineage": lineages.get(row.node, row.derived_id)},
+                data,
+            )
 
     def _contents(self, events: Sequence[int]) -> Iterator[tuple[Row, bytes]]:
         for start in range(0, len(events), _PAGE):

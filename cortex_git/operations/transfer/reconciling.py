@@ -13,6 +13,7 @@ from cortex_git.index.view import Row, View
 from cortex_git.notes.naming import key
 from cortex_git.notes.parse import parse
 from cortex_git.notes.splice import fields
+from cortex_git.operations.transfer.exported import TWIN
 from cortex_git.operations.transfer.reports import Remark
 from cortex_git.operations.transfer.spool import Spool, Version
 
@@ -129,22 +130,33 @@ class Reconciler:
         view, final = self._view, versions[-1]
         state = final.state
         named = "SELECT l.node FROM names CROSS JOIN lineages l ON l.id = lineage WHERE name = ? AND kind = ?"
-        nodes = view.db.column(f"{named} AND l.derived_id = name", state.lineage, ID)
-        by_lineage = set(nodes)
-        if state.id and state.id not in self._shared_ids:
-            nodes += view.db.column(named, key(state.id), ID)
+        same = view.db.column(f"{named} AND l.derived_id = name", state.lineage, ID)
+        nodes = [*same, *view.db.column(named, key(state.id or ""), ID)]
+        if TWIN in state.lineage:
+            nodes += view.db.column(named, state.lineage.partition(TWIN)[0], ID)
         if state.snapshot and state.path:
             nodes += [row.node for row in names.at_path(view, state.path)]
-        for node in nodes:
-            rows = [] if node in self._claimed else view.where("v.node = ? ORDER BY v.number", node)
-            if rows and (
-                node in by_lineage
-                or (rows[-1].id == state.id and (rows[-1].live or state.path is None))
-                or any(row.blob == final.blob and row.path == state.path for row in rows)
-            ):
-                self._claimed.add(node)
-                return rows
-        return []
+        theirs = {(each.state.time, each.state.path, each.blob) for each in versions}
+        found = []
+        for node in (node for node in dict.fromkeys(nodes) if node not in self._claimed):
+            if rows := view.where("v.node = ? ORDER BY v.number", node):
+                shared = sum((row.valid_from, row.path, _blob(row)) in theirs for row in rows)
+                has_id = rows[-1].id == state.id and state.id not in self._shared_ids
+                if (
+                    node in same
+                    or (has_id and (rows[-1].live or state.path is None))
+                    or (
+                        state.snapshot
+                        and any((row.path, row.blob) == (state.path, final.blob) for row in rows)
+                    )
+                    or (shared and rows[0].derived_id == state.lineage.partition(TWIN)[0])
+                ):
+                    found.append((shared, rows))
+        if not found:
+            return []
+        rows = max(found, key=lambda each: each[0])[1]
+        self._claimed.add(rows[0].node)
+        return rows
 
 
 def _matches(dated: Sequence[tuple[int, Version]], local: Sequence[Row]) -> dict[int, int]:
