@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 from cortex_git.notes.parse import Note
 
 KEY = "conflicts"
-DELETED = "deleted"
 
 # Left for `re` to compile on first use, since nearly every note is cleared by a substring test.
 _FENCE = rb"[ \t]*(?:(?:[-*+]|[0-9]+[.)])[ \t]+)?(`{3,}(?=[^`]*\Z)|~{3,})"
 _MARKER = rb"(<{7,}|\|{7,}|>{7,})(?:[ \r\n]|\Z)|(={7,})\r?\n"
-_ENTRY = r"(?s)(.*?) ?(?:\(([0-9]+|deleted)\))?"
+_ENTRY = r"(?s)(.*?)( ?\(deleted\))?(?: \([0-9]+\))?"
 
 
 class Piece(NamedTuple):
@@ -52,7 +51,7 @@ def entries(fields: Mapping[str, Any]) -> list[Entry]:
     for key, value in listed.items() if isinstance(listed, dict) else ():
         match = re.fullmatch(_ENTRY, key)
         assert match
-        field, deleted = (key, False) if key in fields else (match[1], match[2] == DELETED)
+        field, deleted = (key, False) if key in fields else (match[1], bool(match[2]))
         if (field in fields and field != KEY) or (deleted and not field):
             found.append(Entry(key, field, deleted, value))
     return found
@@ -60,7 +59,7 @@ def entries(fields: Mapping[str, Any]) -> list[Entry]:
 
 def deletion(field: str, side: str) -> dict[str, str]:
     """The entry which says that the "older" or "newer" side removed a field or, without one, the node."""
-    return {f"{field} ({DELETED})".lstrip(): f"on the {side} side"}
+    return {f"{field} (deleted)".lstrip(): f"on the {side} side"}
 
 
 def lines(text: bytes) -> list[bytes]:

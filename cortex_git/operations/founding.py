@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import json
-import os
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from cortex_git import when
 from cortex_git.errors import InvalidPath, WriteRefused
 from cortex_git.index import shelves
 from cortex_git.index.timeline import Progress
 from cortex_git.index.view import PRESENT, Row, View
 from cortex_git.model import InitReport
-from cortex_git.operations import attachments, reading, writing
+from cortex_git.operations import attachments, dating, reading, writing
 from cortex_git.operations.writing import Plan, Write
 from cortex_git.storage import driver
 from cortex_git.storage.git import Git
@@ -25,7 +23,6 @@ from cortex_git.store import Store, explained
 
 # libgit2 writes no other formats, whatever git's defaults may become.
 FORMATS = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
-_DATE_KEYS = ("created", "created_at", "date")
 
 
 def prepare(root: Path, *, embed: bool, dry_run: bool, progress: Progress | None) -> InitReport:
@@ -110,7 +107,7 @@ def _found(write: Write) -> int:
         rows = _unversioned(view, write.scan)
         contents: dict[str, bytes | None] = {row.path: view.data(row) for row in rows}
         return contents | attachments.linked_from(store, write.scan, contents), {
-            row.path: _guess(root, row) for row in rows
+            row.path: dating.made_at(root / row.path, json.loads(row.metadata)) for row in rows
         }
 
     contents, times = write.ask(migration)
@@ -133,14 +130,3 @@ def _is_obsidian(root: Path) -> bool:
 def _unversioned(view: View, scan: Scan) -> list[Row]:
     rows = (row for row in view.pending() if row.change == "created")
     return [row for row in rows if row.path in scan.dirty and not (scan.head and scan.dirty[row.path].staged)]
-
-
-def _guess(root: Path, row: Row) -> int:
-    """When a note was made: what its frontmatter says, or else when its file was last saved."""
-    fields = {name.lower(): value for name, value in json.loads(row.metadata).items()}
-    stated = (when.guess(fields.get(name)) for name in _DATE_KEYS)
-    now = when.now()
-    return next(
-        (time for time in stated if time is not None and time <= now),
-        min(os.stat(root / row.path).st_mtime_ns // 1000, now),
-    )

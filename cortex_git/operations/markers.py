@@ -31,7 +31,9 @@ def merge(base: bytes | None, older: bytes, newer: bytes) -> bytes:
             if found := re.search(rf"(?m)^{re.escape(name)} *= *(\[[^\]]*\]|[^\r\n]*)", text):
                 text = text[: found.start()] + line + text[found.end() :]
             else:
-                text = f"{text.rstrip()}\n{line}\n"
+                # After a table's heading, a key would belong to that table.
+                top, *tables = re.split(r"(?m)^(?=[ \t]*\[+[\w\"'])", text, maxsplit=1)
+                text = f"{top.rstrip()}\n{line}\n{''.join(tables)}"
     _keys(text.encode())
     return text.encode()
 

@@ -8,6 +8,7 @@ from itertools import count
 from typing import NamedTuple
 
 from cortex_git.index import timeline
+from cortex_git.index.ancestry import Ancestry
 from cortex_git.index.ledger import ID, PATH, Event, Ledger
 from cortex_git.index.view import View
 from cortex_git.notes import naming
@@ -81,7 +82,8 @@ class Merger:
     ) -> dict[str, Entry | None]:
         """What must change in `ours` for it to hold the changes from `base` to `theirs`."""
         for commit in filter(None, (base, ours, theirs)):
-            timeline.learn(self._view.db, self._view.source, commit)
+            self._reach(commit)
+        # A ledger remembers what it has read, so it must be newer than the last commit learnt.
         self._ledger = Ledger(self._view.db, self._view.source.read_blobs)
         mine, other = self._changes(base, ours), self._changes(base, theirs)
         self._follow_other_files(base, mine, other)
@@ -117,10 +119,12 @@ class Merger:
     def _exists(self, commit: str, path: str) -> bool:
         return self._repository.entry(commit, path) is not None
 
+    def _reach(self, commit: str) -> Ancestry:
+        return timeline.learn(self._view.db, self._view.source, commit)
+
     def _event(self, file: File) -> Event | None:
         """The version that a node's file is."""
-        among = timeline.learn(self._view.db, self._view.source, file.commit)
-        events = self._ledger.named(PATH, file.path, among) if file.is_node else ()
+        events = self._ledger.named(PATH, file.path, self._reach(file.commit)) if file.is_node else ()
         return next((event for event in events if event.live and event.path == file.path), None)
 
     def _own_id(self, file: File) -> str | None:
@@ -167,7 +171,7 @@ class Merger:
         """The last that a side knows of a node. A rewritten history knows it only by its derived id."""
         if not (event := self._event(file)):
             return None
-        among = timeline.learn(self._view.db, self._view.source, side)
+        among = self._reach(side)
         last = self._ledger.latest(event.lineage, among)
         if last is None:
             last = max(self._ledger.named(ID, self._ledger.derived_id(event.lineage), among), default=None)
@@ -204,8 +208,9 @@ class Merger:
             # A squash brings back a node that has been moved here since.
             by_id = self._by_id(other.created.values())
             for name, own in self._by_id(mine.created.values()).items():
-                if name in by_id and self._is_same_node(base, name, own, by_id[name]):
-                    yield None, mine.created.pop(own.path), other.created.pop(by_id[name].path)
+                # An id alone proves nothing: copies of a template share one.
+                if (twin := by_id.get(name)) and (self._has_held(own, twin) or self._has_held(twin, own)):
+                    yield None, mine.created.pop(own.path), other.created.pop(twin.path)
         yield from ((None, file, None) for file in mine.created.values())
         yield from ((None, None, file) for file in other.created.values())
 
@@ -215,12 +220,13 @@ class Merger:
             carriers.setdefault(self._own_id(file), []).append(file)
         return {name: found[0] for name, found in carriers.items() if name and len(found) == 1}
 
-    def _is_same_node(self, base: str | None, name: str, one: File, other: File) -> bool:
-        """Copies of a template share an id too, as do strangers that were both given `id: 1`."""
-        known = self._ledger.named(ID, name, timeline.learn(self._view.db, self._view.source, base))
-        return not any(event.live for event in known) and bool(
-            similar_pairs([self.read(one)], [self.read(other)])
-        )
+    def _has_held(self, file: File, other: File) -> bool:
+        """Whether a node went through the other side's bytes on its own side, as when a squash returns them."""
+        if not (event := self._event(file)):
+            return False
+        own = self._reach(file.commit) - self._reach(other.commit)
+        sql = "SELECT seq FROM events e CROSS JOIN notes n ON n.id = e.note WHERE lineage = ? AND blob = ?"
+        return any(seq in own for seq in self._view.db.column(sql, event.lineage, other.entry.blob))
 
     def _merge(
         self, base: File | None, own: File | None, incoming: File | None, sides: tuple[str, str]
@@ -258,6 +264,8 @@ class Merger:
             return markers.merge(before, first, second)
         if newer.is_node:
             data, conflict = merge(before, first, second)
+            if conflict and (is_past := self._has_held(newer, older)) != self._has_held(older, newer):
+                return second if is_past else first
             if conflict:
                 self.disputed[newer.path] = f"both sides changed the same part of {newer.path}"
             return data if not conflict or has_conflict(data, parse(data)) else None
