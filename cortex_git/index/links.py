@@ -11,6 +11,7 @@ from typing import NamedTuple
 from cortex_git.index import numbering, shelves
 from cortex_git.index.attached import Attached
 from cortex_git.index.ledger import ALIAS, ID, TITLE
+from cortex_git.index.memo import moment_key, remembered
 from cortex_git.index.schema import FOREVER
 from cortex_git.index.shelves import link_name
 from cortex_git.index.view import Moment, Row, View
@@ -117,7 +118,8 @@ class Resolver:
 
     @cached_property
     def _events(self) -> set[int]:
-        return set(self._db.column(self._view.events(self._moment)))
+        name = "events", moment_key(self._db, self._moment)
+        return remembered(self._db, name, lambda: set(self._db.column(self._shelf.events)))
 
     @property
     def _is_valid(self) -> str:
@@ -304,9 +306,8 @@ class Resolver:
         plain.update(name for name in map(stem, paths) if not is_node(name))
         return self.follow(
             each
-            for each in self._written("1")
-            if each.target not in plain
-            and places(folder_of(sources[each.event]), each.target)[0] not in paths
+            for each in self._written(f"target NOT IN {_EACH}", json.dumps(list(plain)))
+            if places(folder_of(sources[each.event]), each.target)[0] not in paths
         )
 
 

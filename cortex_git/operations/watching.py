@@ -77,6 +77,8 @@ class Watch:
         due = time.monotonic() if interval else math.inf
         while not self._stopped():
             done = self._attempt("record", self._record_when_calm)
+            # Only the first look is long, and a log has no use for the progress of each later one.
+            store.progress = lambda what, done, total: None
             retry = self._pause if done else min(retry * 2, _LONGEST_RETRY)
             if interval and time.monotonic() >= due and not self._stopped():
                 if (conflicts := self._attempt("sync", sync)) is None:

@@ -36,3 +36,11 @@ def test_a_title_stays_text_in_a_drawing(cortex, kb):
     ]
     assert r'  n0 [label="\"] --> <b>\\\\nend"];' in cortex("graph", "--format", "dot").splitlines()
     assert [len(part) for part in cortex.json("graph", "b").values()] == [2, 4]
+
+
+def test_mv_in_a_subfolder_starts_there_when_the_paths_do(cortex, kb, monkeypatch):
+    commit(kb.root, {"x/a.md": "", "x/y/c.md": "c"})
+    monkeypatch.chdir(kb.root / "x")
+    steps = [("a.md", "b.md"), ("b", "top"), ("top", "."), ("top.md", "../")]
+    assert [cortex.json("mv", *each)["path"] for each in steps] == ["x/b.md", "top.md", "x/top.md", "top.md"]
+    assert [each["path"] for each in cortex.json("mv", "y/", "z")] == ["x/z/c.md"]

@@ -129,8 +129,28 @@ def test_no_series_of_moves_changes_where_a_link_leads(kb):
         assert arrows(kb) == before
 
 
-def test_moving_a_dendron_hub_there_and_back_keeps_the_graph(corpus):
+def test_moving_a_dendron_hub_keeps_the_graph(corpus):
     with Cortex.init(corpus("dendron")) as kb:
         before = sorted((link.source, link.target or "") for link in kb.graph().links)
-        kb.move_node("dendron.topic.commands", "elsewhere/dendron.ref.all-commands.md")
+        kb.move_node("dendron.ref.commands", "elsewhere/dendron.ref.all-commands.md")
         assert sorted((link.source, link.target or "") for link in kb.graph().links) == before
+
+
+def test_an_embedded_base_keeps_its_links_to_the_code_around_it(repo):
+    commit(repo, {"src/x.py": "", "memory/a.md": "[code](../src/x.py) ![[p.png]]", "memory/i/p.png": "p"})
+    with Cortex.init(repo / "memory", embed=True) as kb:
+        assert kb.move_node("a", "x/a").content == "[code](../../src/x.py) ![[p.png]]"
+        assert kb.broken_links() == kb.broken_links(at="HEAD") == []
+        assert kb.get_attachment("i/p.png", at="HEAD") == b"p"
+
+
+def test_nothing_outside_an_open_folder_is_linked_or_moved(kb):
+    commit(kb.root, {"in/a.md": "[[b]] ![](../p.png) ![[p.png]]", "b.md": "[[a]]", "p.png": "p"})
+    with Cortex.open(kb.root, folder="in") as part:
+        assert [link.target for link in part.links("a").outgoing] == [None, None]
+        assert part.links("a").incoming == []
+        for at in (None, "HEAD"):
+            with pytest.raises(NodeNotFound):
+                part.get_attachment("p.png", at=at)
+        with pytest.raises(InvalidPath):
+            part.move_node("a", "out.md")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -125,9 +127,15 @@ def unlink(node: str, target: str, as_json: bool, **given: Any) -> None:
 def mv(node: str, path: str, as_json: bool, **given: Any) -> None:
     """Move a node or a folder, and rewrite the links to it.
 
-    PATH is in the base. If it is a folder already, the node or folder moves into it.
+    PATH starts at the top of the base, or in the current folder if it begins with a dot or NODE is a file
+    there. If it is a folder already, the node or folder moves into it.
     """
     kb = open_base()
+    if kb.root in Path.cwd().parents:
+        if os.path.lexists(node):
+            node, path = os.path.join(Path.cwd(), node), os.path.join(Path.cwd(), path) if path else path
+        elif path.startswith("."):
+            path = os.path.join(Path.cwd(), path)
     if not kb.is_folder(node):
         moved = kb.move_node(node, path, **given)
         report(moved, as_json, [written(moved)])
