@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import Self
 
+from cortex_git.api.activity import Activity
 from cortex_git.api.care import Care
 from cortex_git.api.graph import Graphs
 from cortex_git.api.reads import Reads
@@ -21,7 +22,7 @@ from cortex_git.storage import location
 from cortex_git.store import Notify, Store, explained
 
 
-class Cortex(Reads, Searches, Writes, Graphs, Watching, Sharing, Care, Transfers):
+class Cortex(Reads, Searches, Writes, Graphs, Watching, Sharing, Care, Transfers, Activity):
     """An open base. It sees what other processes and editors write, and threads may share it."""
 
     @classmethod

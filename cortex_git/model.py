@@ -147,6 +147,8 @@ class InitReport(NamedTuple):
 
 def to_json(value: Any) -> Any:
     """Turn any result of the library into what `json.dumps` takes."""
+    if value is None or isinstance(value, str | int | float):
+        return value
     if isinstance(value, datetime):
         return value.isoformat(timespec="microseconds").replace("+00:00", "Z")
     if is_dataclass(value):

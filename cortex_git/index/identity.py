@@ -110,15 +110,14 @@ class Placement:
             if path not in self._files:
                 continue
             named = self._ledger.named(ID, derived_id, self._before)
-            tip = next((tip for tip in named if self._ledger.derived_id(tip.lineage) == derived_id), None)
-            if tip is None:
-                if derived_id not in self._newborn:
-                    self._newborn.add(derived_id)
-                    self._claims[path] = []
-            elif not (tip.joined or tip.lineage in self._taken) and (
-                tip.lineage in self._tips or not tip.live
-            ):
-                self._claim_known(path, tip.lineage)
+            tips = [tip for tip in named if self._ledger.derived_id(tip.lineage) == derived_id]
+            free = [tip for tip in tips if not (tip.joined or tip.lineage in self._taken)]
+            # Two branches can each have begun a node at one path in one second.
+            if free := [tip for tip in free if tip.lineage in self._tips or not tip.live]:
+                self._claim_known(path, max(free, key=lambda tip: (tip.path == path, tip[:2])).lineage)
+            elif not tips and derived_id not in self._newborn:
+                self._newborn.add(derived_id)
+                self._claims[path] = []
 
     def _claim_known(self, path: str, lineage: int) -> None:
         self._tips[lineage] = [self._ledger.latest(lineage, each) for each in self._parents]

@@ -23,7 +23,7 @@ _EVENTS = """
 """
 # An event that repeats the state before it is no version of its own, but belongs to that one.
 VERSION_OF_EVENT = """
-    SELECT v.event, v.number FROM events x CROSS JOIN lineages l ON l.id = x.lineage
+    SELECT v.event, v.number, v.node FROM events x CROSS JOIN lineages l ON l.id = x.lineage
     CROSS JOIN versions v ON v.node = l.node CROSS JOIN events e ON e.id = v.event
     WHERE x.id = ? AND e.time <= x.time AND e.live = x.live AND (NOT e.live OR e.path = x.path AND e.note = x.note)
     ORDER BY v.number DESC LIMIT 1
@@ -128,11 +128,21 @@ class _Numbering:
                 number, start = number + 1, max(time, start + 1)
                 if base and base not in numbers:
                     found = db.execute(VERSION_OF_EVENT, (base,)).fetchone()
-                    numbers[base] = found and found[1]
+                    # A lineage that was joined in a merge can be a node of its own again, with other numbers.
+                    numbers[base] = found[1] if found and found[2] == node else number - 1
                 if rows:
                     rows[-1][4] = start
                 rows.append(
-                    [event, node, number, start, FOREVER, live, numbers.get(base), own_id or derived_id]
+                    [
+                        event,
+                        node,
+                        number,
+                        start,
+                        FOREVER,
+                        live,
+                        numbers.get(base) or None,
+                        own_id or derived_id,
+                    ]
                 )
                 self._ids.add(own_id)
             numbers[event] = number

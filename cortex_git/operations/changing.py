@@ -214,7 +214,9 @@ def inside(store: Store, path: str) -> str:
     typed = Path(os.path.normpath(path))
     if typed.is_absolute():
         # The base itself may lie behind a symlink, though nothing in it may.
-        above = next((each for each in typed.parents if each.resolve() == store.location.root), None)
+        above = next(
+            (each for each in (typed, *typed.parents) if each.resolve() == store.location.root), None
+        )
         typed = typed.relative_to(above) if above else typed
     return typed.as_posix()
 

@@ -15,6 +15,7 @@ from cortex_git.errors import InvalidInput
 Value = TypeVar("Value")
 
 _OURS = r"(?=(?:Created-By|Cortex-[a-z]+)[ \t]*:)"
+_TRAILERS = r"(?:\n*(?:[\w-]++:.*+|\(.*+|-{3,}+$))++"
 _LABEL_LENGTH = 200
 
 
@@ -73,16 +74,15 @@ def _quoted(path: str) -> str:
 def parse(whole: str) -> Message:
     whole = whole.replace("\r\n", "\n").strip()
     paragraphs = whole.split("\n\n")
-    found: list[str] = []
-    # A host may add paragraphs of its own trailers after ours.
-    while len(paragraphs) > 1 and re.fullmatch(r"(?:\n*(?:[\w-]++:.*+|\(.*+|-{3,}+$))++", paragraphs[-1]):
-        found += paragraphs.pop().split("\n")
     values: dict[str, list[str]] = {}
-    for line in found:
-        name, _, value = line.partition(":")
-        values.setdefault(name.lower(), []).append(value.strip())
-    ours = any(name == "created-by" or name.startswith("cortex-") for name in values)
-    if not ours or len(re.findall(r"(?im)^[ \t]*Created-By[ \t]*:", whole)) > 1:
+    # A host may add paragraphs of its own trailers after ours.
+    while not any(name == "created-by" or name.startswith("cortex-") for name in values):
+        if len(paragraphs) == 1 or not re.fullmatch(_TRAILERS, paragraphs[-1]):
+            return Message(whole)
+        for line in paragraphs.pop().split("\n"):
+            name, _, value = line.partition(":")
+            values.setdefault(name.lower(), []).append(value.strip())
+    if len(re.findall(r"(?im)^[ \t]*Created-By[ \t]*:", whole)) > 1:
         return Message(whole)
     times = _by_path(values.get("cortex-time", ()), _instant)
     return Message(

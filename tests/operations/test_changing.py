@@ -197,6 +197,10 @@ def test_a_message_cannot_forge_a_trailer(kb):
     assert git(kb.root, "log", "-1", "--format=%(trailers:key=Created-By)") == "Created-By: agent:a"
 
 
+def test_a_message_keeps_a_last_paragraph_that_looks_like_a_trailer(kb):
+    assert kb.create_node("A", message="Subject\n\nNote: why").message == "Subject\n\nNote: why"
+
+
 def test_a_squash_has_no_trailers_of_ours(kb):
     commit(
         kb.root,

@@ -38,6 +38,7 @@ SECTIONS = {
         "import": "transfer",
         "export": "transfer",
         "mcp": "mcp",
+        "browse": "browse",
     },
     "Look after": {
         "status": "base",
