@@ -44,7 +44,7 @@ def write(git: Git, repository: Repository, prefix: str, parent: str, drafts: It
     with git.start(*settings, "fast-import", "--quiet", "--done") as process:
         try:
             # A child that died says why through its exit status.
-            with suppress(BrokenPipeError):
+            with suppress(OSError):
                 cast(IO[bytes], process.stdin).writelines(_stream(repository, prefix, parent, drafts))
             return finish(process).decode().strip()
         finally:

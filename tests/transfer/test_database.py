@@ -50,6 +50,30 @@ def test_a_row_is_version_one_with_its_id_and_fields(kb, database):
     git(kb.root, "fsck", "--strict")
 
 
+def test_fields_are_spelled_as_add_spells_them(kb, database):
+    values = [
+        "word",
+        "two words",
+        "No",
+        "OFF",
+        "y",
+        "null",
+        "a-b_c",
+        "end ",
+        "a: b",
+        "é",
+        "1",
+        "1e3",
+        "",
+        "x" * 200,
+    ]
+    values += [0, -7, 10**30, 0.25, 1e-9, 1e22, True, None, [], ["a", 1], ["on"], [["a"]], {"a": "b"}]
+    metadata = {f"k{n}": value for n, value in enumerate(values)} | {"yes": 1, "two words": 2, "1": 3}
+    added = kb.create_node("Title a", "text", metadata=metadata)
+    kb.import_from(database(nodes=[node("a", metadata=json.dumps(metadata))]))
+    assert kb.get_node("a").raw == added.raw.replace(added.id.encode(), b"a")
+
+
 def test_times_in_every_spelling(kb, database):
     spellings = [START, START * 1000, float(START), str(START), "2023-11-14T22:13:20Z", "2023-11-14 22:13:20"]
     spellings += ["2023-11-15T00:13:20.000+02:00"]

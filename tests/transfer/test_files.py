@@ -40,9 +40,9 @@ def test_a_grown_memory_updates_only_untouched_entities(kb, tmp_path):
         return write(tmp_path, "memory.json", "\ufeff" + "\r\n\r\n".join(map(json.dumps, lines)))
 
     kb.import_from(save("one"))
-    kb.update_node("B", append="mine")
+    kb.update_node("B", append="mine\n")
     assert len(kb.import_from(save("one", "two")).kept) == 1
-    assert [kb.get_node(name).content for name in "AB"] == ["one\ntwo\n", "one\nmine"]
+    assert [kb.get_node(name).content for name in "AB"] == ["one\ntwo\n", "one\nmine\n"]
 
 
 @pytest.mark.parametrize(

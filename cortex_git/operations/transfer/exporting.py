@@ -195,7 +195,8 @@ class _Export:
     def _lineages(self) -> dict[int, str]:
         """Each node's derived id, numbered where one file was made twice on branches that kept the two apart."""
         seen, lineages = Counter[str](), {}
-        born = "AND v.number = 1 ORDER BY v.valid_from, (SELECT oid FROM commits WHERE seq = e.seq)"
+        # One that goes by its derived id keeps it.
+        born = "GROUP BY v.node ORDER BY max(v.id = l.derived_id) DESC, min(v.valid_from), min(e.path), max(v.valid_from)"
         for node, derived in self._versions("v.node, l.derived_id", born):
             lineages[node] = f"{derived}{exported.TWIN}{seen[derived]}" if seen[derived] else derived
             seen[derived] += 1
@@ -232,7 +233,7 @@ class _Export:
             record["metadata"] = json.loads(row.metadata) if row.live else {}
             yield (
                 row,
-                record | {"deleted": not row.live, "lineage": lineages.get(row.node, row.derived_id)},
+                record | {"deleted": not row.live, "lineage": lineages[row.node]},
                 data,
             )
 

@@ -18,6 +18,8 @@ from cortex_git.notes.values import block, checked, fingerprint
 from cortex_git.operations.transfer.spool import Spool
 
 _OURS = (*RESERVED, "conflicts", "")
+_WORDS = re.compile(r"(?i)(?!(?:yes|no|on|off|true|false|null)\Z)[a-z][-\w ]{0,100}(?<! )", re.ASCII)
+_NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?")
 UNLINKABLE = re.compile(r"[\[\]|#^\\\x00-\x1f]|\A\s|\s\Z")
 
 
@@ -107,13 +109,28 @@ def compose(node_id: str, fields: Fields) -> bytes:
     """A note that reads back as exactly these fields, even where its content opens with frontmatter."""
     labels = {"id": node_id, "title": fields.title, "status": fields.status, "tags": fields.tags}
     values = {name: value for name, value in labels.items() if value} | fields.metadata
-    head = b"---\n%b---\n" % b"".join(_lines(name, json.dumps(value)) for name, value in values.items())
+    head = b"---\n%b---\n" % b"".join(_lines(name, value) for name, value in values.items())
     if fingerprint(splice.fields(head)) != fingerprint(values):
         raise InvalidInput(parse(head).problem or "its fields would not read back from YAML as they are")
     return head + fields.content
 
 
-# Writing YAML is most of an import's time, and most fields repeat from one version to the next.
+def _lines(name: str, value: Any) -> bytes:
+    """What `block` writes for a field. The emitter would be half of an import's time, and words need none."""
+    items = value if isinstance(value, list) else [value]
+    if _is_plain(name) and all(map(_is_plain, items)):
+        written = ", ".join(map(str, items))
+        return f"{name}: {f'[{written}]' if items is value else written}\n".encode()
+    return _emitted(name, json.dumps(value))
+
+
+def _is_plain(value: object) -> bool:
+    if isinstance(value, str):
+        return bool(_WORDS.fullmatch(value))
+    return isinstance(value, int | float) and bool(_NUMBER.fullmatch(str(value)))
+
+
+# Most fields repeat from one version to the next.
 @lru_cache(maxsize=128)
-def _lines(name: str, value: str) -> bytes:
+def _emitted(name: str, value: str) -> bytes:
     return block({name: checked(name, json.loads(value), dates=name not in RESERVED)}).encode() + b"\n"

@@ -149,6 +149,8 @@ class _Import:
     def _draft(self, steps: Sequence[Step], name: str) -> Draft:
         state = self._spool.state(steps[0].row)
         what = f"{len(steps)} versions" if len(steps) > 1 else one_line(state.title or steps[0].path)
+        # A shallow clone's derived ids are provisional, so its own nodes are left to be known by their files.
+        is_shallow = self._store.repository.libgit2.is_shallow
         latest = max(step.time for step in steps)
         message = Message(
             state.message or f"Import {what} from {name}",
@@ -157,7 +159,7 @@ class _Import:
             latest,
             {step.path: step.time for step in steps if step.time != latest},
             any(step.restores for step in steps),
-            {step.path: step.lineage for step in steps if step.blob},
+            {step.path: step.lineage for step in steps if step.blob and not (step.old and is_shallow)},
         )
 
         gone = ((step.old, None) for step in steps if step.old and (step.old != step.path or not step.blob))

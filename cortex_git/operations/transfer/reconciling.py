@@ -56,7 +56,8 @@ class Reconciler:
         item = f"{last.path} ({last.id})"
         # A file is dated by a guess, so only a row's time can show that it is about something else.
         is_stated = first.time is not None and first.time <= self._now and not (first.snapshot and first.path)
-        if not matches and (is_stated or not any(map(_is_imported, local))):
+        is_alike = last.derived_id == first.lineage or first.path == last.path or first.title == last.title
+        if not matches and (is_stated or not is_alike or not any(map(_is_imported, local))):
             self.kept.append(
                 Remark(item, f'it has the id of the source\'s "{final.state.title}", which was left out')
             )
