@@ -57,12 +57,14 @@ def origins(view: View, event: int) -> list[int]:
     done: dict[int, _Blamed] = {}
     texts = view.source.read_blobs([events[each].blob for each in order])
     for place, (each, data) in enumerate(zip(order, texts, strict=True)):
+        # Otherwise whoever appends would be blamed for the line before, which only gains its end.
+        data = data + b"\n" if data and not data.endswith(b"\n") else data or b""
         lines = (
             json.loads(known[each])
             if each in known
-            else _inherit(each, data or b"", [done[parent] for parent in parents[each]])
+            else _inherit(each, data, [done[parent] for parent in parents[each]])
         )
-        done[each] = _Blamed(data or b"", lines)
+        done[each] = _Blamed(data, lines)
         if keep and each == last:
             db.execute("INSERT INTO blames VALUES (?, ?)", (each, json.dumps(lines, separators=(",", ":"))))
         for parent in parents[each]:
@@ -116,7 +118,7 @@ def _inherit(event: int, data: bytes, parents: Sequence[_Blamed]) -> list[int]:
     if same := next((parent for parent in parents if parent.data == data), None):
         return same.origins
     if not parents:
-        return [event] * (data.count(b"\n") + (not data.endswith(b"\n") and bool(data)))
+        return [event] * data.count(b"\n")
     from cortex_git.notes.hunks import hunks
 
     found: list[int] = []

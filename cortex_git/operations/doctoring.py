@@ -66,7 +66,9 @@ def _objects(store: Store) -> Iterator[Finding]:
         lines = [
             line for line in report.splitlines() if line and not line.startswith(("warning", "notice", " "))
         ]
-        for line in lines[:_LISTED] or ["it failed"]:
+        if "index file" in report:
+            hint = "delete .git/index and run `git reset`, which changes no file and forgets only what was staged"
+        for line in list(dict.fromkeys(lines))[:_LISTED] or ["it failed"]:
             yield Finding("error", "repository", None, f"git fsck: {' '.join(line.split())}", hint)
     if (store.location.common_dir / "shallow").exists():
         message = "this is a shallow clone, so its history is cut and derived ids are provisional"

@@ -15,7 +15,7 @@ from cortex_git.operations.surveying import Survey, holds
 from cortex_git.operations.writing import Write
 from cortex_git.storage import changes, files, history, rewriting, sweeping, trailers
 from cortex_git.storage.blobs import blob_id
-from cortex_git.storage.git import raw
+from cortex_git.storage.git import raw, text
 from cortex_git.storage.location import FORMAT, MARKER
 from cortex_git.storage.repository import Entry
 from cortex_git.storage.trailers import Message
@@ -58,16 +58,14 @@ def purge(
         except NodeNotFound:
             if not resumed:
                 raise
-            # It is out of the history already, but not yet out of the objects.
-            if not dry_run:
-                _sweep(store)
-            stuck = [] if dry_run else returned(store)
-            return PurgeReport(
-                True, left=[f"a ref still reaches commit {commit[:8]}, which was purged" for commit in stuck]
-            )
+            return _finish(store, dry_run=dry_run)
         report = _report(survey, resumed)
         marker = _marker(write, survey)
-        if dry_run or not report.found:
+        if dry_run:
+            return report
+        if not report.found:
+            store.close()
+            sweeping.forget(store.location)
             return report
         return _carry_out(write, survey, marker, message, report)
 
@@ -78,6 +76,19 @@ def returned(store: Store) -> list[str]:
     """The commits that were purged and are among git's objects again, as after a fetch from an old remote."""
     listed = markers.purged(store.repository, store.repository.head())
     return [commit for commit in listed if history.resolve(store.git, commit)]
+
+
+def _finish(store: Store, *, dry_run: bool) -> PurgeReport:
+    """Sweep up after a node that is out of this branch's history already."""
+    holding = [f"--contains={commit}" for commit in returned(store)]
+    refs = text(store.git.run("for-each-ref", "--format=%(refname)", *holding)).split() if holding else []
+    # These are the copies that `sync --replay` keeps of what it left out.
+    ours = [ref for ref in refs if ref.startswith("refs/cortex/")]
+    if not dry_run:
+        store.git.run(*STRICT, "update-ref", "--stdin", stdin=raw("".join(f"delete {ref}\n" for ref in ours)))
+        _sweep(store)
+    left = [f"{ref} holds the old history; delete it, and purge again" for ref in refs if ref not in ours]
+    return PurgeReport(found=True, refs=ours, left=left)
 
 
 def _check(store: Store) -> None:

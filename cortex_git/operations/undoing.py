@@ -38,6 +38,14 @@ class Step(NamedTuple):
     path: str
     data: bytes | None
 
+    @property
+    def leaves(self) -> bool:
+        return self.row.live and (self.data is None or self.path != self.row.path)
+
+    @property
+    def arrives(self) -> bool:
+        return self.data is not None and (not self.row.live or self.path != self.row.path)
+
 
 def undo(store: Store, choice: Choice, message: Message, *, skip_conflicts: bool) -> list[NodeVersion]:
     chosen: list[Target] = []
@@ -106,15 +114,18 @@ def _target(view: View, choice: Choice) -> Target:
             f"this shallow clone does not hold what came before {chosen.name}",
             "`git fetch --unshallow` gets it",
         )
-    commit = chosen.commits[0]
-    if (
-        choice == Choice()
-        and view.db.value("SELECT created_by FROM commits WHERE oid = ?", commit) == "migration"
-    ):
-        raise WriteRefused(
-            "the last change is the one by which `cortex init` took in your notes",
-            f"to take it back all the same, which deletes them, run `cortex undo {commit[:8]}`",
-        )
+    if choice == Choice():
+        commit = chosen.commits[0]
+        writer, run = view.db.execute(
+            "SELECT created_by, run FROM commits WHERE oid = ?", (commit,)
+        ).fetchone()
+        if writer == "migration" and not run:
+            raise WriteRefused(
+                "the last change is the one by which `cortex init` took in your notes",
+                f"to take it back all the same, which deletes them, run `cortex undo {commit[:8]}`",
+            )
+        if run and view.db.value("SELECT 1 FROM commits WHERE run = ? AND oid != ?", run, commit):
+            view.notices.append(f"this is only the last change in run {run}, all of which `--run` takes back")
     return chosen
 
 
@@ -146,13 +157,9 @@ class Reversal:
             view.notices.append(f"nothing is left to undo of {target.name}")
 
     def plan(self, message: Message) -> Plan:
-        files: dict[str, bytes | None] = {step.row.path: None for step in self.steps if step.row.live}
+        files: dict[str, bytes | None] = {step.row.path: None for step in self.steps if step.leaves}
         files |= {step.path: step.data for step in self.steps if step.data is not None}
-        arriving = {
-            step.path: step.row.derived_id
-            for step in self.steps
-            if step.data is not None and not (step.row.live and step.path == step.row.path)
-        }
+        arriving = {step.path: step.row.derived_id for step in self.steps if step.arrives}
         text = message.text.strip() or f"Undo {one_line(self._target.name)}"
         return Plan(
             files | self.others, message._replace(text=text, restores=True, nodes=arriving), exact=True
@@ -207,31 +214,29 @@ class Reversal:
 
     def _make_room(self) -> None:
         """A deleted node returns beside whatever has taken its path. A moved one cannot, as links would be wrong."""
-        view = self._view
-        leaving = {
-            key(step.row.path)
-            for step in self.steps
-            if step.row.live and (step.data is None or step.path != step.row.path)
-        }
-        claimed: set[str] = set()
-        for place, (row, path, data) in enumerate(self.steps):
-            if data is None or (row.live and path == row.path):
-                continue
-            if key(path) in claimed or (
-                key(path) not in leaving and changing.is_taken(view, self._store, path)
-            ):
-                if row.live:
-                    self._conflicts[row.path] = (
-                        f"its old path {path} is taken",
-                        "move what is there out of the way, and undo again",
+        while True:
+            steps = sorted(self.steps, key=lambda step: (not step.row.live, step.row.path))
+            leaving = {key(step.row.path) for step in steps if step.leaves}
+            claimed: set[str] = set()
+            self.steps = []
+            for step in steps:
+                name = key(step.path)
+                if step.arrives and (
+                    name in claimed
+                    or (name not in leaving and changing.is_taken(self._view, self._store, step.path))
+                ):
+                    if step.row.live:
+                        way = "move what is there out of the way, and undo again"
+                        self._conflicts[step.row.path] = f"its old path {step.path} is taken", way
+                        continue
+                    step = step._replace(
+                        path=changing.suffixed(self._view, self._store, step.path, step.row.id)
                     )
-                    del self.steps[place]
-                    return self._make_room()
-                self.steps[place] = Step(
-                    row, path := changing.suffixed(view, self._store, path, row.id), data
-                )
-            claimed.add(key(path))
-        return None
+                claimed.update([key(step.path)] * step.arrives)
+                self.steps.append(step)
+            # A node that cannot move keeps a path that another may have counted on.
+            if len(self.steps) == len(steps):
+                return
 
     def _reverse_attachments(self) -> None:
         store, target = self._store, self._target

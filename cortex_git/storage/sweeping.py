@@ -56,9 +56,13 @@ def sweep(location: Location, git: Git) -> None:
         for pack in list(folder.glob("objects/pack/*.pack")):
             if not pack.with_suffix(".idx").exists():
                 _remove(pack)
-    if location.state_dir.exists():
-        _remove(location.state_dir)
+    forget(location)
     unfinished(location).unlink(missing_ok=True)
+
+
+def forget(location: Location) -> None:
+    """Drop every index of ours. Their free pages hold even text that was never committed."""
+    _remove(location.state_dir)
 
 
 def _remove(path: Path) -> None:
@@ -66,7 +70,7 @@ def _remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         # Windows does not delete a read-only file.
-        if os.name == "nt":
+        if os.name == "nt" and path.exists():
             path.chmod(stat.S_IWRITE)
         path.unlink(missing_ok=True)
 

@@ -30,6 +30,12 @@ def test_each_line_has_its_version_writer_and_time(kb):
         kb.blame("plan", at="2023")
 
 
+def test_an_append_is_not_blamed_for_the_line_before_it(kb):
+    commit(kb.root, {"a.md": "mine"})
+    kb.update_node("a", append="theirs")
+    assert [(each.text, each.version) for each in kb.blame("a") if each.text] == [("mine", 1), ("theirs", 2)]
+
+
 @pytest.mark.parametrize(
     ("data", "texts"), [(b"", []), (b"\xef\xbb\xbfa\r\n\r\n", ["a", ""]), (b"\xff\0\x0c\n", ["\ufffd\0\x0c"])]
 )

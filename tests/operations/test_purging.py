@@ -159,6 +159,7 @@ def test_the_remote_is_updated_as_told_and_an_old_clone_cannot_bring_it_back(kb,
         git(kb.root, *shlex.split(command)[1:])
     with Cortex.open(tmp_path / "old") as old:
         old.create_node("Unpushed")
+        git(old.root, "update-ref", "refs/cortex/before-replay-1", "HEAD")
         with pytest.raises(CortexError, match="purge"):
             old.sync()
         old.sync(replay=True)
@@ -189,10 +190,15 @@ def test_what_cannot_be_reached_is_named(kb):
     assert left.startswith("config") and traces(kb.root) == [".git/config"]
 
 
-def test_a_text_that_is_nowhere_changes_nothing(kb):
+def test_a_text_that_only_the_index_saw_goes_and_git_is_left_alone(kb):
     kb.create_node("Plan")
     log = git(kb.root, "reflog")
+    draft = write(kb.root, "draft.md", SECRET)
+    kb.query("draft")
+    draft.unlink()
+    assert traces(kb.root)
     assert not kb.purge(text=SECRET).found
+    assert traces(kb.root) == []
     assert git(kb.root, "reflog") == log
 
 

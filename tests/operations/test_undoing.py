@@ -162,6 +162,14 @@ def test_a_run_with_attachments_and_many_versions(kb):
     assert git(kb.root, "rev-parse", "HEAD^{tree}") == end
 
 
+def test_an_import_is_taken_back(kb, tmp_path):
+    start = git(kb.root, "rev-parse", "HEAD^{tree}")
+    write(tmp_path, "vault/a.md", "![[a.png]]\n"), write(tmp_path, "vault/a.png", b"\0")
+    kb.import_from(tmp_path / "vault")
+    kb.undo(of_run=kb.log()[0].run)
+    assert git(kb.root, "rev-parse", "HEAD^{tree}") == start
+
+
 def test_attachments_that_others_use_or_changed_stay(kb):
     run = commit(kb.root, {"a.md": "![](a.png)\n", "a.png": b"\0a", "b.png": b"\0b", ".hidden": "x"})
     kb.create_node("Mine", "![[a.png]]\n")

@@ -143,7 +143,9 @@ def _purge_plan(plan: PurgeReport) -> Iterator[Line]:
         yield [
             f"This rewrites {counted(plan.commits, 'commit')} and {counted(plan.messages, 'message')}, on:"
         ]
-        yield from _some(plan.refs)
+    elif plan.refs:
+        yield ["These copies of the old history will go:"]
+    yield from _some(plan.refs)
     yield [
         "Reflogs, unreachable objects and the index will be dropped. ",
         Span("This cannot be undone.", "error"),
@@ -207,8 +209,10 @@ def purge(node: str | None, text: str | None, yes: bool, dry_run: bool, as_json:
     kb, secret = open_base(), _secret(text)
     plan = kb.purge(node, text=secret, dry_run=True, **write)
     if not plan.found:
+        # The index may still remember it from an edit that was never recorded.
+        plan = kb.purge(text=secret, **write) if not dry_run else plan
         report(plan, as_json, _not_reached(plan))
-        notice("Nothing was purged: the repository does not hold that text.")
+        notice("No commit, object or file that git sees holds that text.")
     elif dry_run:
         report(plan, as_json, _purge_plan(plan))
     else:
