@@ -13,6 +13,7 @@ BOM = b"\xef\xbb\xbf"
 # Left for `re` to compile on first use: most commands import this module and parse nothing.
 _OPENING = rb"---[ \t]*\r?\n"
 _CLOSING = rb"\n(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)"
+_RETURNS = rb"(?:\xef\xbb\xbf)?---[ \t]*+\r[^\n]*?\r(?:---|\.\.\.)[ \t]*+(?![^\r\n])"
 _HEADING = (
     rb"(?:[ \t]*+\r?\n)*+ {0,3}+(?:#[ \t]++([^\r\n]{1,4096}+)(?![^\r\n])"
     rb"|(?![-*+][ \t]|#+[ \t]|[>< \t]|```|~~~)([^\r\n]{1,4096}+)\r?\n {0,3}=+[ \t]*(?![^\r\n]))"
@@ -59,7 +60,7 @@ def parse(data: bytes) -> Note:
     title = labels.get("title")
     if title is None and (span := heading(data, body_start)):
         title = decode(data[span[0] : span[1]])
-    problem = _unreadable(data) or (header.problem if header else None)
+    problem = _unreadable(data) or (header.problem if header else unread_header(data))
     return Note(labels.get("id"), title, labels.get("status"), tags, aliases, metadata, body_start, problem)
 
 
@@ -76,6 +77,13 @@ def split(data: bytes) -> tuple["Header | None", int, int, int]:
         if header := read(data[opening.end() : closing.start() + 1]):
             return header, opening.end(), closing.start() + 1, closing.end()
     return None, start, start, start
+
+
+def unread_header(data: bytes) -> str | None:
+    """The problem of a file whose frontmatter has the line ends of the classic Mac OS, which git takes for one line."""
+    if data.startswith((b"---", BOM)) and re.match(_RETURNS, data):
+        return "line 1: the frontmatter's lines end in CR alone; save the file with LF or CRLF"
+    return None
 
 
 def heading(data: bytes, body_start: int) -> tuple[int, int] | None:

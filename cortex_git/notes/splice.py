@@ -8,7 +8,7 @@ from typing import Any
 from cortex_git.errors import LimitExceeded, UnreadableNode
 from cortex_git.limits import FRONTMATTER_BYTES
 from cortex_git.notes.header import RESERVED, TOO_LARGE, Header, Item, field_name
-from cortex_git.notes.parse import BOM, parse, split, tag_name
+from cortex_git.notes.parse import BOM, parse, split, tag_name, unread_header
 from cortex_git.notes.values import block, checked, fingerprint, inline, is_flat
 
 
@@ -58,7 +58,7 @@ def remove_field(data: bytes, key: str) -> bytes:
         return data
     expected = fields(data)
     expected.pop(name, None)
-    if not text:
+    if not (text or expected):
         return with_content(BOM if data.startswith(BOM) else b"", data[split(data)[3] :], line_end(data))
     if not text.strip():
         text = text.partition("\n")[2]
@@ -89,7 +89,7 @@ def refuse_utf16(data: bytes) -> None:
 
 def _header(data: bytes) -> Header:
     refuse_utf16(data)
-    header = split(data)[0] or Header("", (), None)
+    header = split(data)[0] or Header("", (), unread_header(data))
     if header.problem:
         raise UnreadableNode(
             f"the fields cannot be changed: {header.problem}", "repair the frontmatter with `cortex edit`"

@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import IO, cast
 
 from cortex_git import limits
-from cortex_git.errors import LimitExceeded, StorageError
-from cortex_git.storage.git import Git, Process, feed
+from cortex_git.errors import LimitExceeded
+from cortex_git.storage.git import Git, Process, feed, missing
 
 # So many requests fit in any system's pipe, and need no thread to write them.
 _FEW = 48
@@ -83,10 +83,7 @@ def _reply(pipe: IO[bytes], blob: str) -> bytes | None:
             left -= len(data)
         if pipe.read(1):
             return data if size <= limits.NODE_BYTES else None
-    raise StorageError(
-        f"git's object {blob} is missing or damaged",
-        "`git fsck` lists the damage; another clone can supply the object",
-    )
+    raise missing(blob)
 
 
 def _stop(process: Process) -> None:

@@ -54,7 +54,7 @@ class Git:
         inherited = {name: value for name, value in os.environ.items() if name not in _INHERITED}
         return {**inherited, **_FIXED, **self._extra}
 
-    def start(self, *args: str, env: Mapping[str, str] | None = None) -> Process:
+    def start(self, *args: str, env: Mapping[str, str] | None = None, apart: bool = False) -> Process:
         try:
             return subprocess.Popen(
                 ["git", *args],
@@ -63,6 +63,7 @@ class Git:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
+                start_new_session=apart,
             )
         except FileNotFoundError as error:
             if error.filename not in (None, "git"):
@@ -71,6 +72,10 @@ class Git:
 
     def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         return finish(self.start(*args, env=env), stdin)
+
+    def change(self, *args: str) -> None:
+        """Run a brief command that takes a lock of git's, where a kill of our process group cannot strand it."""
+        finish(self.start(*args, apart=True))
 
     def ask(self, *args: str) -> str | None:
         """The one-line answer of a command that fails to say no."""
@@ -122,7 +127,15 @@ def feed(process: Process, chunks: Iterable[bytes], *, close: bool = False) -> t
 def failure(complaint: bytes) -> StorageError:
     lines = [line.strip() for line in complaint.decode(errors="replace").splitlines() if line.strip()]
     cause = next((line for line in lines if line.startswith(("fatal:", "error:"))), "it was stopped")
+    full = any(sign in complaint for sign in (b"No space left", b"Out of diskspace", b"quota exceeded"))
     return StorageError(
         f"git failed: {cause.split(': ', 1)[-1]}",
-        "`git status` and `git fsck` in the base say more about what is wrong",
+        "free some space on the disk" if full else "`git status` and `git fsck` in the base say more",
+    )
+
+
+def missing(name: str) -> StorageError:
+    return StorageError(
+        f"git's object {name} is missing or damaged",
+        "`git fsck` lists the damage; another clone can supply the object",
     )

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from cortex_git.errors import CortexError
+from cortex_git.errors import CortexError, LimitExceeded
 from cortex_git.storage import files
 from cortex_git.storage.blobs import blob_id
 
@@ -19,7 +19,7 @@ _FINE_TICK = 50_000
 class HandEdit(NamedTuple):
     """A file's new bytes; with no blob, its deletion or the `problem` that keeps it from being recorded.
 
-    `settled` is false if it was saved too recently for its stamp to be trusted.
+    `settled` is false if its stamp cannot be trusted, as when it was saved a moment ago.
     """
 
     blob: str | None = None
@@ -39,9 +39,12 @@ def read(
             return HandEdit() if committed else None
         data = to_git(path, found.data)
     except CortexError as error:
-        return HandEdit(problem=error.message.removeprefix(f"{path} "))
+        # Any cause but the file's size, such as a filter, can go away while the file stays as it is.
+        return HandEdit(
+            problem=error.message.removeprefix(f"{path} "), settled=isinstance(error, LimitExceeded)
+        )
     except OSError as error:
-        return HandEdit(problem=f"cannot be read: {error.strerror}")
+        return HandEdit(problem=f"cannot be read: {error.strerror}", settled=False)
     if committed in (blob := blob_id(data), blob_id(found.data)):
         return None
     tick = _FINE_TICK if found.changed % 10_000 else _COARSE_TICK

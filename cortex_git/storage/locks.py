@@ -6,15 +6,17 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from cortex_git.errors import Busy
+from cortex_git.storage import bystanders
 from cortex_git.storage.location import Location
 
 # Long enough for another process to build the index of a very large base.
 OUR_PATIENCE = 600.0
 GIT_PATIENCE = 3.0
+_QUEUE_PATIENCE = 1.0
 _SIGNATURE = b"held by cortex\n"
 
 
@@ -23,27 +25,20 @@ class Locks:
 
     def __init__(self, location: Location) -> None:
         self._ours = location.git_dir / "cortex-lock"
+        self._queue = location.git_dir / "cortex-queue"
+        self._work = location.work
         self._claim = location.git_dir / "cortex-claim"
         self._git_lock = location.git_dir / "index.lock"
         self._holding_git = False
 
     @contextmanager
     def ours(self) -> Iterator[None]:
-        # An empty database is a lock on every system, and SQLite is loaded already.
-        deadline = time.monotonic() + OUR_PATIENCE
-        with closing(sqlite3.connect(self._ours, timeout=0, isolation_level=None)) as connection:
-            while True:
-                try:
-                    connection.executescript("PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE")
-                    break
-                except sqlite3.DatabaseError as error:
-                    if error.sqlite_errorcode in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
-                        os.truncate(self._ours, 0)
-                    elif error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                        raise
-                if time.monotonic() > deadline:
+        with ExitStack() as held:
+            # Whoever is next holds the queue, so a busy writer cannot take the lock again and again. The queue
+            # is only a courtesy: one who is suspended in it must not stop the rest.
+            with _exclusive(self._queue, _QUEUE_PATIENCE):
+                if not held.enter_context(_exclusive(self._ours, OUR_PATIENCE)):
                     raise Busy("another cortex process has held this base for ten minutes", "stop it")
-                time.sleep(0.003)
             yield
 
     @contextmanager
@@ -56,6 +51,7 @@ class Locks:
             self._take()
             self._holding_git = True
             yield
+            bystanders.outwait(self._work)
         finally:
             self._holding_git = False
             self.release_gits()
@@ -89,6 +85,29 @@ class Locks:
             # FAT and some shared drives have no hard links.
             with open(self._git_lock, "xb") as file:
                 file.write(_SIGNATURE)
+
+
+@contextmanager
+def _exclusive(file: Path, patience: float) -> Iterator[bool]:
+    """Hold a lock, and say whether it came in time. An empty database is one on every system."""
+    deadline = time.monotonic() + patience
+    with closing(sqlite3.connect(file, timeout=0, isolation_level=None)) as connection:
+        while not (taken := _try(connection, file)) and time.monotonic() < deadline:
+            time.sleep(0.002)
+        yield taken
+
+
+def _try(connection: sqlite3.Connection, file: Path) -> bool:
+    try:
+        # The change is never committed. It fails on a read-only file, where SQLite only pretends to lock.
+        connection.executescript("PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE; PRAGMA user_version = 1")
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+            os.truncate(file, 0)
+        elif error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        return False
+    return True
 
 
 def wait_for(lock: Path) -> None:

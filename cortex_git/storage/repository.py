@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import errno
 import os
+import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import wraps
+from typing import NamedTuple, ParamSpec, TypeVar
 
 import pygit2
 from pygit2.enums import FileMode, FilterMode, RepositoryOpenFlag, RepositoryState
 
 from cortex_git import when
-from cortex_git.errors import InvalidPath, StorageError, WriteRefused
+from cortex_git.errors import InvalidPath, WriteRefused
 from cortex_git.storage import trailers
-from cortex_git.storage.git import Git, raw, text
+from cortex_git.storage.git import Git, failure, missing, raw, text
 from cortex_git.storage.history import SECOND, Commit
 from cortex_git.storage.location import Location
 from cortex_git.storage.trailers import Message
@@ -23,6 +26,11 @@ REGULAR = int(FileMode.BLOB)
 # From this many blobs on, one pack and one fsync beat a file and an fsync for each.
 _PACKED = 100
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+_VANISHED = os.strerror(errno.ENOENT)
+_TRIES = 5
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 pygit2.settings.enable_fsync_gitdir(True)
 
@@ -49,9 +57,25 @@ def translated() -> Iterator[None]:
     try:
         yield
     except pygit2.GitError as error:
-        raise StorageError(
-            f"git failed: {error}", "`git status` and `git fsck` in the base say more"
-        ) from error
+        if "unsupported mandatory extension" in str(error):
+            raise WriteRefused(
+                "git's index is sparse or split, and cortex writes only to an ordinary one",
+                "set index.sparse and core.splitIndex to false, and run `git update-index --no-split-index`",
+            ) from error
+        raise failure(f"fatal: {error}".encode()) from error
+
+
+def _persistent(write: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Write objects again if that fails: `git gc` removes the empty folder that libgit2 has just made for one."""
+
+    @wraps(write)
+    def persist(*args: Arguments.args, **options: Arguments.kwargs) -> Result:
+        for _ in range(_TRIES):
+            with suppress(OSError, KeyError, pygit2.GitError):
+                return write(*args, **options)
+        return write(*args, **options)
+
+    return persist
 
 
 class Repository:
@@ -86,7 +110,7 @@ class Repository:
     def entry(self, commit: str | None, path: str) -> Entry | None:
         if commit is None:
             return None
-        tree = self.libgit2[commit].peel(pygit2.Tree)
+        tree = self._object(commit).peel(pygit2.Tree)
         if self._prefix + path not in tree:
             return None
         found = tree[self._prefix + path]
@@ -106,7 +130,12 @@ class Repository:
         return moves
 
     def read(self, blob: str) -> bytes:
-        return self.libgit2[blob].read_raw()
+        return self._object(blob).read_raw()
+
+    def _object(self, name: str) -> pygit2.Object:
+        if (found := self.libgit2.get(name)) is None:
+            raise missing(name)
+        return found
 
     def is_ignored(self, path: str) -> bool:
         return self.libgit2.path_is_ignored(self._prefix + path)
@@ -118,6 +147,7 @@ class Repository:
     def to_disk(self, path: str, data: bytes) -> bytes:
         return self._convert(path, data, FilterMode.TO_WORKTREE)
 
+    @translated()
     def _convert(self, path: str, data: bytes, direction: FilterMode) -> bytes:
         # libgit2 would skip these silently, and so commit the plain text of an encrypted file.
         for attribute in ("filter", "working-tree-encoding"):
@@ -129,6 +159,7 @@ class Repository:
         filters = self.libgit2.load_filter_list(self._prefix + path, direction)
         return filters.apply_to_buffer(data) if filters and data else data
 
+    @_persistent
     def add_blobs(self, contents: Sequence[bytes]) -> None:
         if len(contents) < _PACKED:
             for content in contents:
@@ -138,9 +169,10 @@ class Repository:
         for _ in self._git.fields("-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", stdin=stream):
             pass
 
+    @_persistent
     def commit(self, parents: Sequence[str], entries: Mapping[str, Entry | None], message: Message) -> Commit:
         """Write a commit that is its first parent with these entries changed. No branch moves."""
-        base = self.libgit2[parents[0]].peel(pygit2.Tree) if parents else None
+        base = self._object(parents[0]).peel(pygit2.Tree) if parents else None
         tree = self._tree(base, {self._prefix + path: entry for path, entry in entries.items()})
         now = when.now()
         dated = now if message.time is None else message.time
@@ -193,21 +225,24 @@ class Repository:
         offset = time.localtime(seconds).tm_gmtoff // 60
         return pygit2.Signature(known("name", "cortex"), known("email", "cortex@localhost"), seconds, offset)
 
-    def move_branch(self, branch: str, old: str | None, new: str, reason: str) -> bool:
-        """Compare and swap. False if someone else moved the branch or HEAD, or holds its lock."""
+    def move_branch(
+        self, branch: str, old: str | None, new: str, reason: str, first: Callable[[], None] = lambda: None
+    ) -> bool:
+        """Compare and swap. False if someone else moved the branch or HEAD, or holds its lock.
+
+        `first` is called once no one else can come between.
+        """
         references = self.libgit2.references
-        if references["HEAD"].target != branch:
-            return False
-        reference = references.get(branch)
-        if (reference and str(reference.target)) != old:
-            return False
-        try:
-            if reference is None:
-                references.create(branch, new)
-            else:
-                reference.set_target(new, f"cortex: {reason}")
-        except (pygit2.GitError, OSError, ValueError) as error:
-            if any(sign in str(error) for sign in ("lock", "does not match", "already exists")):
+        with self.libgit2.transaction() as transaction:
+            try:
+                transaction.lock_ref(branch)
+            except (pygit2.GitError, OSError, KeyError) as error:
+                if re.search(f"failed to lock file|{os.strerror(errno.EEXIST)}|{_VANISHED}", str(error)):
+                    return False
+                raise
+            reference = references.get(branch)
+            if references["HEAD"].target != branch or (reference and str(reference.target)) != old:
                 return False
-            raise
+            first()
+            transaction.set_target(branch, new, message=f"cortex: {reason}")
         return True

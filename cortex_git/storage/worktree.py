@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from cortex_git.errors import Busy, StorageError
+from cortex_git.errors import StorageError
 from cortex_git.storage.git import Git, finish, is_unicode, text
 from cortex_git.storage.location import Location
 
@@ -64,6 +64,17 @@ def copy_staging(source: Path, target: Path) -> None:
     os.utime(target, ns=(facts.st_atime_ns, facts.st_mtime_ns))
 
 
+def _is_intact(file: Path) -> bool:
+    """Whether an index of git's has its checksum. Git does not look, and reads garbage from one that is cut."""
+    import hashlib
+
+    data = file.read_bytes()
+    return data.startswith(b"DIRC") and any(
+        data[-size:] in (bytes(size), hashlib.new(name, data[:-size], usedforsecurity=False).digest())
+        for name, size in (("sha1", 20), ("sha256", 32))
+    )
+
+
 class WorkTree:
     def __init__(self, location: Location, git: Git) -> None:
         self._location = location
@@ -74,12 +85,12 @@ class WorkTree:
     def scan(self) -> Scan:
         return self.start_scan()()
 
-    def start_scan(self, tries: int = 20) -> Callable[[], Scan]:
+    def start_scan(self, tries: int = 20, *, copied: bool = True) -> Callable[[], Scan]:
         """Set `git status` going, and give the function that waits for its answer."""
         staging = stamp(self.staging_file)
         settled = not self.journal_file.exists()
         # Git saves what it learns of unchanged files. In a copy, that locks and alters nothing of the user's.
-        copy = self._copy(staging)
+        copy = self._copy(staging) if copied else None
         env = {"GIT_INDEX_FILE": str(copy)} if copy else {}
         # Git compares whole seconds, so what it learns of a file in the second of its change is not safe to keep.
         if not copy or time.time() < self.staging_file.stat().st_mtime + 1:
@@ -96,18 +107,18 @@ class WorkTree:
             try:
                 report = finish(process)
             except StorageError:
-                if not (copy and tries):
+                if not copy:
+                    self._check_staging()
                     raise
-                # The copy is as disposable as the rest of our index.
-                copy.unlink(missing_ok=True)
-                return self.start_scan(0)()
+                # The copy is as disposable as the rest of our index, and the disk may have no room for it.
+                with suppress(OSError):
+                    copy.unlink()
+                return self.start_scan(tries, copied=False)()
             if stamp(self.staging_file) == staging and (copy is None or copy.exists()):
                 return _parse(report, prefix, staging, settled)
             if tries:
-                return self.start_scan(tries - 1)()
-            if copy is None or copy.exists():
-                return _parse(report, prefix, staging, settled=False)
-            raise Busy("git keeps changing this repository", "try again when it is done")
+                return self.start_scan(tries - 1, copied=copied and tries > 1)()
+            return _parse(report, prefix, staging, settled=False)
 
         return wait
 
@@ -124,6 +135,22 @@ class WorkTree:
     def still_holds(self, scan: Scan) -> bool:
         """Whether no write of ours or of git's has come between the scan and now."""
         return scan.settled and stamp(self.staging_file) == scan.staging
+
+    def copy_for_writing(self, staging: str, target: Path) -> None:
+        """Copy git's index, by way of our copy if that is sound, since it has learnt which files are unchanged."""
+        with suppress(FileNotFoundError):
+            copy_staging(self.seen_file(staging), target)
+            if _is_intact(target):
+                return
+        self._check_staging()
+        copy_staging(self.staging_file, target)
+
+    def _check_staging(self) -> None:
+        if self.staging_file.exists() and not _is_intact(self.staging_file):
+            raise StorageError(
+                f"git's index {self.staging_file} is damaged",
+                "delete that file and run `git reset`, which changes no note",
+            )
 
     def seen_file(self, staging: str) -> Path:
         """Our copy of git's index as it was with this stamp."""
