@@ -55,12 +55,11 @@ class Sharing(OpenBase):
         `replay` accepts a rewritten history, and puts the unpushed changes on top of it. A remote that is silent
         for `timeout` seconds raises `RemoteUnreachable`. `prompt` lets git ask for a login on the terminal.
         """
-        from cortex_git.operations import reading, syncing
+        from cortex_git.operations import syncing
 
         url = None if remote is None else os.fspath(remote)
         done, upstream = syncing.sync(self._store, url, replay=replay, timeout=timeout, prompt=prompt)
-        conflicts = reading.status(self._store).conflicts
-        return SyncReport(done.pulled, done.unpushed, conflicts, done.left_out, upstream)
+        return SyncReport(done.pulled, done.unpushed, done.conflicts, done.left_out, upstream)
 
     def resolve(
         self,

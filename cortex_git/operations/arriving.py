@@ -71,10 +71,12 @@ def _make_room(write: Write, move: Move, leaving: Collection[str]) -> Move:
         absent_by_choice = path in write.scan.dirty or _is_on(store, "core.sparseCheckout")
         return move._replace(old=None) if absent_by_choice else move
     ignored = not move.old and naming.key(path) not in leaving and store.repository.is_ignored(path)
-    if not (ignored or path in write.scan.dirty) or store.writer.holds(path, move.new):
+    if not (ignored or path in write.scan.dirty) or any(
+        store.writer.holds(path, entry) for entry in (move.old, move.new)
+    ):
         return move
-    if "/." in f"/{path}":
-        # Settings and the like are never recorded, so the local copy can stay and harm no one.
+    if move.new is None or "/." in f"/{path}":
+        # Nothing arrives here, or a hidden file does; those are never recorded, so ours can stay and harm no one.
         return move._replace(on_disk=True)
     # A note that was kept out of git must not get a name under which it would be recorded.
     name = f"{path}.txt" if naming.is_node(path) else path

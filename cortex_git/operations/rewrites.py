@@ -92,7 +92,7 @@ def _reached(store: Store, tips: Collection[str], known: str | None) -> list[lis
 def _past_tips(store: Store, link: Link) -> set[str]:
     """Everywhere that the remote's branch is known to have been, whoever fetched it."""
     git = store.repository.libgit2
-    tips = set(str(git.config[_key(link)]).split() if _key(link) in git.config else ())
+    tips = set(str(git.config[link.rewritten_key]).split() if link.rewritten_key in git.config else ())
     if reference := git.references.get(link.upstream.tracking):
         tips.add(str(reference.target))
         tips.update(str(commit) for entry in reference.log() for commit in (entry.oid_old, entry.oid_new))
@@ -104,8 +104,4 @@ def _remember(store: Store, link: Link, tips: Collection[str]) -> None:
     if len(tips) > 1:
         tips = (store.git.ask("merge-base", "--independent", *sorted(tips)[:500]) or "").split()
     if tips:
-        git.config[_key(link)] = " ".join(tips)
-
-
-def _key(link: Link) -> str:
-    return f"branch.{link.local}.cortexRewritten"
+        git.config[link.rewritten_key] = " ".join(tips)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from cortex_git.errors import InvalidInput, WriteRefused
 from cortex_git.storage.git import Git, text
-from cortex_git.storage.remote import Network, Upstream, address
+from cortex_git.storage.remote import Network, Upstream, address, redacted
 
 
 def usual_branch(names: Sequence[str], default: str | None) -> str | None:
@@ -24,6 +24,8 @@ class Link:
         if head is None:
             raise WriteRefused("git's HEAD is detached", "return to a branch with `git switch`")
         self.local = head.removeprefix("refs/heads/")
+        # The setting that keeps the remote's tips from before a rewrite.
+        self.rewritten_key = f"branch.{self.local}.cortexRewritten"
         pairs = (line.partition("\n") for line in text(git.run("config", "-z", "--list")).split("\0"))
         self._config = {key: value for key, _, value in pairs}
         urls = {
@@ -36,7 +38,8 @@ class Link:
         if url in urls:
             name = url
         elif url is not None:
-            self._point(name, urls.get(name), address(url))
+            if self._point(name, urls.get(name), address(url)):
+                followed = None
         elif name not in urls:
             raise InvalidInput(
                 "this base has no remote to sync with", "give one with `cortex sync --remote URL`"
@@ -64,11 +67,19 @@ class Link:
     def _is_followed(self, branch: str) -> bool:
         """Whether another local branch stands for this one, which makes ours a side branch."""
         ref = f"refs/heads/{branch}"
-        merges = (value for key, value in self._config.items() if key.endswith(".merge"))
+        own = f"branch.{self.local}.merge"
+        merges = (value for key, value in self._config.items() if key.endswith(".merge") and key != own)
         return ref in merges or bool(self._git.ask("rev-parse", "--quiet", "--verify", ref))
 
-    def _point(self, name: str, old: str | None, url: str) -> None:
-        if old is None:
-            self._git.run("remote", "add", "--", name, url)
-        elif old != url:
-            self._git.run("remote", "set-url", "--", name, url)
+    def _point(self, name: str, old: str | None, url: str) -> bool:
+        """Give a remote its address. True if it is another repository, of which nothing is known yet."""
+        if old is not None and redacted(old).rstrip("/") == redacted(url).rstrip("/"):
+            if old != url:
+                self._git.run("remote", "set-url", "--", name, url)
+            return False
+        if old is not None:
+            # Where the old one's branches stood would read as a rewrite of the new one's.
+            self._git.run("remote", "remove", "--", name)
+            self._git.ask("config", "--unset", self.rewritten_key)
+        self._git.run("remote", "add", "--", name, url)
+        return True
