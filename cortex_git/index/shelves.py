@@ -229,7 +229,7 @@ def _tokens(path: str, data: bytes, note: Note) -> tuple[str, int]:
     body = words(decode(data[0 if note.problem else note.body_start :]))
     plain = [word for part in others for word in part] + body
     counts = Counter(stems(plain))
-    for each in set(stems([word for label in labels for word in label])):
+    for each in dict.fromkeys(stems([word for label in labels for word in label])):
         counts[each] += _LABEL_WEIGHT
     ordered = " _ ".join(map(" ".join, (*labels, *others, body)))
     counted = " ".join([f"_{each}_{count if count < _MOST else _MOST}" for each, count in counts.items()])
