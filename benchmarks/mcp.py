@@ -40,7 +40,6 @@ _TIL_QUESTIONS = {
     "how can I amend the author of the previous commit?": "amend-author-of-previous-commit",
     "how do I add only tracked files from a directory?": "add-only-tracked-files-from-a-directory",
 }
-_LARGE = 10_315
 _PAST = "2022-06"
 
 
@@ -54,7 +53,9 @@ class Case(NamedTuple):
 def _search_case(query: str, words: Sequence[str], texts: Mapping[str, str]) -> Case:
     """A right answer names a note that has one of the words, whatever its ranking."""
     wanted = re.compile(rf"(?i)\b(?:{'|'.join(words)})")
-    return Case(query, [Path(path).name for path, text in texts.items() if wanted.search(text)])
+    stems = [Path(path).stem for path, text in texts.items() if wanted.search(text)]
+    # Basic Memory ends a line with a note's stem, where the others give its file's name.
+    return Case(query, [stem + end for stem in stems for end in (".md", "\n")])
 
 
 def _cases(notes: Path, searches: Callable[[Mapping[str, str]], list[Case]]) -> dict[str, list[Case]]:
@@ -243,9 +244,9 @@ def _on_til(into: Path, names: Sequence[str], rounds: int) -> list[Figure]:
     return figures
 
 
-def _on_generated(into: Path, names: Sequence[str], rounds: int) -> list[Figure]:
+def _on_generated(into: Path, nodes: int, names: Sequence[str], rounds: int) -> list[Figure]:
     figures: list[Figure] = []
-    notes, label = bases.generate(into, _LARGE), f"{_LARGE:,} notes"
+    notes, label = bases.generate(into, nodes), f"{nodes:,} notes"
     # The first thirty words are grammar, which every note has.
     content = set(bases.vocabulary()[30:])
     cases = _cases(
@@ -266,13 +267,15 @@ def _on_generated(into: Path, names: Sequence[str], rounds: int) -> list[Figure]
 
 def _measure(quick: bool, names: Sequence[str]) -> list[Figure]:
     figures: list[Figure] = []
-    rounds = 3 if quick else 5
+    rounds = 1 if quick else 5
     with tempfile.TemporaryDirectory() as folder:
         try:
             figures += _on_til(Path(folder), [name for name in names if name != "reference"], rounds)
         except Unavailable as reason:
             figures.append((f"til NOT MEASURED ({reason})", 0, ""))
-        return figures + _on_generated(Path(folder), [name for name in names if name == "reference"], rounds)
+        return figures + _on_generated(
+            Path(folder), 1000 if quick else 10_315, [name for name in names if name == "reference"], rounds
+        )
 
 
 def run(quick: bool) -> list[Figure]:

@@ -17,8 +17,11 @@ from benchmarks.bases import CACHE, Unavailable, clone_corpus
 from benchmarks.timing import once_ms
 
 HOME = CACHE / "peers"
-# Put before a command, this leaves it and its children no network but a loopback of their own.
-LOOPBACK_ONLY = ("unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
+# Put before a command, this leaves it and its children no network but a loopback, and ends them together.
+LOOPBACK_ONLY = (
+    *("unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"),
+    *("sh", "-c", 'ip link set lo up && exec "$@"', "sh"),
+)
 _PALINODE_PORT = 6340
 
 

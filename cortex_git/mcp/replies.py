@@ -15,7 +15,7 @@ from cortex_git.model import Node, NodeDiff, NodeVersion, to_json
 REPLY_BYTES = 19_000
 # More items than this never fit, so the library is not asked for them.
 MOST_ITEMS = 60
-_LABEL_BYTES = 600
+_LABEL_BYTES = 900
 _FIELDS_BYTES = 3_000
 _NOTICES_BYTES = 1_500
 
@@ -77,7 +77,7 @@ def _clipped(value: Any, room: int) -> Any:
 def _shape(record: object, body: str = "") -> tuple[dict[str, Any], list[str]]:
     """A record's JSON form with every value but `body` kept short, and the keys at which that cut something."""
     whole = to_json(record)
-    if not body and _size(whole) <= 2 * _LABEL_BYTES:
+    if not body and _size(whole) <= _LABEL_BYTES:
         return whole, []
     short = {
         key: _clipped(value, _FIELDS_BYTES if isinstance(value, dict) else _LABEL_BYTES)
@@ -88,8 +88,9 @@ def _shape(record: object, body: str = "") -> tuple[dict[str, Any], list[str]]:
 
 
 def _too_long(keys: Sequence[str]) -> list[str]:
-    cut = ", ".join(dict.fromkeys(keys))
-    return [f"cut for length: {cut}; memory_show with raw=true reads a node's whole file"] if cut else []
+    elsewhere = {"message": "`git show COMMIT` has all of it", "spans": "memory_history lists every version"}
+    in_file = "memory_show with raw=true reads the whole file"
+    return [f"cut for length: {key}; {elsewhere.get(key, in_file)}" for key in dict.fromkeys(keys)]
 
 
 def _paged(shape: dict[str, Any], body: str, offset: int, words: Words, again: str) -> Reply:

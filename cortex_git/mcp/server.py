@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import signal
 from importlib.metadata import version
 from typing import Any
 
@@ -14,7 +16,15 @@ from cortex_git.mcp.connection import Connection
 
 
 def serve(connection: Connection) -> None:
-    """Answer until the client closes our standard input."""
+    """Answer until the client closes our standard input, or a signal ends the process."""
+
+    def stop(number: int, frame: object) -> None:
+        connection.close()
+        # An ordinary exit would wait for the thread that is reading standard input.
+        os._exit(128 + number)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
     try:
         anyio.run(_serve, server_for(connection))
     except* BrokenPipeError:

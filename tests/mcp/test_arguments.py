@@ -59,6 +59,8 @@ def test_metadata_is_set_and_removed(agent):
 
 
 def test_frontmatter_in_content_is_merged(agent, kb):
+    assert agent("add", title="B", tags="b", content="---\ntags: [a]\n---\n")["tags"] == ["a", "b"]
+    assert agent("update", id="B", append="---\nowner: ops\n---\nText")["metadata"] == {"owner": "ops"}
     made = agent("add", title="A", content="---\nowner: ops\ntags: [x]\n---\nOne.\n")
     node = agent("update", id="A", content="---\nid: other\nstatus: done\n---\nTwo.\n")
     assert (node["id"], node["tags"], node["status"], node["content"]) == (

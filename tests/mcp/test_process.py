@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import tomllib
@@ -53,6 +54,13 @@ def test_it_answers_and_leaves_while_a_call_waits(server, kb):
         assert len(ask(server, "tools/list")["tools"]) == 12
         server.stdin.close()
         assert server.wait(30) == 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one child")
+def test_ctrl_c_ends_it(server):
+    ask(server, "initialize", **HELLO)
+    server.send_signal(signal.SIGINT)
+    assert server.wait(30) == 130
 
 
 def test_only_protocol_is_printed_and_a_nameless_client_is_unknown(server, kb):
