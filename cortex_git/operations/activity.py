@@ -11,7 +11,6 @@ from typing import NamedTuple
 from cortex_git import when
 from cortex_git.errors import InvalidInput
 from cortex_git.index import names, shelves
-from cortex_git.index.memo import remembered
 from cortex_git.index.schema import FOREVER
 from cortex_git.index.view import View
 from cortex_git.operations.reading import window
@@ -37,7 +36,7 @@ class Bar(NamedTuple):
 class Position(NamedTuple):
     """A moment's place in time, how many nodes it has, and the nearest changes on each side, oldest first.
 
-    `instant` is None for the present. For a `commit` it is when that was made.
+    `instant` is None for the present. For a `commit` it is when that was made. `head` is the base's newest commit.
     """
 
     instant: datetime | None
@@ -45,6 +44,7 @@ class Position(NamedTuple):
     nodes: int
     earlier: list[datetime]
     later: list[datetime]
+    head: str | None
 
 
 class Run(NamedTuple):
@@ -69,19 +69,13 @@ class Run(NamedTuple):
 def histogram(view: View, bars: int) -> list[Bar]:
     if not isinstance(bars, int) or not 0 < bars <= 10_000:
         raise InvalidInput(f"a histogram cannot have {bars!r} bars", "give from 1 to 10,000")
-
-    def count() -> list[tuple[int, str, int, int, int]]:
-        first, last = (
-            view.db.value(f"SELECT {end}(valid_from) FROM versions") or 0 for end in ("min", "max")
-        )
-        sql = f"""
-            SELECT (valid_from - ?) / ?, c.created_by, count(*), min(valid_from), max(valid_from)
-            FROM {_VERSIONS} GROUP BY 1, 2 ORDER BY 1, 2
-        """
-        return view.db.execute(sql, (first, (last - first) // bars + 1)).fetchall()
-
+    start, end = (view.db.value(f"SELECT {each}(valid_from) FROM versions") or 0 for each in ("min", "max"))
+    sql = f"""
+        SELECT (valid_from - ?) / ?, c.created_by, count(*), min(valid_from), max(valid_from)
+        FROM {_VERSIONS} GROUP BY 1, 2 ORDER BY 1, 2
+    """
     found: dict[int, Bar] = {}
-    for place, writer, versions, *ends in remembered(view.db, ("histogram", bars), count):
+    for place, writer, versions, *ends in view.db.execute(sql, (start, (end - start) // bars + 1)):
         first, last = map(when.to_datetime, ends)
         bar = found.get(place, Bar(place, first, last, {}))
         found[place] = Bar(
@@ -107,7 +101,7 @@ def position(view: View, at: when.When | None) -> Position:
         for side in (("<=", "DESC"), (">", "ASC"))
     )
     exact = None if instant is None else when.to_datetime(instant)
-    return Position(exact, moment.commit, view.count(moment), earlier, later)
+    return Position(exact, moment.commit, view.count(moment), earlier, later, view.db.get("head"))
 
 
 def runs(view: View, at: when.When | None, created_by: str | None, limit: int, offset: int) -> list[Run]:

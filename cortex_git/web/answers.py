@@ -63,7 +63,7 @@ def recent(kb: Cortex, at: str | None = None) -> Answer:
     latest: dict[str, NodeVersion] = {}
     for each in kb.log(until=at, limit=5 * _PAGE):
         latest.setdefault(each.id, each)
-    shown = "change", "created_by", "valid_from"
+    shown = "change", "created_by", "author", "valid_from"
     return {"items": [_label(each) | _part(each, *shown) for each in latest.values()][:_PAGE]}
 
 
@@ -75,15 +75,16 @@ def note(kb: Cortex, node: str, at: str | None = None) -> Answer:
     (last,) = kb.get_node_history(lasting, limit=1)
     is_old = (found.version, found.commit) != (last.version, last.commit)
     # A version on a branch that HEAD does not reach has no number of its own.
-    wanted = found.version if found.valid_until else found.commit or found.version
+    handle = found.version if found.valid_until else found.commit or found.version
     targets = kb.link_targets(lasting, at=at)
     return {
         "id": lasting,
         "version": _part(found, "id", "title", "path", "status", "tags", "version", "valid_from", "conflict")
         | _part(found, "created_by", "author", "run", "commit", "metadata"),
-        "html": rendering.render(found.raw, targets),
+        "handle": handle,
+        "html": rendering.render(found.raw, tuple(targets)),
         "is_cut": len(found.raw) > rendering.MOST_BYTES,
-        "restore": shell.restore(kb.root, lasting, wanted) if is_old else None,
+        "restore": shell.restore(kb.root, lasting, handle) if is_old else None,
     }
 
 

@@ -60,7 +60,8 @@ def application(kb: Cortex, token: str) -> ASGIApp:
         if (answer := answers.BY_NAME.get(request.path_params["name"])) is None:
             return PlainTextResponse("Not Found", 404)
         given = {name: value for name, value in request.query_params.items() if value}
-        _notices.set(heard := [])
+        heard: list[str] = []
+        _notices.set(heard)
         return _json(_call(answer, kb, given) | {"notices": list(dict.fromkeys(heard))})
 
     def attachment(request: Request) -> Response:

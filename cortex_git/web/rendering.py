@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import PurePosixPath
 from urllib.parse import quote, urlencode
 
@@ -57,7 +58,9 @@ def image_type(path: str) -> str | None:
     return IMAGE_TYPES.get(PurePosixPath(path).suffix.lower())
 
 
-def render(raw: bytes, targets: Sequence[LinkTarget]) -> str:
+# Most steps of the slider leave the open note as it is.
+@lru_cache(maxsize=4)
+def render(raw: bytes, targets: tuple[LinkTarget, ...]) -> str:
     """The HTML of a file's text, up to `MOST_BYTES`, given where its links lead.
 
     A link to a node becomes `?node=ID`, one to an attachment `attachment?path=PATH`, and a broken one a search,
@@ -122,7 +125,8 @@ def _marked(raw: bytes, targets: Sequence[LinkTarget]) -> str:
             edits[each.whole] = _wikilink(each, decode(raw[slice(*each.shown)]), targets[number], number)
         else:
             edits[each.start, each.end] = f"{_MARK}{number}"
-    parts, reached = [], note.body_start
+    parts: list[str] = []
+    reached = note.body_start
     for (start, end), new in sorted(edits.items()):
         if start >= reached:
             parts += decode(raw[reached:start]), new

@@ -42,7 +42,13 @@ export function go(changes, { replace = false } = {}) {
 }
 
 /** The changes that go to another moment. The graph marks what differs from `since`. */
-export const toMoment = (at, since = state.at || "now") => ({ at, since: state.node && since, pick: null, page: null });
+export const toMoment = (at, since = state.at || "now") => ({
+  at,
+  since: state.node && since,
+  pick: null,
+  page: null,
+  ...NO_RUN,
+});
 
 export const toNode = (node) => ({
   node,

@@ -100,7 +100,7 @@ function listed(title, links, end) {
       SIGNS[each.change],
       each[end]
         ? link(() => toNode(each[end].id), { "data-key": end + each[end].id }, each[end].title)
-        : h("span", { class: "broken", title: "It leads nowhere at this moment" }, each.text),
+        : [h("span", { class: "broken" }, each.text), h("small", {}, "leads nowhere")],
       each.relation && h("small", {}, each.relation),
     );
   const sorted = links.toSorted((a, b) => !a[end] - !b[end] || (a[end] ? byTitle(a[end], b[end]) : 0));

@@ -1,21 +1,21 @@
 // Keeps the page equal to its address: fetches all that a state shows, then draws it at once.
 
 import { hasChosen, loadActivity } from "./activity.js";
-import { NO_RUN, amend, follow, link, refreshLinks, state, toNode } from "./address.js";
+import { NO_RUN, amend, follow, link, refreshLinks, state, toMoment, toNode } from "./address.js";
 import { ask, askAfresh, forget } from "./api.js";
 import { byId, fill, h } from "./dom.js";
 import { loadNote, openNote } from "./note.js";
 import { failure, sentence } from "./parts.js";
 import { keepingPlace } from "./place.js";
 import { loadOverview, loadResults } from "./results.js";
-import { setTimeline, showPosition } from "./slider.js";
+import { setTimeline, showPosition, takeLikelyNext } from "./slider.js";
 
 const POLL_MS = 2000;
 
 let timeline;
+let present;
 let isPainting = false;
 let isStale = false;
-let stopped = null;
 
 function drawFailure(error) {
   if (error instanceof Error) reportError(error);
@@ -94,21 +94,25 @@ async function paint() {
     isPainting = false;
     document.body.ariaBusy = "false";
   }
+  // Its answers are kept, so the next step need only draw.
+  const next = takeLikelyNext();
+  if (next) load({ ...state, ...toMoment(next) });
 }
 
-/** Any write changes the timeline, so this is how the page learns of one. */
+/** Any write or save changes the present position, so this is how the page learns of one. */
 async function poll() {
   if (!timeline || (!document.hidden && !isPainting)) {
     try {
-      const latest = await askAfresh("timeline");
-      if (stopped || JSON.stringify(latest) !== JSON.stringify(timeline)) {
-        stopped = null;
+      const latest = JSON.stringify(await askAfresh("position"));
+      if (latest !== present) {
+        timeline = await askAfresh("timeline");
+        present = latest;
         forget();
-        setTimeline((timeline = latest));
+        setTimeline(timeline);
         paint();
       }
     } catch (error) {
-      stopped = error;
+      present = null;
       drawNotices([`${error.message}: ${error.hint}`]);
     }
   }

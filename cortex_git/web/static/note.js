@@ -12,7 +12,7 @@ const TABS = { Text: null, Changes: "diff", Blame: "blame" };
 
 let fieldsAreOpen = false;
 
-const back = () => link(() => toNode(null), { class: "back" }, "‹ All nodes");
+const back = () => link(() => toNode(null), { class: "back" }, "‹ Search and list");
 
 function fields(metadata) {
   const entries = Object.entries(metadata).filter(([, value]) => value !== null && value !== "");
@@ -20,7 +20,7 @@ function fields(metadata) {
   return h(
     "details",
     { open: fieldsAreOpen, toggle: ({ target }) => (fieldsAreOpen = target.open) },
-    h("summary", {}, entries.map(([name]) => name).join(", ")),
+    h("summary", {}, "Fields: ", entries.map(([name]) => name).join(", ")),
     h("dl", { class: "fields" }, entries.map(([name, value]) => [h("dt", {}, name), h("dd", {}, fieldText(value))])),
   );
 }
@@ -39,14 +39,23 @@ function heading({ version, restore }, history, shown) {
       h("time", {}, time(version.valid_from)),
       writer(version),
       run && link(run, {}, `run ${version.run}`),
-      !version.commit && h("span", { class: "chip alert" }, "not recorded yet"),
-      version.conflict && h("span", { class: "chip alert" }, "conflict"),
-      version.status && h("span", { class: "chip" }, version.status),
-      version.tags.map((tag) => h("span", { class: "chip" }, `#${tag}`)),
+      h(
+        "span",
+        { class: "chips" },
+        !version.commit && h("span", { class: "alert" }, "not recorded yet"),
+        version.conflict && h("span", { class: "alert" }, "conflict"),
+        version.status && h("span", {}, version.status),
+        version.tags.map((tag) => h("span", {}, `#${tag}`)),
+      ),
     ),
     fields(version.metadata),
     command("Restore", restore),
-    h("nav", { class: "tabs", "aria-label": "Ways to see the note" }, Object.entries(TABS).map(tab)),
+    h(
+      "nav",
+      { class: "tabs", "aria-label": "Ways to see the note" },
+      Object.entries(TABS).map(tab),
+      h("button", { class: "down", click: () => byId("side").focus() }, "Versions and links ↓"),
+    ),
   ];
 }
 
@@ -72,7 +81,7 @@ async function loadBody(note, shown, ask) {
   const pair = picked(shown).sort((a, b) => a - b);
   const draw = (content) => () => fill(byId("body"), content);
   if (shown.view === "diff" && (note.version || pair.length === 2)) {
-    const [v1, v2] = pair.length === 2 ? pair : [null, note.version.version];
+    const [v1, v2] = pair.length === 2 ? pair : [null, note.handle];
     const diff = await ask("diff", { node: note.id, v1, v2 });
     return draw([h("h2", { class: "span" }, span(diff)), diffOf(diff)]);
   }

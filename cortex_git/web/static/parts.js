@@ -36,7 +36,10 @@ export const writer = ({ created_by, author }) =>
     created_by === "user" && author ? author : created_by,
   );
 
-export const fieldText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+export function fieldText(value) {
+  const texts = [value].flat();
+  return texts.length && texts.every((each) => typeof each === "string") ? texts.join(", ") : JSON.stringify(value);
+}
 
 export function command(purpose, line) {
   if (!line) return null;

@@ -14,11 +14,11 @@ const scrollers = () => [byId("main"), byId("reader"), document.documentElement]
 
 export function keepingPlace(shown, draw) {
   const focused = document.activeElement;
-  const region = focused.parentElement?.closest("[id]");
+  const region = focused.parentElement?.closest("body [id]");
   const moves = subject(shown) !== subject(last);
   if (moves) scrolls.set(subject(last), scrollers().map((each) => each.scrollTop));
   draw();
-  if (focused !== document.body && !(focused.isConnected && focused.getClientRects().length)) {
+  if (region && !(focused.isConnected && focused.getClientRects().length)) {
     const same = [...region.querySelectorAll(focused.localName)].find((each) => identity(each) === identity(focused));
     (same?.getClientRects().length ? same : byId("main")).focus({ preventScroll: true });
   }

@@ -17,6 +17,14 @@ let openVersions = [];
 let origin = null;
 let steps = Promise.resolve();
 let isTyping = false;
+let likely;
+
+/** After a step, the moment that one more of the same would reach. It is given once. */
+export function takeLikelyNext() {
+  const next = likely;
+  likely = undefined;
+  return next;
+}
 
 export function setTimeline(timeline) {
   axis = new Axis(timeline);
@@ -38,15 +46,20 @@ export function showPosition(shown, position, versions = []) {
   known = position;
   openVersions = versions.map((each) => each.valid_from).reverse();
   drawMarks(axis, openVersions);
+  if (document.activeElement !== date) endTyping();
   // The slider may have moved on while this was fetched.
-  if (shown.at === state.at) point(position.instant, position.commit ? shown.at : undefined);
+  if (shown.at === state.at) point(position.instant, position.commit?.slice(0, 12));
   const commit = position.commit ? ` in the commit of ${time(position.instant)}` : "";
   fill(byId("moment-note"), counted(position.nodes, "node"), commit);
 }
 
-function move(instant) {
+function endTyping() {
   isTyping = false;
   fill(byId("date-error"));
+}
+
+function move(instant) {
+  endTyping();
   point(instant);
   if ((instant ?? "") === (state.at ?? "")) return;
   const replace = origin !== null;
@@ -67,6 +80,7 @@ async function currentInstant() {
 async function stepAmong(instants, direction, start = axis.before) {
   const instant = await currentInstant();
   const next = beside(instants, instant, direction);
+  likely = next && beside(instants, next, direction);
   if (next || direction > 0 || !instant || start < instant) move(next ?? (direction > 0 ? null : start));
 }
 
@@ -144,9 +158,8 @@ date.addEventListener("change", async () => {
     origin = null;
     // "3 days ago" and a branch's name would mean something else tomorrow.
     if (!commit) return move(instant);
-    isTyping = false;
-    fill(byId("date-error"));
-    go(toMoment(commit.slice(0, 12)));
+    endTyping();
+    go(toMoment(commit));
   } catch (error) {
     complain(error);
   }

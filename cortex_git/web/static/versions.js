@@ -50,7 +50,7 @@ export function drawVersions(history, inForce, shown) {
   const now = list.querySelector("[aria-current]")?.parentElement;
   const top = now && now.offsetTop - list.scrollTop;
   if (now && now !== current && (top < 0 || top > list.clientHeight - now.offsetHeight)) {
-    list.scrollTop = now.offsetTop - list.clientHeight / 2;
+    list.scrollTop = now.offsetTop - 3 * now.offsetHeight;
   }
   current = now;
 }
