@@ -37,8 +37,8 @@ _POOL = 30
 _WIDE_POOL = 200
 # So many of the best matches lend to their neighbours, unless the loan would be less than this part of the best.
 _LENDERS = 12
+_LENDERS_WITH_MODEL = 20
 _LEAST_LOAN = 0.15
-_RELAYS = 24
 # A node with more links than this is a table of contents, which says nothing about any one of them.
 _HUB = 30
 # When so many nodes have every word, there is no need to look along links.
@@ -152,12 +152,12 @@ class Ranking:
 
         A loan closes a part of the gap to the best match, and so never lifts a node above that.
         """
-        pool = self._pool
-        loans = self._loans({doc: pool[doc] for doc in _leaders(self._scores(pool), _LENDERS)})
+        pool, most = self._pool, _LENDERS_WITH_MODEL if self._meaning else _LENDERS
+        loans = self._loans({doc: pool[doc] for doc in _leaders(self._scores(pool), most)})
         first = {doc: max(offers.values()) for doc, offers in loans.items()}
         second: dict[int, float] = {}
         if self._meaning or not all(doc in self.matches.complete for doc in pool):
-            for doc, shares in self._loans({doc: first[doc] for doc in _leaders(first, _RELAYS)}).items():
+            for doc, shares in self._loans({doc: first[doc] for doc in _leaders(first, 2 * most)}).items():
                 # Nothing that a node lent may come back to it.
                 passed = (
                     share * loan / first[relay]

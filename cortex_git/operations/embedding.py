@@ -93,7 +93,7 @@ class Embedder:
 
     def _understands(self, text: str) -> bool:
         """Whether the model knows any of the words. It finds gibberish, or an id, close to any other."""
-        return any(self._encoder.pieces(word) <= 1 + len(word) // 4 for word in telling_words(text))
+        return any(self._encoder.pieces(word) <= 1 + len(word.encode()) // 4 for word in telling_words(text))
 
     def _embed(self, backlog: _Backlog, deadline: float) -> Iterator[int]:
         """Embed until the deadline, saving often. Says after each passage how many texts are done."""

@@ -29,7 +29,7 @@ _OPENING = 20_000
 _WEIGHED = 80
 _TERMS = 20
 
-_PROBES = 24
+_PROBES = 12
 _RARE = 12
 _RIVALS = 4
 _ALIKE = 0.7
@@ -77,7 +77,7 @@ def near_duplicate_notice(view: View, row: Row) -> str | None:
     for rival, (theirs, their_title) in zip(rivals, texts, strict=True):
         others = Counter(stem for other, _ in texts if other is not theirs for stem in other)
         # What other nodes say as well is a template's, and so makes no two of them alike.
-        common = {stem for stem, count in others.items() if count >= min(2, len(texts) - 1)}
+        common = {stem for stem in ours & theirs if others[stem] >= (2 if len(texts) > 2 else 1)}
         whole = (ours | our_title, theirs | their_title)
         if (
             _share(*whole) == 1
@@ -94,18 +94,19 @@ def _substance(view: View, row: Row) -> tuple[list[str], list[str]]:
 
 
 def _rivals(corpus: Corpus, said: list[str], own: int) -> list[int]:
-    """The few other events that share the most rare words, or else all of the longest."""
+    """The few other events that share the most words; none, unless one of them shares enough to be a repeat."""
     # Long words are the likeliest to be rare, and looking at every word would slow each write.
     probes = sorted(dict.fromkeys(said), key=len, reverse=True)[:_PROBES]
-    votes: Counter[int] = Counter()
-    for stem in dict.fromkeys(stems(probes)):
-        if len(holders := corpus.some_holders(stem, _RARE + 1)) <= _RARE:
-            votes.update(holders)
+    holders = (corpus.some_holders(stem, _RARE + 1) for stem in dict.fromkeys(stems(probes)))
+    rare = [each for each in holders if len(each) <= _RARE]
+    votes = Counter(event_of(doc) for each in rare for doc in each)
+    enough = max(len(rare) / 2, 2)
     # Half at a time, so that one changed word cannot hide a repeat.
-    for half in filter(None, (probes[0:12:2], probes[1:12:2])):
-        votes.update(2 * corpus.some_with_all(half, _RIVALS + 1))
-    events = [event_of(doc) for doc, _ in votes.most_common(_RIVALS + 1)]
-    return [event for event in events if event != own][:_RIVALS]
+    for half in filter(None, (probes[::2], probes[1::2])):
+        votes.update(dict.fromkeys(map(event_of, corpus.some_with_all(half, _RIVALS + 1)), math.ceil(enough)))
+    del votes[own]
+    best = votes.most_common(_RIVALS)
+    return [event for event, _ in best] if best and best[0][1] >= enough else []
 
 
 def _share(one: set[str], other: set[str]) -> float:

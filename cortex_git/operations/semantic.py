@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
-from cortex_git.errors import CortexError, InvalidInput, StorageError, WriteRefused
+from cortex_git.errors import CortexError, StorageError, WriteRefused
 from cortex_git.index.view import PRESENT
 from cortex_git.storage.location import Location
 from cortex_git.store import Store, explained
@@ -120,15 +120,8 @@ def _chosen(store: Store, model: str | os.PathLike[str] | None) -> Embedder:
     if os.path.isdir(name):
         return _load(store.location, os.path.abspath(name), os.path.abspath(name))
     with _extra():
-        from huggingface_hub.utils import validate_repo_id
-
         from cortex_git.storage.encoder import fetch
-    try:
-        validate_repo_id(name)
-    except ValueError:
-        raise InvalidInput(
-            f'"{name}" is neither a folder nor the name of a model', f"a name looks like {DEFAULT_MODEL}"
-        ) from None
+
     return _load(store.location, name, str(fetch(name, store.progress)))
 
 
@@ -157,5 +150,7 @@ def turn_off(store: Store) -> Semantic:
 def status(store: Store) -> Semantic:
     model = embedder(store)
     return store.read(
-        lambda view: Semantic(model and model.name, view.count(), model.waiting(view) if model else 0)
+        lambda view: Semantic(
+            model.name if model else None, view.count(), model.waiting(view) if model else 0
+        )
     )

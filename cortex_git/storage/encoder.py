@@ -34,6 +34,7 @@ _UNRELATED = (
 def fetch(name: str, progress: Callable[[str, int, int], None]) -> Path:
     """Download a model into the hub's own cache, unless it is there, and give its folder."""
     import huggingface_hub as hub
+    from huggingface_hub.errors import HFValidationError
 
     try:
         present = hub.list_repo_files(name)
@@ -46,21 +47,19 @@ def fetch(name: str, progress: Callable[[str, int, int], None]) -> Path:
             path = Path(hub.hf_hub_download(name, file))
     except InvalidInput:
         raise
+    except HFValidationError:
+        raise InvalidInput(
+            f'"{name}" is neither a folder nor the name of a model', "a name on the hub is OWNER/MODEL"
+        ) from None
     # The hub's client passes on the errors of its HTTP library, which have no common root.
     except Exception as error:
-        if isinstance(cached := _cached(name), str):
+        if isinstance(cached := hub.try_to_load_from_cache(name, _TOKENIZER), str):
             return Path(cached).parent
         raise StorageError(
             f"the model {name} could not be fetched: {_first_line(error)}",
             "check the name and the network, or give a folder that holds the model",
         ) from error
     return path.parents[weights[0].count("/")]
-
-
-def _cached(name: str) -> object:
-    from huggingface_hub import try_to_load_from_cache
-
-    return try_to_load_from_cache(name, _TOKENIZER)
 
 
 class Encoder:
