@@ -11,7 +11,7 @@ test: $(VENV)/.dev
 	$(BIN)/pytest -n auto
 
 proofs: $(VENV)/.dev
-	CORTEX_PROOFS=long $(BIN)/pytest tests/proofs
+	CORTEX_PROOFS=long $(BIN)/pytest -n auto -rsP tests/proofs
 
 demo: $(VENV)/.installed
 	rm -rf build/demo

@@ -7,3 +7,5 @@ FRONTMATTER_BYTES = 1 * _MB
 FRONTMATTER_DEPTH = 64
 QUERY_BYTES = 8 * 1024
 ATTACHMENT_BYTES = 50 * _MB
+# More nodes than this vanishing at once is more often a half-downloaded folder than a decision.
+DELETIONS = 20

@@ -68,6 +68,8 @@ class Store:
         self._mutex = threading.RLock()
         self._db: Database | None = None
         self._inode = 0
+        # The work tree as the index last saw it.
+        self.scan = Scan(None, None, {}, "", settled=False)
         self._locked = False
         part = f"{location.prefix}:{location.scope}"
         name = "index" if part == ":" else f"index-{zlib.crc32(os.fsencode(part)):08x}"
@@ -102,7 +104,7 @@ class Store:
             wait = self.freshness.start_scan()
             self.blobs.start()
             db = self._connect()
-            scan = wait()
+            self.scan = scan = wait()
             if db and not self._interrupted():
                 with suppress(NeedsWriting), db.transaction(write=False):
                     if db.get("token") == self._token(scan):
@@ -163,6 +165,7 @@ class Store:
         """Bring the index up to a scan, or to a new one if that is out of date. It needs the lock."""
         if scan is None or not (made or self.tree.still_holds(scan)):
             scan = self.freshness.start_scan()()
+        self.scan = scan
         self._mended(partial(self._follow, scan, made))
         return scan
 

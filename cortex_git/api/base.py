@@ -18,19 +18,10 @@ class OpenBase:
         return self._store.location.root
 
     def _name(self, node: str | os.PathLike[str]) -> str:
-        """A node's name, with a path that the shell completed made relative to the base."""
+        """A node's name, with an absolute path made relative to the base."""
         name = os.fspath(node) if isinstance(node, os.PathLike) else node
-        if (
-            isinstance(name, str)
-            and name.lower().endswith((".md", ".markdown"))
-            and "\0" not in name
-            and not self._store.location.scope
-        ):
+        if isinstance(name, str) and os.path.isabs(name) and "\0" not in name:
             file = Path(os.path.realpath(os.path.dirname(name)), os.path.basename(name))
-            # A plain relative path is the base's own, if the base has such a file.
-            elsewhere = (
-                os.path.isabs(name) or name.startswith(("./", "../")) or not os.path.exists(self.root / name)
-            )
-            if elsewhere and file.is_relative_to(self.root) and (os.path.isabs(name) or os.path.exists(file)):
+            if file.is_relative_to(self.root):
                 return f"./{file.relative_to(self.root).as_posix()}"
         return name

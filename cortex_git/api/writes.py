@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -20,7 +21,7 @@ class Writes(OpenBase):
         tags: Sequence[str] = (),
         status: str | None = None,
         metadata: Mapping[str, Any] | None = None,
-        path: str | None = None,
+        path: str | os.PathLike[str] | None = None,
         folder: str | None = None,
         date: When | None = None,
         created_by: str = "user",
@@ -37,7 +38,15 @@ class Writes(OpenBase):
             )
 
         label = Message(message or "", created_by, run)
-        return changing.create(self._store, title, render, path=path, folder=folder, date=date, message=label)
+        return changing.create(
+            self._store,
+            title,
+            render,
+            path=None if path is None else os.fspath(path),
+            folder=folder,
+            date=date,
+            message=label,
+        )
 
     def update_node(
         self,

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 
 from cortex_git.cli.commands import READS
@@ -22,6 +23,10 @@ def main() -> None:
     gc.freeze()
     gc.set_threshold(50_000)
     gc.enable()
+    # A stream that the caller closed is None.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

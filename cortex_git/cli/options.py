@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 from cortex_git import Cortex
-from cortex_git.cli.opening import named_folder
+from cortex_git.cli.opening import from_here, named_folder
 from cortex_git.errors import CortexError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -59,9 +60,21 @@ def _complete_node(ctx: click.Context, param: click.Parameter, prefix: str) -> l
     return list(map(shlex.quote, names)) if os.environ.get("_CORTEX_COMPLETE") == "bash_complete" else names
 
 
+def path_here(ctx: click.Context, param: click.Parameter, typed: str | None) -> str | None:
+    """The callback of a node or a path that may start in the current folder."""
+    if typed and (found := from_here(ctx, typed)) and found[0] != Path.cwd():
+        return str(found[1]) + os.sep * typed.endswith(("/", os.sep))
+    return typed
+
+
+def _folder_here(ctx: click.Context, param: click.Parameter, typed: str | None) -> str | None:
+    found = from_here(ctx, typed)
+    return found[1].relative_to(found[0]).as_posix() if found else typed
+
+
 def node(name: str = "node", *, required: bool = True) -> Callable[[F], F]:
     """A NODE argument, which the shell completes."""
-    return click.argument(name, required=required, shell_complete=_complete_node)
+    return click.argument(name, required=required, callback=path_here, shell_complete=_complete_node)
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
@@ -91,7 +104,9 @@ def filters(*, default_limit: int) -> Callable[[F], F]:
             callback=pairs,
             help="Only with this field. Repeatable.",
         ),
-        click.option("--folder", metavar="DIR", help="Only beneath this folder of the base."),
+        click.option(
+            "--folder", metavar="DIR", callback=_folder_here, help="Only beneath this folder of the base."
+        ),
         limit(default_limit),
     )
 

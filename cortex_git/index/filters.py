@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import posixpath
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -37,7 +38,7 @@ def select(
         conditions.append(f"e.id IN ({tagged} WHERE tag = ? OR tag > ? AND tag < ?)")
         parameters += [name, f"{name}/", f"{name}0"]
     if filters.folder and (
-        folder := posixpath.normpath(filters.folder.replace("\\", "/")).strip("/")
+        folder := posixpath.normpath(os.fspath(filters.folder).replace("\\", "/")).strip("/")
     ) not in ("", "."):
         view.db.create_function("in_folder", 1, lambda path: key(path).startswith(key(folder) + "/"))
         conditions.append("in_folder(e.path)")

@@ -101,19 +101,25 @@ class Name:
 def find(view: View, typed: str, moment: Moment = PRESENT) -> Row:
     """The latest version of the node with this name, which may be its deletion.
 
-    Asked about the past, a path or an id means what it meant then, as it would in a checkout.
+    Asked about the past, a path means what it meant then, as it would in a checkout.
     """
     if not isinstance(typed, str) or not typed.strip():
         raise InvalidInput("no node was named", "give its id, path or title")
     name = Name(view, typed)
     today = view.at(name.lineages, PRESENT)
     then = [] if moment.is_present else view.at(name.lineages, moment)
+    existed = {row.node for row in then}
+    # Of several nodes that have the name today, perhaps only one existed then.
+    meant = [row for row in today if row.node in existed]
+    found = name.best(row for row in meant if name.kind(row) == ID) or name.best(
+        row for row in then if name.kind(row) in (ID, PATH)
+    )
+    if found and any(row.node != found.node and name.kind(row) == name.kind(found) for row in today):
+        view.notices.append(f"{typed} was then another node than it is today")
     try:
-        found = name.best(row for row in then if name.kind(row) in (ID, PATH)) or name.best(today)
+        found = found or name.best(today)
     except AmbiguousNode:
-        # Of several nodes that have the name today, perhaps only one existed then.
-        nodes = {row.node for row in then}
-        if not (found := name.best(row for row in today if row.node in nodes)):
+        if not (found := name.best(meant)):
             raise
     if found := found or name.best(then) or name.past():
         return found if found.is_current and moment.is_present else view.latest(found.node) or found
@@ -126,10 +132,14 @@ def find(view: View, typed: str, moment: Moment = PRESENT) -> Row:
     raise NodeNotFound(f'no node is named "{typed}"', hint)
 
 
+def lineages_at(view: View, path: str) -> list[int]:
+    """The lineages that have ever had this path, in any letter case."""
+    return view.db.column("SELECT lineage FROM names WHERE name = ? AND kind = ?", key(path), PATH)
+
+
 def at_path(view: View, path: str) -> list[Row]:
     """The current nodes with this path, as a file system that ignores case and Unicode form would see it."""
-    lineages = view.db.column("SELECT lineage FROM names WHERE name = ? AND kind = ?", key(path), PATH)
-    return [row for row in view.at(lineages, PRESENT) if key(row.path) == key(path)]
+    return [row for row in view.at(lineages_at(view, path), PRESENT) if key(row.path) == key(path)]
 
 
 def existing(view: View, typed: str, moment: Moment = PRESENT) -> Row:

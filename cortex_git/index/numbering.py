@@ -174,21 +174,23 @@ class _Numbering:
             """,
             (own_id, json.dumps(lineages)),
         ).fetchall()
-        spans: dict[int, list[list[int]]] = {}
-        depths: dict[int, int] = {}
+        # A claim is a node's unbroken run of versions with the id, and is as senior as the commit that began it.
+        # Commits are ordered by how many they descend from, since clocks can disagree.
+        claims: list[tuple[int, int, list[list[int]]]] = []
+        latest: dict[int, tuple[int, list[list[int]]]] = {}
         for start, ancestry, node, _, end, live, _, _ in rows:
-            if node not in spans:
-                depths[node] = Ancestry.load(ancestry).count()
-            held = spans.setdefault(node, [])
+            until, held = latest.get(node, (None, []))
+            if until != start:
+                claims.append((Ancestry.load(ancestry).count(), node, held := []))
+            latest[node] = end, held
             if live and held and held[-1][1] == start:
                 held[-1][1] = end
             elif live:
                 held.append([start, end])
-        # A commit comes after those that it descends from, whatever the clocks said.
-        spans = {node: spans[node] for node in sorted(spans, key=depths.__getitem__)}
+        claims.sort(key=lambda claim: claim[0])
         for start, _, node, event, end, live, current, derived_id in rows:
             # A version is judged at its last instant, and a deletion as the version before it.
             instant = (end if live else start) - 1
-            holders = (each for each, held in spans.items() if any(a <= instant < b for a, b in held))
+            holders = (each for _, each, held in claims if any(a <= instant < b for a, b in held))
             if (awarded := own_id if next(holders, node) == node else derived_id) != current:
                 self._db.execute("UPDATE versions SET id = ? WHERE event = ?", (awarded, event))

@@ -87,7 +87,8 @@ class Moment(NamedTuple):
         """What a person means: the end of a period or its `start`, or else a commit."""
         if at is None or (isinstance(at, str) and at.strip().lower() == "now"):
             return PRESENT
-        if period := when.parse(at):
+        # A small number is a year, and not a second of 1970.
+        if period := when.parse(str(at) if type(at) is int and 1000 <= at <= 9999 else at):
             return cls(period.start if start else period.end)
         if commit := history.resolve(git, str(at).strip()):
             return cls(commit=commit)

@@ -7,6 +7,8 @@ import unicodedata
 from cortex_git.errors import InvalidPath
 
 _EXTENSIONS = (".md", ".markdown")
+# What macOS, Emacs and Office leave beside a note.
+_SIDE_FILES = ("._", ".#", "~$")
 # No i, l, o or u: an id gets read aloud and retyped.
 _LETTERS = "abcdefghjkmnpqrstvwxyz"
 _ALPHABET = "0123456789" + _LETTERS
@@ -27,8 +29,8 @@ def is_node(path: str) -> bool:
     """Whether a posix path, relative to the base, names a node."""
     if not path[-9:].lower().endswith(_EXTENSIONS):
         return False
-    folder = "/" + path.rpartition("/")[0]
-    return "/." not in folder
+    folder, _, name = path.rpartition("/")
+    return "/." not in f"/{folder}" and not name.startswith(_SIDE_FILES)
 
 
 def stem(path: str) -> str:

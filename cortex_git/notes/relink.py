@@ -14,6 +14,7 @@ from cortex_git.notes.parse import decode, parse
 from cortex_git.notes.splice import line_end, refuse_utf16, with_content
 
 _BULLET = re.compile(rb"[ \t]*(?:(?:[-*+]|\d+[.)])[ \t]+)?")
+_INDENTED = re.compile(rb"(?:[ \t]*+\r?\n)*+([ \t]*+)\S")
 
 
 def references(data: bytes) -> list[Reference]:
@@ -113,7 +114,10 @@ def _removal(data: bytes, body_start: int, link: Reference) -> tuple[tuple[int, 
     start, end = link.whole
     first = max(data.rfind(b"\n", 0, start) + 1, body_start)
     last = data.find(b"\n", end) + 1 or len(data)
-    if data[end:last].strip() or not _BULLET.fullmatch(data, first, start):
+    # The line must stay if others hang from it, or they would become code, or part of the item before.
+    below = _INDENTED.match(data, last)
+    has_children = below and len(below[1]) > start - first - len(data[first:start].lstrip())
+    if has_children or data[end:last].strip() or not _BULLET.fullmatch(data, first, start):
         return link.whole, data[slice(*link.shown)]
     # A paragraph of its own also takes the blank line before it.
     newline = line_end(data)

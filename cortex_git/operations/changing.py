@@ -21,6 +21,8 @@ from cortex_git.store import Store
 
 Record = TypeVar("Record", bound=NodeVersion)
 
+_EARLIEST = -62_104_000_000 * 1_000_000
+
 
 def create(
     store: Store,
@@ -38,7 +40,7 @@ def create(
     time = _date(date, None)
 
     def plan(view: View) -> tuple[str, Plan]:
-        if path is None or path.endswith(("/", os.sep)) or (store.location.root / path).is_dir():
+        if path is None or path.endswith(("/", os.sep)) or os.path.isdir(store.location.root / path):
             target = new_path(view, store, title, node_id, path or folder, time or when.now())
         else:
             target = inside(store, path if naming.is_node(posixpath.basename(path)) else f"{path}.md")
@@ -47,7 +49,9 @@ def create(
                 raise InvalidPath(
                     f"{target} exists already", "change it with `cortex update`, or choose another path"
                 )
-        return target, Plan({target: data}, titled(message, "Add", title)._replace(time=time))
+        # Otherwise it would continue a deleted node that had this path and no id.
+        nodes = {target: naming.new_id()} if names.lineages_at(view, target) else {}
+        return target, Plan({target: data}, titled(message, "Add", title)._replace(time=time, nodes=nodes))
 
     with store.locked():
         node = write_one(store, plan, Node)
@@ -134,7 +138,13 @@ def restore(
         target = last.path
         if not last.live and is_taken(view, store, target):
             target = suffixed(view, store, target, last.id)
-        subject = message.text or f"Restore {one_line(old.title)} to version {old.number}"
+        if posixpath.dirname(target) != posixpath.dirname(old.path) and b"](" in view.data(old):
+            view.notices.append(
+                f"that version lay at {old.path}, so its relative links may now lead elsewhere"
+            )
+        ours = view.numbered(last.node, old.number) == old
+        source = f"version {old.number}" if ours else f"commit {(old.commit or '')[:10]}"
+        subject = message.text or f"Restore {one_line(old.title)} to {source}"
         label = message._replace(text=subject, restores=True, nodes={target: last.derived_id})
         return target, Plan({target: view.data(old)}, label, exact=True)
 
@@ -201,12 +211,14 @@ def _date(date: when.When | None, row: Row | None) -> int | None:
         raise InvalidTime(f'"{date}" is no time', 'try 2024-01-15, "2024-01-15 09:30" or "3 days ago"')
     if period.start > when.now():
         raise InvalidTime(f"{when.local(period.start)} is in the future", "give a time that has passed")
-    if row and period.start < row.valid_from:
+    if period.start < _EARLIEST:
+        raise InvalidTime(f'"{date}" is too long ago', "give a time after the year 1")
+    if row and period.end < row.valid_from:
         raise InvalidTime(
             f'{when.local(period.start)} is before the current version of "{row.title}"',
             f"give a time after {when.local(row.valid_from, seconds=True)}",
         )
-    return period.start
+    return max(period.start, row.valid_from) if row else period.start
 
 
 def inside(store: Store, path: str) -> str:

@@ -17,6 +17,7 @@ def versions(view: View, name: str, v1: int | str | None, v2: int | str | None) 
     last = names.find(view, name)
     new = last if v2 is None else names.version(view, last, v2)
     old = view.numbered(new.node, new.made_from) if v1 is None else names.version(view, last, v1)
+    view.check_cut((old or new).valid_from)
     return compare(view, old, new, new)
 
 
@@ -63,10 +64,22 @@ def compare(view: View, old: Row | None, new: Row | None, label: Row) -> NodeDif
         for name in before | after
         if json.dumps(before.get(name), sort_keys=True) != json.dumps(after.get(name), sort_keys=True)
     }
-    was, now = (view.content(row) if row else "" for row in (old, new))
+    (old_head, was), (new_head, now) = _texts(view, old), _texts(view, new)
+    if was and now and was != now and was.replace("\r\n", "\n") == now.replace("\r\n", "\n"):
+        changed["line ends"] = FieldChange(*("CRLF" if "\r\n" in text else "LF" for text in (was, now)))
+    # Comments, empty keys and whatever could not be parsed are in no field.
+    unparsed = any(row and row.problem for row in (old, new))
+    if old_head != new_head and (unparsed or changed.keys() <= {"path"}):
+        changed["frontmatter"] = FieldChange(old_head or None, new_head or None)
     labels = (f"a/{old.path}" if old else "/dev/null", f"b/{new.path}" if new else "/dev/null")
     numbers = (old.number if old else None, new.number if new else None)
     return NodeDiff(label.id, label.path, label.title, *numbers, changed, patch(was, now, *labels))
+
+
+def _texts(view: View, row: Row | None) -> tuple[str, str]:
+    """A version's header and content, with bytes that are not UTF-8 spelled out so that they can differ."""
+    data, start = (view.data(row), row.body_start) if row else (b"", 0)
+    return data[:start].decode(errors="backslashreplace"), data[start:].decode(errors="backslashreplace")
 
 
 def _fields(row: Row | None) -> dict[str, Any]:

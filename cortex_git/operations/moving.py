@@ -131,7 +131,13 @@ def _carry_out(
     # Recording settles the ids of new nodes, and commits the attachments that are to move with them.
     if plan.files and write.record(including=plan.files):
         move, plan = write.ask(planned)
+    root = write.store.location.root
+    modes = {new: os.stat(root / old).st_mode for old, new in move.paths.items() if (root / old).exists()}
     commit = write.apply(plan)
+    # Git knows no permissions, and a private file must not become readable by being moved.
+    for new, mode in modes.items():
+        with suppress(OSError):
+            os.chmod(root / new, mode & 0o666)
     if commit is None:
         write.store.notify("nothing changed, so no version was made")
     return move, commit

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from cortex_git import when
 from cortex_git.errors import InvalidInput, VersionNotFound
 from cortex_git.index import filters, names
@@ -103,6 +105,18 @@ def log(
     return view.versions(rows)
 
 
+def _left_out(view: View, store: Store) -> Iterator[tuple[str, str]]:
+    """The attachments and folders of notes that cannot be recorded, with the cause."""
+    from cortex_git.operations import attachments
+
+    for path, edit in attachments.edits(view, store, store.scan, staged=True).items():
+        if edit.problem:
+            yield path, edit.problem
+    for path in store.scan.dirty:
+        if path.endswith("/") and is_node(f"{path}a.md") and any((store.location.root / path).glob("*.md")):
+            yield path, "is a git repository of its own, so its notes are no nodes of this base"
+
+
 def status(store: Store) -> Status:
     from cortex_git.index import links
 
@@ -113,6 +127,8 @@ def status(store: Store) -> Status:
         ).fetchall()
         problems = {path: problem for path, problem, _ in flawed if problem}
         problems.update(view.db.execute("SELECT path, problem FROM hand_edits WHERE problem IS NOT NULL"))
+        if not all(map(is_node, store.scan.dirty)):
+            problems.update(_left_out(view, store))
         for path in filter(is_node, store.tree.misnamed()):
             problems[raw(path).decode(errors="backslashreplace")] = "its name is not UTF-8; rename it"
         return Status(

@@ -193,6 +193,9 @@ class Watch:
         numbers = [
             getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)
         ]
+        # A closed terminal stops it too, unless that is ignored, as under nohup.
+        if (hangup := getattr(signal, "SIGHUP", None)) and signal.getsignal(hangup) != signal.SIG_IGN:
+            numbers.append(hangup)
         previous = {number: signal.getsignal(number) for number in numbers if is_main}
         for number in previous:
             signal.signal(number, asked)

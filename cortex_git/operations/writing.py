@@ -26,8 +26,6 @@ from cortex_git.store import Store
 
 Result = TypeVar("Result")
 
-# More nodes than this vanishing at once is more often a half-downloaded folder than a decision.
-MANY_DELETIONS = 20
 _TRIES = 6
 
 
@@ -100,7 +98,7 @@ class Write:
 
         def chosen(view: View) -> tuple[list[Row], dict[str, bytes | None], dict[str, int]]:
             rows = view.pending()
-            hold = not deletions and sum(not row.live for row in rows) > MANY_DELETIONS
+            hold = not deletions and sum(not row.live for row in rows) > limits.DELETIONS
             taken, times = [], {}
             contents: dict[str, bytes | None] = {}
             for row in rows:

@@ -121,3 +121,25 @@ def test_bad_input_gets_a_cause_and_a_hint(cortex, kb, auth, line, code):
     head = git(kb.root, "rev-parse", "HEAD")
     assert cortex.fails(*line.split(), status=2 if code == "usage" else 1)["code"] == code
     assert (git(kb.root, "rev-parse", "HEAD"), git(kb.root, "status", "--porcelain")) == (head, "")
+
+
+def test_a_path_means_what_it_means_to_the_shell(cortex, kb, monkeypatch):
+    for path in ("a.md", "d/a.md", "top.md"):
+        kb.create_node(path, path=path)
+    monkeypatch.chdir(kb.root / "d")
+    shown = [cortex.json("show", name)["path"] for name in ("a.md", "../a.md", "top.md")]
+    assert shown == ["d/a.md", "a.md", "top.md"]
+    assert cortex.json("add", "M", "-c", "", "--path", "./m.md")["path"] == "d/m.md"
+    assert [node["path"] for node in cortex.json("list", "--folder", ".")] == ["d/a.md", "d/m.md"]
+
+
+def test_a_change_never_rebuilds_the_index(cortex, kb):
+    kb.create_node("Several words make this title", tags=["and", "some", "tags"], path="a.md")
+    kb.query("words")
+    index = kb.root / ".git" / "cortex" / "index.sqlite"
+    kept = index.with_name("kept")
+    kept.hardlink_to(index)
+    for seed in "123":
+        kb.update_node("a.md", append=f"Line {seed}.")
+        assert cortex.process("query", "line", PYTHONHASHSEED=seed).stdout
+    assert index.samefile(kept)

@@ -81,6 +81,53 @@ def test_diffs_show_the_real_change(kb, auth):
     assert kb.diff_versions(auth.id, v2=1).v1 is None
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "field"),
+    [
+        ("---\nx: [\n---\n", "---\nx: [ secret\n---\n", "frontmatter"),
+        ("---\na: 1 # one\n---\n", "---\na: 1 # two\n---\n", "frontmatter"),
+        ("---\na: 1\n---\n", "---\na: 1\nb:\n---\n", "frontmatter"),
+        ("One.\n", "One.\r\n", "line ends"),
+        (b"caf\xe9", b"caf\xe8", None),
+    ],
+)
+def test_no_change_of_bytes_is_hidden_from_a_diff(kb, old, new, field):
+    commit(kb.root, {"a.md": old})
+    write(kb.root, "a.md", new)
+    diff = kb.diff_versions("a")
+    assert list(diff.fields) == [field] if field else "+caf\\xe8" in diff.patch
+
+
+def test_many_writes_can_be_dated_on_one_day(kb):
+    kb.create_node("A", date="2024-01-10")
+    for number in range(3):
+        kb.update_node("A", content=str(number), date="2024-01-10")
+    assert kb.get_node("A", at="2024-01-10").version == kb.get_node("A", at=2024).version == 4
+
+
+def test_an_added_node_continues_no_deleted_one(kb):
+    commit(kb.root, {"a.md": "Old."})
+    kb.delete_node("a")
+    node = kb.create_node("New", path=kb.root / "a.md")
+    assert (node.version, node.change) == (1, "created")
+
+
+def test_a_restore_takes_no_living_nodes_id(kb):
+    commit(kb.root, {"a.md": "---\nid: one\n---\nA"})
+    commit(kb.root, {"a.md": "---\nid: two\n---\nA"})
+    commit(kb.root, {"b.md": "---\nid: one\n---\nB"})
+    kb.restore_node("two", 1)
+    assert kb.get_node("one").path == "b.md"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such permissions")
+def test_a_private_file_stays_private(kb):
+    write(kb.root, "a.md", "Mine.").chmod(0o600)
+    kb.update_node("a", append="More.")
+    kb.move_node("a", "b")
+    assert (kb.root / "b.md").stat().st_mode & 0o777 == 0o600
+
+
 def test_a_span_runs_from_the_start_of_one_day_to_the_end_of_another(kb):
     kb.create_node("A", "One.\n", date="2024-01-01")
     kb.create_node("Still", "Same.\n", date="2024-01-01")

@@ -57,7 +57,16 @@ def test_a_rename_and_a_deletion_by_hand(kb):
 
 def test_only_nodes_and_their_attachments_are_recorded(kb):
     write(kb.root, "a.md", "![[plan.png]] [notes](files/n.txt) [env](.env) `![[code.png]]`")
-    for path in ("img/plan.png", "files/n.txt", ".env", "stray.txt", "code.png", "new.png", ".hidden/x.md"):
+    for path in (
+        "img/plan.png",
+        "files/n.txt",
+        ".env",
+        "stray.txt",
+        "code.png",
+        "new.png",
+        ".hidden/x.md",
+        "._a.md",
+    ):
         write(kb.root, path, "data")
     kb.create_node("B", "![](new.png)", path="b.md")
     assert committed(kb) == {"a.md", "b.md", "img/plan.png", "files/n.txt", "new.png"}

@@ -43,6 +43,11 @@ def test_unlink_keeps_the_words_of_a_sentence(kb):
     assert kb.unlink("a", "b").raw == b"---\nwhy: see this\n---\nA b, bee, *it* `[[b]]`.\n- [[c]]\n"
 
 
+def test_unlink_keeps_an_item_that_others_hang_from(kb):
+    commit(kb.root, {"a.md": "- [[b]]\n    - child\n    - [[b]]\n    - last\n", "b.md": ""})
+    assert kb.unlink("a", "b").content == "- b\n    - child\n    - last\n"
+
+
 def test_a_broken_link_can_be_removed(kb):
     commit(kb.root, {"a.md": "[[never]]\n[[b]]\n[[other]]\n", "b.md": "# Bee\n"})
     kb.delete_node("b")

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from cortex_git import Cortex
+from cortex_git import Cortex, limits
 from cortex_git.cli import options
 from cortex_git.cli.opening import named_folder, open_base
 from cortex_git.cli.output.terminal import Line, Span, counted, progress, report
@@ -67,6 +67,8 @@ def _status_lines(state: Status) -> Iterator[Line]:
     if state.pending:
         yield []
         yield [Span("Pending", "notable"), " (`cortex record` commits them, and `cortex watch` each save)"]
+        if sum(each.change == "deleted" for each in state.pending) > limits.DELETIONS:
+            yield ["So many deletions wait for `cortex record --deletions`."]
         for each in state.pending:
             yield ["  ", Span(f"{each.change:9}", "label"), each.path]
     if state.conflicts:

@@ -59,8 +59,13 @@ _expect = click.option(
 @_text
 @click.option("--tag", "tags", metavar="X", multiple=True, help="Add a tag. Repeatable.")
 @_fields
-@click.option("--path", metavar="P", help="The file's path in the base.")
-@click.option("--folder", metavar="DIR", help="The folder in the base, where cortex names the file.")
+@click.option("--path", callback=options.path_here, metavar="P", help="The file's path in the base.")
+@click.option(
+    "--folder",
+    metavar="DIR",
+    callback=options.path_here,
+    help="The folder in the base, where cortex names the file.",
+)
 @_date
 @options.writing()
 @options.as_json
