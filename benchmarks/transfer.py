@@ -41,9 +41,7 @@ def round_trips(scratch: Path, name: str) -> Iterator[Figure]:
 
 def _timeline(base: Path) -> list[object]:
     with Cortex.open(base) as kb:
-        return sorted(
-            (v.valid_from, v.id, v.version, v.path, v.created_by, hash(v.raw)) for v in kb.log(limit=0)
-        )
+        return sorted((v.valid_from, v.id, v.version, v.created_by, hash(v.raw)) for v in kb.log(limit=0))
 
 
 def measure(scratch: Path, nodes: int) -> Iterator[Figure]:

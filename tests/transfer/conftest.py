@@ -53,10 +53,9 @@ def empty(tmp_path):
 def timeline():
     """Everything that a round trip must keep, for every version of a base."""
 
-    def read(base):
-        return sorted(
-            (v.valid_from, v.id, v.version, v.path, v.valid_until, v.created_by, v.author, v.message, v.raw)
-            for v in base.log(limit=0)
-        )
+    def facts(v):
+        # A deletion on a branch may name a path that the version before it, on another, had left.
+        path = "" if v.change == "deleted" else v.path
+        return v.valid_from, v.id, v.version, path, v.valid_until, v.created_by, v.author, v.message, v.raw
 
-    return read
+    return lambda base: sorted(map(facts, base.log(limit=0)), key=lambda each: each[:4])

@@ -291,6 +291,7 @@ def test_undo_takes_an_import_back_and_it_can_be_run_again(kb, database):
 
 
 def test_many_versions_share_commits_and_keep_their_own_times(kb, database, monkeypatch):
+    monkeypatch.setattr("cortex_git.operations.transfer.schedule._SEPARATE", 0)
     monkeypatch.setattr("cortex_git.operations.transfer.schedule._COMMITS", 5)
     monkeypatch.setattr("cortex_git.operations.transfer.schedule._FOLDER_FILES", 15)
     versions = [

@@ -80,9 +80,10 @@ def test_one_file_made_twice_on_two_branches_stays_two_nodes(repo, empty, timeli
     commit(repo, {"first.md": "first"}, day(1))
     for branch in ("side", "other"):
         git(repo, "switch", "-qc", branch, "main")
-        commit(repo, {"twice.md": f"---\nid: {branch}\n---\n"}, day(2))
-        commit(repo, {"twice.md": None, f"{branch}.md": f"---\nid: {branch}\n---\n"}, day(3))
-    git(repo, "merge", "-q", "-s", "ours", "side", "-m", "Merge", at=day(4))
+        commit(repo, {"twice.md": "---\nid: zzz\n---\n"}, day(2), branch)
+        commit(repo, {"twice.md": None, f"{branch}.md": f"---\nid: zzz\n---\n{branch}"}, day(3))
+    git(repo, "merge", "-q", "-s", "ours", "side", "--no-commit")
+    commit(repo, {"side.md": "---\nid: zzz\n---\nside"}, day(4))
     other = empty()
     with Cortex.init(repo) as kb:
         kb.export(tmp_path / name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import sqlite3
 import tempfile
@@ -32,6 +33,7 @@ _EDGE_COLUMNS = (
     [form.format(word) for word in ("target", "to", "dst") for form in _ENDS],
     ["relation", "relation_type", "relationship", "relationship_type", "type", "edge_type", "kind", "label"],
 )
+_UNLINKABLE = re.compile(r"[\[\]|#^\\\x00-\x1f]|\A\s|\s\Z")
 
 Record = dict[str, Any]
 
@@ -197,7 +199,7 @@ class _Reader:
                 values = self._fields("node_versions", row)
                 if self._is_ours and (row["raw"] is not None or row["deleted"]):
                     state, raw = exported.version(
-                        row | {"id": first.id, "commit": row.get("commit_id")}, row["raw"]
+                        row | {"id": row.get("id_then"), "commit": row.get("commit_id")}, row["raw"]
                     )
                     found.append(_Found(where, state, None if raw is None else values, raw))
                 elif found and found[-1].fields and values.same_as(found[-1].fields):
@@ -275,7 +277,7 @@ class _Reader:
             _, target, relation = (fields.text(row.get(name or "")) for name in self._edge)
             if target is None:
                 self._spool.leave_out(where, "it has no target")
-            elif fields.UNLINKABLE.search(target) or key(target) in self._titles:
+            elif _UNLINKABLE.search(target) or key(target) in self._titles:
                 yield relation, f"[[{lineage_of('row', target)}]]"
             else:
                 yield relation, f"[[{target}]]"

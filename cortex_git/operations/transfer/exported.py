@@ -20,7 +20,7 @@ TABLES = {
     "node_versions": (
         f"id INTEGER PRIMARY KEY, node_id TEXT, version INTEGER, {_LABELS}, valid_from TEXT, valid_until TEXT, "
         "created_by TEXT, path TEXT, deleted INTEGER, change TEXT, author TEXT, run TEXT, commit_id TEXT, "
-        "message TEXT, lineage TEXT, raw BLOB"
+        "message TEXT, id_then TEXT, lineage TEXT, raw BLOB"
     ),
     "attachments": "path TEXT PRIMARY KEY, raw BLOB",
 }

@@ -162,7 +162,11 @@ class _Export:
                     lists = {
                         name: json.dumps(record[name], ensure_ascii=False) for name in ("tags", "metadata")
                     }
-                    record = record | lists | {"node_id": ids[row.node], "commit_id": row.commit}
+                    record = (
+                        record
+                        | lists
+                        | {"node_id": ids[row.node], "commit_id": row.commit, "id_then": row.id}
+                    )
                     insert("node_versions", record | {"id": None, "raw": data if row.live else None})
                     if row.live and record["valid_until"] is None:
                         times = {"created_at": created["valid_from"], "updated_at": record["valid_from"]}
@@ -196,8 +200,8 @@ class _Export:
         """Each node's derived id, numbered where one file was made twice on branches that kept the two apart."""
         seen, lineages = Counter[str](), {}
         # One that goes by its derived id keeps it.
-        born = "GROUP BY v.node ORDER BY max(v.id = l.derived_id) DESC, min(v.valid_from), min(e.path), max(v.valid_from)"
-        for node, derived in self._versions("v.node, l.derived_id", born):
+        order = "max(v.id = l.derived_id) DESC, min(v.valid_from), min(e.path), max(v.valid_from)"
+        for node, derived in self._versions("v.node, l.derived_id", f"GROUP BY v.node ORDER BY {order}"):
             lineages[node] = f"{derived}{exported.TWIN}{seen[derived]}" if seen[derived] else derived
             seen[derived] += 1
         return lineages

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from cortex_git import when
 from cortex_git.errors import InvalidInput
+from cortex_git.limits import FRONTMATTER_BYTES
 from cortex_git.notes import splice
 from cortex_git.notes.header import RESERVED
 from cortex_git.notes.parse import parse, tag_name
@@ -20,7 +21,6 @@ from cortex_git.operations.transfer.spool import Spool
 _OURS = (*RESERVED, "conflicts", "")
 _WORDS = re.compile(r"(?i)(?!(?:yes|no|on|off|true|false|null)\Z)[a-z][-\w ]{0,100}(?<! )", re.ASCII)
 _NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?")
-UNLINKABLE = re.compile(r"[\[\]|#^\\\x00-\x1f]|\A\s|\s\Z")
 
 
 class Fields(NamedTuple):
@@ -109,19 +109,22 @@ def compose(node_id: str, fields: Fields) -> bytes:
     """A note that reads back as exactly these fields, even where its content opens with frontmatter."""
     labels = {"id": node_id, "title": fields.title, "status": fields.status, "tags": fields.tags}
     values = {name: value for name, value in labels.items() if value} | fields.metadata
-    head = b"---\n%b---\n" % b"".join(_lines(name, value) for name, value in values.items())
-    if fingerprint(splice.fields(head)) != fingerprint(values):
+    plain = {name: _plain_line(name, value) for name, value in values.items()}
+    lines = (line or _emitted(name, json.dumps(values[name])) for name, line in plain.items())
+    head = b"---\n%b---\n" % b"".join(lines)
+    is_sure = all(plain.values()) and len(head) < FRONTMATTER_BYTES
+    if not is_sure and fingerprint(splice.fields(head)) != fingerprint(values):
         raise InvalidInput(parse(head).problem or "its fields would not read back from YAML as they are")
     return head + fields.content
 
 
-def _lines(name: str, value: Any) -> bytes:
-    """What `block` writes for a field. The emitter would be half of an import's time, and words need none."""
+def _plain_line(name: str, value: Any) -> bytes | None:
+    """What `block` writes for mere words and numbers. The emitter would be half of an import's time."""
     items = value if isinstance(value, list) else [value]
-    if _is_plain(name) and all(map(_is_plain, items)):
-        written = ", ".join(map(str, items))
-        return f"{name}: {f'[{written}]' if items is value else written}\n".encode()
-    return _emitted(name, json.dumps(value))
+    if not (_is_plain(name) and all(map(_is_plain, items))):
+        return None
+    written = ", ".join(map(str, items))
+    return f"{name}: {f'[{written}]' if items is value else written}\n".encode()
 
 
 def _is_plain(value: object) -> bool:

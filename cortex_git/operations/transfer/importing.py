@@ -101,7 +101,8 @@ class _Import:
         for done, lineage in enumerate(lineages, 1):
             if arrival := reconciler.arrival(versions := spool.versions(lineage)):
                 if not arrival.last:
-                    new.append((arrival.versions[0][0], versions[0].row, lineage))
+                    is_named = all(each.state.id != lineage for each in versions)
+                    new.append((is_named, arrival.versions[0][0], versions[0].row, lineage))
                 elif schedule.vacates(arrival):
                     moving.append(arrival)
                 else:
@@ -109,8 +110,9 @@ class _Import:
             spool.progress("comparing nodes", done, len(lineages))
         for arrival in moving:
             schedule.add(arrival)
-        # The oldest node gets a name that several want.
-        for done, (_, _, lineage) in enumerate(sorted(new), 1):
+        # The oldest node gets a name that several want. One that lost its id to another must get lane 0, though:
+        # a side lane's commits descend from fewer, which would make its claim to the id the senior one.
+        for done, (*_, lineage) in enumerate(sorted(new), 1):
             schedule.add(reconciler.whole(spool.versions(lineage)))
             spool.progress("placing nodes", done, len(new))
         schedule.finish()

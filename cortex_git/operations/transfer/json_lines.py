@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -121,5 +122,5 @@ def _read_memory(lines: Iterator[Line], spool: Spool) -> None:
 
 def _link(name: str) -> str:
     """A link by id, since names may differ only in case or be another node's too."""
-    label = " ".join(fields.UNLINKABLE.sub(" ", name).split())
+    label = " ".join(re.sub(r"[\[\]|\\\x00-\x1f]", " ", name).split())
     return f"[[{lineage_of('entity', name)}{'|' * bool(label)}{label}]]"

@@ -20,8 +20,9 @@ from cortex_git.operations.transfer.reconciling import Arrival
 from cortex_git.operations.transfer.spool import Spool, Version
 from cortex_git.store import Store
 
-# A commit costs as much as the folders that it touches, so a long import keeps to about this many.
-_COMMITS = 1000
+# A commit costs as much as the folders that it touches, so past so many versions they share a few.
+_SEPARATE = 2000
+_COMMITS = 100
 _COMMIT_FILES = 2000
 # Git searches a folder from its start for each file that it adds.
 _FOLDER_FILES = 2000
@@ -184,7 +185,7 @@ class Schedule:
         """Group the steps into commits, in order of time as far as each node and each path needs."""
         self._stays, self._names = {}, set()
         db = self._spool.db
-        size = min(max(self.versions // _COMMITS, 1), _COMMIT_FILES)
+        size = 1 if self.versions <= _SEPARATE else min(self.versions // _COMMITS, _COMMIT_FILES)
         sizes: list[int] = []
         for (lane,) in db.execute("SELECT DISTINCT lane FROM steps ORDER BY lane").fetchall():
             touched: dict[str, int] = {}
