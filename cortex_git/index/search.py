@@ -29,7 +29,7 @@ from cortex_git.notes.words import stems
 # benchmarks/quality.py fits these three.
 _LINK_SHARE = 0.85
 _DATE_GAIN = 1.0
-_MEANING_WEIGHT = 1.5
+_MEANING_WEIGHT = 2.0
 
 _NEAR_GAIN = 0.25
 _POOL = 30
