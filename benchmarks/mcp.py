@@ -132,8 +132,10 @@ def _side_by_side(
     titles = [
         f"Benchmark finding {number} on {word}" for number, word in enumerate(bases.vocabulary()[500:550])
     ]
-    # Palinode answers with the new file's name, and the others with the title.
-    writes = [Case(title, [title, title.lower().replace(" ", "-")]) for title in titles[: 9 * rounds + 1]]
+    # Palinode answers with a file name made from the start of the title, and the others with the title.
+    writes = [
+        Case(title, [title, title.lower().replace(" ", "-")[:21]]) for title in titles[: 9 * rounds + 1]
+    ]
     committers = {name: each for name, each in contenders.items() if each.repository}
     before = {name: _commits(each) for name, each in committers.items()}
     for job in contenders["cortex"].jobs:
@@ -198,6 +200,13 @@ def _every_tool(label: str, server: Server, node: str, query: str, runs: int) ->
         assert expected in (answer := server.call(tool, **arguments())), answer
 
     for tool, how, arguments, expected in calls:
+        if how in (" at a date", " ever"):
+            # The first such call indexes the past, which a median would hide.
+            yield (
+                f"{label}, {tool}{how}, the first time",
+                once_ms(partial(checked, tool, arguments, expected)),
+                "ms",
+            )
         yield f"{label}, {tool}{how}", median_ms(partial(checked, tool, arguments, expected), runs), "ms"
 
 
