@@ -226,7 +226,7 @@ class Repository:
         return pygit2.Signature(known("name", "cortex"), known("email", "cortex@localhost"), seconds, offset)
 
     def move_branch(
-        self, branch: str, old: str | None, new: str, reason: str, first: Callable[[], None] = lambda: None
+        self, branch: str, old: str | None, new: str, reason: str, first: Callable[[], None]
     ) -> bool:
         """Compare and swap. False if someone else moved the branch or HEAD, or holds its lock.
 

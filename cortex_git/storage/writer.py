@@ -5,20 +5,22 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from cortex_git.errors import CortexError, WriteRefused
+from cortex_git.errors import CortexError, StorageError, WriteRefused
 from cortex_git.storage import files
 from cortex_git.storage.blobs import blob_id
-from cortex_git.storage.git import Git, failure, feed, raw
+from cortex_git.storage.git import Git, failure, feed, raw, text
 from cortex_git.storage.location import Location
 from cortex_git.storage.locks import Locks, wait_for
-from cortex_git.storage.repository import REGULAR, Entry, Move, Repository
-from cortex_git.storage.worktree import STRICT, Scan, WorkTree, copy_staging, stamp
+from cortex_git.storage.repository import REGULAR, Entry, Move, Repository, translated
+from cortex_git.storage.worktree import STRICT, Scan, WorkTree, stamp
 
 _LINK, _SUBMODULE = 0o120000, 0o160000
+
+Install = Callable[[], None]
 
 
 class Raced(Exception):
@@ -49,7 +51,7 @@ class Writer:
         assert scan.branch is not None
         self._check([move for move in moves if not move.on_disk])
         # Git rewrites a copy of its index on another core while we write the objects.
-        with self._next_staging(scan.staging, moves) as install:
+        with self._next_staging(scan.staging, moves) as prepared:
             commit = build()
             with self._locks.gits():
                 if stamp(self._tree.staging_file) != scan.staging:
@@ -58,14 +60,15 @@ class Writer:
                     self._write_journal(scan.branch, commit, moves)
                     for move in self._put([move for move in moves if not move.on_disk]):
                         raise Raced(_unexpected(move.path))
-                    # The index goes first: a `git commit` that saw the new HEAD with the old index would undo us.
-                    install()
-                    if not self._repository.move_branch(scan.branch, scan.head, commit, reason):
+                    # The index goes in once the branch is locked, and before it moves. A `git commit` would undo
+                    # us with the new HEAD and the old index, and commit our change with the old HEAD and the new.
+                    install = prepared()
+                    if not self._repository.move_branch(scan.branch, scan.head, commit, reason, install):
                         wait_for(self._branch_lock(scan.branch))
                         raise Raced(_keeps_changing())
                 except BaseException:
                     # If this fails too, the journal stays for the next command.
-                    with suppress(OSError, CortexError):
+                    with suppress(OSError, CortexError), translated():
                         self._settle(moves)
                     raise
                 self._tree.journal_file.unlink()
@@ -84,12 +87,19 @@ class Writer:
             else:
                 files.check_writable(self._location.root, move.path, above=_is_special(move))
 
+    @translated()
     def recover(self) -> None:
         """Finish or roll back what a process that died was writing."""
         journal = self._tree.journal_file
         if not journal.exists():
             return
-        entry = json.loads(journal.read_bytes())
+        try:
+            entry = json.loads(journal.read_bytes())
+        except ValueError as error:
+            raise StorageError(
+                f"a write was interrupted, and its journal {journal} is damaged",
+                "see with `git status` which files it left changed, put them right, and delete the journal",
+            ) from error
         if entry["prefix"] != self._location.prefix:
             # Bases that are embedded in one repository share its journal.
             other = self._location._replace(root=self._location.work / entry["prefix"])
@@ -121,11 +131,32 @@ class Writer:
             if not files.obstacle(self._location.root, move.path, above=True):
                 (self._location.root / move.path).with_name(files.TEMPORARY).unlink(missing_ok=True)
         # A file that holds neither side was saved by someone since, and stays as a hand edit.
-        for _ in self._put(written):
+        stray = [move for move in written if _is_special(move) or self.holds(move.path, move.old)]
+        for _ in self._put(stray):
             pass
-        with self._next_staging(stamp(self._tree.staging_file), back) as install:
-            install()
+        for move in written:
+            if not files.obstacle(self._location.root, move.path, above=True):
+                files.prune(self._location.root, (self._location.root / move.path).parent)
+        # An entry that never changed keeps its flags, without which a file outside a sparse checkout is deleted.
+        staged = self._staged({move.path for move in back})
+        if wrong := [move for move in back if staged.get(move.path) == move.old]:
+            with self._next_staging(stamp(self._tree.staging_file), wrong) as prepared:
+                install = prepared()
+                install()
         self._tree.journal_file.unlink(missing_ok=True)
+
+    def _staged(self, paths: Collection[str]) -> dict[str, Entry]:
+        """What git's index has at these paths."""
+        found = {}
+        for line in self._git.fields(*STRICT, "ls-files", "--stage", "-z"):
+            facts, _, name = text(line).partition("\t")
+            if (
+                name.startswith(self._location.prefix)
+                and (path := name[len(self._location.prefix) :]) in paths
+            ):
+                mode, blob, _ = facts.split()
+                found[path] = Entry(blob, int(mode, 8))
+        return found
 
     def _put(self, moves: Sequence[Move]) -> Iterator[Move]:
         """Change the files, and yield each move whose file does not hold what it should."""
@@ -187,15 +218,15 @@ class Writer:
         found = files.read(self._location.root, path)
         if found is None or entry is None:
             return found is None and entry is None
-        same = (
-            blob_id(found.data) == entry.blob
-            or blob_id(self._repository.to_git(path, found.data)) == entry.blob
-        )
+        same = blob_id(found.data) == entry.blob
+        # A file that only git's filter can judge is none that we wrote.
+        with suppress(WriteRefused):
+            same = same or blob_id(self._repository.to_git(path, found.data)) == entry.blob
         return same and stamp(file) == before
 
     @contextmanager
-    def _next_staging(self, staging: str, moves: Sequence[Move]) -> Iterator[Callable[[], None]]:
-        """Prepare git's index with the moves made, and give the function that puts it in place."""
+    def _next_staging(self, staging: str, moves: Sequence[Move]) -> Iterator[Callable[[], Install]]:
+        """Prepare git's index with the moves made. What this gives waits for it, and gives what puts it in place."""
         folder = self._location.state_dir
         folder.mkdir(exist_ok=True)
         for name in os.listdir(folder):
@@ -203,10 +234,7 @@ class Writer:
                 (folder / name).unlink(missing_ok=True)
         file = folder / f"next-{os.urandom(6).hex()}"
         if staging:
-            try:
-                copy_staging(self._tree.seen_file(staging), file)
-            except FileNotFoundError:
-                copy_staging(self._tree.staging_file, file)
+            self._tree.copy_for_writing(staging, file)
         lines = [
             b"%o %b\t%b\0" % (entry.mode, entry.blob.encode(), raw(self._location.prefix + move.path))
             for move in sorted(moves, key=lambda move: move.new is not None)
@@ -216,16 +244,16 @@ class Writer:
         with self._git.start(*command, env={"GIT_INDEX_FILE": str(file)}) as process:
             feeder = feed(process, lines, close=True)
 
-            def install() -> None:
+            def prepared() -> Install:
                 complaint = process.stderr.read() if process.stderr else b""
                 if process.wait():
                     raise failure(complaint)
                 with open(file, "r+b") as stream:
                     os.fsync(stream.fileno())
-                os.replace(file, self._tree.staging_file)
+                return lambda: os.replace(file, self._tree.staging_file)
 
             try:
-                yield install
+                yield prepared
             finally:
                 process.kill()
                 feeder.join()
