@@ -226,7 +226,7 @@ def _clean_staging(store: Store, survey: Survey) -> None:
     forget = ("--clear-resolve-undo", "--no-untracked-cache", "--no-split-index", "--force-write-index")
     store.git.run(*STRICT, "update-index", *forget, "-z", "--index-info", stdin=raw("".join(lines)))
     # This brings the index's cache of folders up to date, and so drops the names of those that went.
-    store.git.run(*STRICT, "write-tree")
+    store.git.change(*STRICT, "write-tree")
 
 
 def _sweep(store: Store) -> None:

@@ -50,7 +50,7 @@ def sweep(location: Location, git: Git) -> None:
         ]
         for path in (*logs, *(path for pattern in _LEFTOVERS for path in folder.glob(pattern))):
             _remove(path)
-        git.run("-c", f"core.hooksPath={os.devnull}", "pack-refs", "--all")
+        git.change("-c", f"core.hooksPath={os.devnull}", "pack-refs", "--all")
         git.run("repack", "-a", "-d", "-l", "-n", "-q", "--no-write-bitmap-index")
         git.run("prune", "--expire=now")
         for pack in list(folder.glob("objects/pack/*.pack")):
