@@ -11,6 +11,7 @@ from pathlib import Path
 from cortex_git import when
 from cortex_git.errors import InvalidInput, StorageError
 from cortex_git.index import timeline
+from cortex_git.index.schema import FOREVER
 from cortex_git.index.view import View
 from cortex_git.notes.naming import is_node
 from cortex_git.operations import writing
@@ -102,7 +103,9 @@ class _Import:
             if arrival := reconciler.arrival(versions := spool.versions(lineage)):
                 if not arrival.last:
                     is_named = all(each.state.id != lineage for each in versions)
-                    new.append((is_named, arrival.versions[0][0], versions[0].row, lineage))
+                    # Of two that began together and never lost the id, the one that changed sooner held it.
+                    start, end, *_ = [*(time for time, _ in arrival.versions[:2]), FOREVER]
+                    new.append((is_named, start, -end, versions[0].row, lineage))
                 elif schedule.vacates(arrival):
                     moving.append(arrival)
                 else:
