@@ -1,4 +1,4 @@
-"""The merge of nodes for plain git, which runs `python -m cortex_git.merge_driver BASE OURS THEIRS PATH`."""
+"""The merge of nodes for plain git, which runs `python -m cortex_git.merge_driver BASE OURS THEIRS PATH MODE`."""
 
 import sys
 from pathlib import Path
@@ -8,8 +8,11 @@ from cortex_git.notes.merge import merge
 from cortex_git.notes.parse import parse
 
 
-def main(base: str, ours: str, theirs: str, path: str) -> int:
-    """Leave the result in `ours` and give 0, or leave the three files for git's own merge and give 1."""
+def main(base: str, ours: str, theirs: str, path: str, mode: str = "keep") -> int:
+    """Leave the result in `ours` and give 0, or leave the three files for git's own merge and give 1.
+
+    A conflict is such a result if `mode` is "keep", and is left to git if it is "stop".
+    """
     # Git gives no times, so bytes decide; and it gives an empty base for a file that both sides created.
     before = Path(base).read_bytes() or None
     older, newer = sorted(Path(side).read_bytes() for side in (ours, theirs))
@@ -17,7 +20,7 @@ def main(base: str, ours: str, theirs: str, path: str) -> int:
         return 1
     data, conflict = merge(before, older, newer)
     if conflict:
-        if not has_conflict(data, parse(data)):
+        if mode == "stop" or not has_conflict(data, parse(data)):
             return 1
         print(f"cortex: {path!a} holds a conflict; edit it, or run `cortex resolve`")
     Path(ours).write_bytes(data)

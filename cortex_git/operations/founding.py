@@ -53,11 +53,15 @@ def _repository_for(root: Path, embed: bool) -> Location | None:
             raise WriteRefused(f"no git repository holds {root}", "run `cortex init` without --embed")
         return None
     git = Git(outer.work)
-    if embed or not outer.prefix:
+    if not outer.prefix or git.ask("cat-file", "-t", f"HEAD:{outer.prefix}{MARKER}"):
         return outer
-    if git.ask("cat-file", "-t", f"HEAD:{outer.prefix}{MARKER}"):
+    tracked = git.run("ls-files", "-z", "--", outer.prefix)
+    above = (folder for folder in root.parents if folder.is_relative_to(outer.work))
+    if (embed or tracked) and (base := next((each for each in above if (each / MARKER).exists()), None)):
+        raise WriteRefused(f"{root} is already in the base at {base}", "every command works here as it is")
+    if embed:
         return outer
-    if git.run("ls-files", "-z", "--", outer.prefix):
+    if tracked:
         raise WriteRefused(
             f"the repository at {outer.work} already tracks files in {root}",
             "`cortex init --embed` keeps the base in that repository",

@@ -100,8 +100,7 @@ def _past_tips(store: Store, link: Link) -> set[str]:
 
 
 def _remember(store: Store, link: Link, tips: Collection[str]) -> None:
-    git = store.repository.libgit2
     if len(tips) > 1:
         tips = (store.git.ask("merge-base", "--independent", *sorted(tips)[:500]) or "").split()
     if tips:
-        git.config[link.rewritten_key] = " ".join(tips)
+        store.git.change("config", link.rewritten_key, " ".join(tips))

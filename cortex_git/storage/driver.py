@@ -18,13 +18,15 @@ def install(location: Location, git: Git) -> None:
     if chosen not in (b"unspecified", b"cortex"):
         return
     python = shlex.quote(Path(sys.executable).as_posix()).replace("%", "%%")
+    # In a history that is not ours alone, `git merge && git push` must not ship markers.
+    mode = "stop" if location.prefix else "keep"
     # -P keeps Python from importing out of the work tree, whose files come from remotes. If cortex is gone or
     # declines, git's own merge follows.
     command = (
-        f"{python} -P -m cortex_git.merge_driver %O %A %B %P 2>/dev/null"
+        f"{python} -P -m cortex_git.merge_driver %O %A %B %P {mode} 2>/dev/null"
         " || git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B || exit 1"
     )
-    git.run("config", "merge.cortex.driver", command)
+    git.change("config", "merge.cortex.driver", command)
     if chosen == b"unspecified":
         folder = re.sub(r"[*?\[\\]", r"\\\g<0>", location.prefix)
         patterns = (json.dumps(f"/{folder}**/{name}", ensure_ascii=False) for name in _PATTERNS)

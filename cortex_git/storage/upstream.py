@@ -59,8 +59,8 @@ class Link:
         usual = usual_branch(names, default)
         if usual and self.upstream.branch not in names and not self._is_followed(usual):
             self.upstream = self.upstream._replace(branch=usual)
-        self._git.run("config", f"branch.{self.local}.remote", self.upstream.remote)
-        self._git.run("config", f"branch.{self.local}.merge", f"refs/heads/{self.upstream.branch}")
+        self._git.change("config", f"branch.{self.local}.remote", self.upstream.remote)
+        self._git.change("config", f"branch.{self.local}.merge", f"refs/heads/{self.upstream.branch}")
         self._chosen = True
         return self.upstream.branch in names and network.fetch(self.upstream)
 
@@ -75,11 +75,11 @@ class Link:
         """Give a remote its address. True if it is another repository, of which nothing is known yet."""
         if old is not None and redacted(old).rstrip("/") == redacted(url).rstrip("/"):
             if old != url:
-                self._git.run("remote", "set-url", "--", name, url)
+                self._git.change("remote", "set-url", "--", name, url)
             return False
         if old is not None:
             # Where the old one's branches stood would read as a rewrite of the new one's.
-            self._git.run("remote", "remove", "--", name)
-            self._git.ask("config", "--unset", self.rewritten_key)
-        self._git.run("remote", "add", "--", name, url)
+            self._git.change("remote", "remove", "--", name)
+            self._git.change("config", self.rewritten_key, "")
+        self._git.change("remote", "add", "--", name, url)
         return True

@@ -264,6 +264,24 @@ def test_without_cortex_git_merges_as_it_always_does(pair):
     assert files(b)["clash.md"].startswith("<<<<<<< ours\nb\n=======\na\n")
 
 
+def test_in_an_embedded_base_a_conflict_stops_git(repo):
+    Cortex.prepare(repo / "memory", embed=True)
+    commit(repo, {"memory/log.md": TEXT, "memory/clash.md": TEXT})
+    git(repo, "branch", "side")
+    for branch in ("side", "main"):
+        git(repo, "switch", "-q", branch)
+        commit(repo, {"memory/log.md": f"{TEXT}{branch}\n", "memory/clash.md": f"{branch}\n{TEXT}"})
+    git(repo, "merge", "side", check=False)
+    assert git(repo, "diff", "--name-only", "--diff-filter=U") == "memory/clash.md"
+
+
+def test_init_inside_a_base_names_that_base(kb):
+    kb.create_node("N", path="inner/n.md")
+    for embed in (False, True):
+        with pytest.raises(WriteRefused, match="already in the base"):
+            Cortex.prepare(kb.root / "inner", embed=embed)
+
+
 def test_refusals_change_nothing(pair, repo, remote):
     with Cortex.init(repo / "memory", embed=True) as embedded, pytest.raises(WriteRefused):
         embedded.sync(remote)
