@@ -9,9 +9,9 @@ from functools import partial
 from typing import NamedTuple
 
 from cortex_git.index import shelves
+from cortex_git.index.documents import LENGTH_BITS, LENGTHS, MOST, length_code
 from cortex_git.index.memo import Kept, moment_key, remembered
 from cortex_git.index.names import AFTER_ALL
-from cortex_git.index.shelves import LENGTH_BITS, LENGTHS, length_code
 from cortex_git.index.view import Moment, View
 from cortex_git.notes.query import Term
 
@@ -89,11 +89,24 @@ class Corpus:
             groups[1] = self._numbers("rowid", f"{self._shelf.name}_text(?)", phrase)
         if self._shelf.is_whole:
             return Postings(groups)
+        if self.moment is None:
+            groups = self._of_pieces(groups, counted=term.kind == "stem" or len(term.words) == 1)
         groups = {count: self.within(docs) for count, docs in groups.items()}
         if self.moment:
             return Postings(groups)
         every = json.dumps([doc for docs in groups.values() for doc in docs])
         return Postings(groups, self._db.value(f"SELECT count(DISTINCT node) FROM {_VERSIONS}", every))
+
+    def _of_pieces(self, groups: dict[int, list[int]], *, counted: bool) -> dict[int, list[int]]:
+        """The shelf of all time finds pieces, and a version holds a term as often as its pieces do together."""
+        counts = json.dumps({piece: count for count, pieces in groups.items() for piece in pieces})
+        sql = f"""
+            SELECT count, json_group_array(doc) FROM (
+                SELECT doc, min(sum(value), {MOST if counted else 1}) AS count
+                FROM json_each(?) CROSS JOIN ever_parts ON piece = CAST(key AS INTEGER) GROUP BY doc
+            ) GROUP BY count
+        """
+        return {count: json.loads(docs) for count, docs in self._db.execute(sql, (counts,))}
 
     def within(self, docs: list[int]) -> list[int]:
         """Those of the shelf's documents that belong to the moment."""
@@ -112,6 +125,10 @@ class Corpus:
     def near(self, one: str, other: str, among: Collection[int]) -> set[int]:
         """Those of the documents in which two words stand close together."""
         source, near = f"{self._shelf.name}_text(?)", f'NEAR("{one}" "{other}", {_NEAR})'
+        if self.moment is None:
+            return set(among) & set(
+                self._numbers("doc", f"{source} t CROSS JOIN ever_parts ON piece = t.rowid", near)
+            )
         return set(self._numbers("rowid", f"{source} WHERE rowid IN ({','.join(map(str, among))})", near))
 
     def some_holders(self, stem: str, most: int) -> list[int]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 # Raise it with any change to the tables or to what is put in them: an older index is then made again.
-VERSION = 9
+VERSION = 11
 # The `valid_until` of a current version.
 FOREVER = 1 << 62
 # The `seq` of the commit that pending hand edits would make.
@@ -69,6 +69,9 @@ CREATE TABLE {0}_docs (
 );
 CREATE TABLE {0}_tags (tag TEXT, event INTEGER, label TEXT, PRIMARY KEY (tag, event)) WITHOUT ROWID;
 CREATE INDEX {0}_tags_by_event ON {0}_tags (event);
+"""
+
+_LINKS = """
 CREATE TABLE {0}_links (
     event INTEGER, position INTEGER, name TEXT, other_name TEXT, target TEXT, other TEXT, wiki INTEGER,
     relation TEXT, text TEXT, PRIMARY KEY (event, position)
@@ -78,7 +81,10 @@ CREATE INDEX {0}_links_by_other_name ON {0}_links (other_name) WHERE other_name 
 """
 
 _SCHEMA = f"""
-{_TABLES} {_SHELF.format("today")} {_SHELF.format("past")}
+{_TABLES} {(_SHELF + _LINKS).format("today")} {(_SHELF + _LINKS).format("past")} {_SHELF.format("ever")}
+CREATE TABLE ever_parts (
+    piece INTEGER, doc INTEGER, position INTEGER, PRIMARY KEY (piece, doc, position)
+) WITHOUT ROWID;
 CREATE INDEX today_docs_by_lineage ON today_docs (lineage);
 """
 

@@ -8,7 +8,7 @@ from functools import reduce
 from heapq import nlargest
 
 from cortex_git.index.corpus import Corpus, Postings
-from cortex_git.index.shelves import LENGTH_BITS, LENGTHS
+from cortex_git.index.documents import LENGTH_BITS, LENGTHS
 from cortex_git.notes.query import Term
 from cortex_git.notes.words import stems
 

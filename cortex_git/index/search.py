@@ -15,12 +15,12 @@ from typing import NamedTuple, Protocol
 from cortex_git import when
 from cortex_git.index import filters, links, numbering
 from cortex_git.index.corpus import Corpus, event_of
+from cortex_git.index.documents import LENGTH_BITS
 from cortex_git.index.filters import Filters
 from cortex_git.index.ledger import ALIAS, PATH
 from cortex_git.index.names import Name
 from cortex_git.index.schema import PENDING
 from cortex_git.index.scoring import Matches
-from cortex_git.index.shelves import LENGTH_BITS
 from cortex_git.index.view import Row
 from cortex_git.notes import dates
 from cortex_git.notes.query import Question, Term

@@ -52,15 +52,18 @@ class Markup(NamedTuple):
     tags: list[str]
 
 
-def scan(data: bytes, note: Note) -> Markup:
-    """Find the references and inline tags of a file, given what `parse` made of it."""
+def scan(data: bytes, note: Note, *, links: bool = True) -> Markup:
+    """Find the references and inline tags of a file, given what `parse` made of it.
+
+    Without `links`, a file that can hold no tag is not parsed.
+    """
     markup = Markup([], [])
     # Dendron gives every note these keys.
     label_first = {"desc", "created", "updated"} <= note.metadata.keys()
     if data.find(b"[[", 0, note.body_start) >= 0:
         markup.references.extend(_field_references(data, label_first))
     body = data[note.body_start :]
-    if _MAY_LINK.search(body) or _MAY_TAG.search(body):
+    if (links and _MAY_LINK.search(body)) or _MAY_TAG.search(body):
         _scan_body(body, note.body_start, markup, label_first)
     return markup
 
