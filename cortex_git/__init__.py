@@ -9,8 +9,11 @@ else:
     def __getattr__(name):
         from importlib import import_module
 
-        if name[0].isupper() or name in ("to_json", "__all__"):
-            return getattr(import_module("cortex_git.public"), name)
+        # The first three spare the commonest names the import of every operation.
+        if name[:1].isupper() or name in ("to_json", "__all__"):
+            for module in ("errors", "model", "cortex", "public"):
+                if name in (names := vars(import_module(f"{__name__}.{module}"))):
+                    return names[name]
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__():
