@@ -33,6 +33,7 @@ class Message(NamedTuple):
     times: Mapping[str, int] = {}
     restores: bool = False
     nodes: Mapping[str, str] = {}
+    undoes: bool = False
 
 
 def check(message: Message) -> None:
@@ -55,7 +56,7 @@ def render(message: Message) -> str:
     if message.run:
         lines.append(f"Cortex-Run: {message.run}")
     if message.restores:
-        lines.append("Cortex-Change: restored")
+        lines.append(f"Cortex-Change: {'undone' if message.undoes else 'restored'}")
     if message.time is not None:
         lines.append(f"Cortex-Time: {when.iso(message.time)}")
     lines += (
@@ -91,8 +92,9 @@ def parse(whole: str) -> Message:
         values.get("cortex-run", [""])[0] or None,
         times.pop("", None),
         times,
-        "restored" in values.get("cortex-change", ()),
+        any(change in ("restored", "undone") for change in values.get("cortex-change", ())),
         _by_path(values.get("cortex-node", ()), _node_id),
+        "undone" in values.get("cortex-change", ()),
     )
 
 
