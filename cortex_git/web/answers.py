@@ -43,7 +43,7 @@ def position(kb: Cortex, at: str | None = None) -> Answer:
 
 def nodes(kb: Cortex, at: str | None = None, q: str = "", page: str = "0") -> Answer:
     """A page of the moment's nodes, or of its hits for `q`."""
-    size = _PAGE if q.strip() else 5 * _PAGE
+    size = _PAGE if q.strip() else 3 * _PAGE
     offset = size * _number(page)
     if not q.strip():
         items = list(map(_label, kb.list_nodes(at=at, limit=size + 1, offset=offset)))

@@ -32,6 +32,8 @@ def test_the_slider_governs_search_note_image_links_and_graph(story, serve, page
     page.keyboard.press("ArrowLeft")
     expect(page.locator(".prose img")).to_have_js_property("naturalWidth", 10)
 
+    page.hover(".prose a")
+    assert "at=2024-01-10" in page.get_attribute(".prose a", "href")
     page.click(".prose a")
     expect(page.locator(".prose")).to_have_text("Rows in a table.")
     page.press("#slider", "End")
@@ -124,6 +126,15 @@ def test_an_empty_base_explains_itself_and_follows_writes(kb, serve, page):
     expect(page.locator("h1")).to_have_text("Nothing had been written yet")
     page.goto(url + "?node=frist")
     expect(page.locator("h1")).to_have_text('No node is named "frist"')
+
+
+def test_a_link_to_a_heading_scrolls_and_back_returns(repo, serve, page):
+    commit(repo, {"long.md": "[[#Far down]]\n\n" + "text\n\n" * 80 + "## Far down\n"})
+    page.goto(serve(repo) + "?node=long")
+    page.click(".prose a")
+    expect(page.locator(".prose h2")).to_be_in_viewport()
+    page.go_back()
+    expect(page.locator(".prose a")).to_be_in_viewport()
 
 
 def test_narrow_and_dark(story, serve, page):

@@ -19,7 +19,8 @@ function written({ heading, ...rest }) {
 
 function write() {
   clearTimeout(unwritten);
-  history.replaceState(null, "", written(state));
+  const address = new URL(written(state), location);
+  if (address.href !== location.href) history.replaceState(null, "", address);
 }
 
 /** Changes the address of what is already shown. */
@@ -63,15 +64,14 @@ export const toNode = (node) => ({
 /** Makes an anchor lead to the state with these changes, or with those that a function gives when it is used. */
 export function leading(anchor, changes) {
   targets.set(anchor, typeof changes === "function" ? changes : () => changes);
+  refresh(anchor);
   return anchor;
 }
 
 export const link = (changes, attributes, ...children) => leading(h("a", attributes, children), changes);
 
-export function refreshLinks() {
-  for (const anchor of document.querySelectorAll("a")) {
-    if (targets.has(anchor)) anchor.setAttribute("href", written({ ...state, heading: "", ...targets.get(anchor)() }));
-  }
+function refresh(anchor) {
+  if (targets.has(anchor)) anchor.setAttribute("href", written({ ...state, heading: "", ...targets.get(anchor)() }));
 }
 
 export function follow(onChange) {
@@ -81,6 +81,10 @@ export function follow(onChange) {
     state = read();
     listener();
   });
+  // Hundreds of links outlast a move in time, so each address is renewed only when it is about to be used.
+  for (const type of ["pointerover", "pointerdown", "focusin"]) {
+    addEventListener(type, ({ target }) => refresh(target.closest("a")));
+  }
   addEventListener("click", (event) => {
     const changes = targets.get(event.target.closest("a"));
     if (!changes || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;

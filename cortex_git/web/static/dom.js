@@ -24,5 +24,21 @@ export function fill(element, ...children) {
   return element;
 }
 
+const sources = new WeakMap();
+
+/** Fills a list with `make(item)` for each item. One that it holds already stays, which spares its layout. */
+export function fillList(list, items, make) {
+  const old = new Map([...list.children].map((child) => [sources.get(child), child]));
+  const wanted = items.map((item) => {
+    const source = JSON.stringify(item);
+    const child = old.get(source) ?? make(item);
+    old.delete(source);
+    sources.set(child, source);
+    return child;
+  });
+  for (const child of old.values()) child.remove();
+  wanted.forEach((child, n) => list.children[n] === child || list.insertBefore(child, list.children[n] ?? null));
+}
+
 /** `runs` are pairs of a text and whether to wrap it in `tag`. */
 export const marked = (tag, runs) => runs.map(([text, flag]) => (flag ? h(tag, {}, text) : text));

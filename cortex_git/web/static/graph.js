@@ -11,6 +11,8 @@ const SIGNS = { appeared: "+ ", vanished: "− ", kept: "" };
 const byTitle = (a, b) => a.title.localeCompare(b.title) || a.path.localeCompare(b.path);
 const change = (was, is) => (was && is ? "kept" : is ? "appeared" : "vanished");
 
+let drawnFrom;
+
 /** Both graphs in one. A node whose id differs between them is known by its path. */
 function overlay(then, now) {
   const nodes = new Map(now.nodes.map((node) => [node.id, { ...node, is: true }]));
@@ -127,7 +129,11 @@ export async function loadGraph(node, shown, ask) {
     ask("position", { at }),
   ]);
   return () => {
+    const source = JSON.stringify([then, now]);
     const graph = overlay(then, now);
+    // A caption names its moment, so only a graph without changes can stay as it is.
+    if (source === drawnFrom && graph.around.every((each) => each.change === "kept")) return;
+    drawnFrom = source;
     const content = graph.around.length ? [drawing(graph), caption(graph, since)] : null;
     fill(byId("graph"), h("h2", {}, "Graph"), content ?? h("p", { class: "quiet" }, "No linked nodes at this moment."));
     fill(

@@ -27,7 +27,8 @@ export class Axis {
   place(instant) {
     if (!instant || !this.first) return this.size;
     if (instant < this.first) return 0;
-    if (instant >= this.last) return this.width + (instant > this.last ? 1 : 0);
+    if (instant > this.last) return this.width + 1;
+    if (instant === this.last) return this.bars.at(-1).place + 1;
     return ((Date.parse(instant) - this.start) / (this.span || 1)) * this.width;
   }
 

@@ -1,7 +1,7 @@
 // Keeps the page equal to its address: fetches all that a state shows, then draws it at once.
 
 import { hasChosen, loadActivity } from "./activity.js";
-import { NO_RUN, amend, follow, link, refreshLinks, state, toMoment, toNode } from "./address.js";
+import { NO_RUN, amend, follow, link, state, toMoment, toNode } from "./address.js";
 import { ask, askAfresh, forget } from "./api.js";
 import { byId, fill, h } from "./dom.js";
 import { loadNote, openNote } from "./note.js";
@@ -74,7 +74,6 @@ async function load(shown) {
         drawFailure(error);
       }
     }
-    refreshLinks();
   };
 }
 

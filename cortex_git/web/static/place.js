@@ -15,15 +15,16 @@ const scrollers = () => [byId("main"), byId("reader"), document.documentElement]
 export function keepingPlace(shown, draw) {
   const focused = document.activeElement;
   const region = focused.parentElement?.closest("body [id]");
-  const moves = subject(shown) !== subject(last);
-  if (moves) scrolls.set(subject(last), scrollers().map((each) => each.scrollTop));
+  // A move in time drops the heading from the address, but is no reason to scroll.
+  const moves = subject(shown) !== subject(last) || (shown.heading !== last.heading && shown.at === last.at);
+  if (moves) scrolls.set(subject(last) + last.heading, scrollers().map((each) => each.scrollTop));
   draw();
   if (region && !(focused.isConnected && focused.getClientRects().length)) {
     const same = [...region.querySelectorAll(focused.localName)].find((each) => identity(each) === identity(focused));
     (same?.getClientRects().length ? same : byId("main")).focus({ preventScroll: true });
   }
-  if (subject(shown) !== subject(last)) {
-    scrollers().forEach((each, n) => (each.scrollTop = scrolls.get(subject(shown))?.[n] ?? 0));
+  if (moves) {
+    scrollers().forEach((each, n) => (each.scrollTop = scrolls.get(subject(shown) + shown.heading)?.[n] ?? 0));
   }
   if (listing(shown) !== listing(last)) byId("list").scrollTop = 0;
   if (shown.heading) scrollToHeading(shown.heading);

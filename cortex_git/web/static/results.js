@@ -1,22 +1,25 @@
 // The moment's nodes or its search hits, and what shows while no note is open.
 
 import { go, link, state, toMoment, toNode } from "./address.js";
-import { byId, fill, h, marked } from "./dom.js";
+import { byId, fill, fillList, h, marked } from "./dom.js";
 import { explanation, pager, sentence, time, writer } from "./parts.js";
 
 const search = byId("search");
+const list = h("ul");
+const end = h("div");
 
 search.addEventListener("input", () => go({ q: search.value, page: null }, { replace: Boolean(state.q) }));
 search.addEventListener("keydown", ({ key }) => key === "Enter" && document.querySelector("#list li a")?.focus());
 
-function item(node, open) {
-  return link(
+function item(node) {
+  const anchor = link(
     () => toNode(node.id),
-    { class: "item", "data-key": node.id, "aria-current": node.id === open && "true" },
+    { class: "item", "data-key": node.id, "aria-current": node.isOpen && "true" },
     h("strong", {}, node.title),
     h("small", {}, node.via ? `linked with ${node.via}` : node.path),
     node.snippet && h("span", { class: "snippet" }, marked("mark", node.snippet)),
   );
+  return h("li", {}, anchor);
 }
 
 export async function loadResults(shown, ask, opened) {
@@ -26,13 +29,9 @@ export async function loadResults(shown, ask, opened) {
     if (search.value !== (state.q ?? "")) search.value = state.q ?? "";
     if (found.error) return fill(byId("list"), h("p", { class: "quiet" }, sentence(found.error.message)));
     const nothing = `${shown.q ? "Nothing matches" : "No nodes"}${shown.at ? " at this moment" : ""}.`;
-    fill(
-      byId("list"),
-      found.items.length
-        ? h("ul", {}, found.items.map((node) => h("li", {}, item(node, open))))
-        : h("p", { class: "quiet" }, nothing),
-      pager("page", shown, found.more),
-    );
+    if (!list.isConnected) fill(byId("list"), list, end);
+    fillList(list, found.items.map((node) => ({ ...node, isOpen: node.id === open })), item);
+    fill(end, !found.items.length && h("p", { class: "quiet" }, nothing), pager("page", shown, found.more));
   };
 }
 

@@ -12,6 +12,7 @@ const isInstant = (text) => /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$/.test(text
 
 let axis = new Axis({ bars: [], width: 1 });
 let known = { earlier: [], later: [] };
+let marked;
 let openVersions = [];
 // The moment at which the drag or the held key began, while one lasts.
 let origin = null;
@@ -44,8 +45,11 @@ function point(instant, label = instant ? time(instant, true) : "now") {
 
 export function showPosition(shown, position, versions = []) {
   known = position;
-  openVersions = versions.map((each) => each.valid_from).reverse();
-  drawMarks(axis, openVersions);
+  if (versions !== marked) {
+    marked = versions;
+    openVersions = versions.map((each) => each.valid_from).reverse();
+    drawMarks(axis, openVersions);
+  }
   if (document.activeElement !== date) endTyping();
   // The slider may have moved on while this was fetched.
   if (shown.at === state.at) point(position.instant, position.commit?.slice(0, 12));
