@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from cortex_git.errors import InvalidInput
+from cortex_git.notes.parse import split
 
 
 class Kind(NamedTuple):
@@ -27,6 +28,14 @@ def _text(value: Any) -> str:
     if isinstance(value, list | dict):
         raise ValueError
     return value if isinstance(value, str) else json.dumps(value)
+
+
+def _markdown(value: Any) -> str:
+    """Models often open with a line break, which would make a second header of their frontmatter."""
+    text = _text(value)
+    bare = text.lstrip()
+    header = split(bare.encode(errors="replace"))[0]
+    return bare if not bare or (header and header.fields and not header.problem) else text
 
 
 def _count(value: Any) -> int:
@@ -72,6 +81,7 @@ def _fields(value: Any) -> dict[str, Any]:
 
 NAME = Kind({"type": "string"}, _text, "text")
 TEXT = NAME._replace(keeps_empty=True)
+MARKDOWN = TEXT._replace(read=_markdown)
 COUNT = Kind({"type": "integer"}, _count, "a whole number, 0 or more")
 VERSION = Kind({"type": "integer"}, _version, "a version number or a commit id")
 TIME = Kind({"type": "string"}, _time, 'a time, such as "2024-01-15" or "3 days ago"')

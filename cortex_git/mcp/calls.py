@@ -66,7 +66,7 @@ class Calls(NamedTuple):
         self, query: str | None = None, ever: bool = False, limit: int = 10, offset: int = 0, **only: Any
     ) -> Reply:
         # Models write "*" for everything.
-        query = None if query == "*" else query
+        query = None if query and query.strip() == "*" else query
         if query is None and ever:
             raise InvalidInput("ever needs a query", "give words to search for; memory_log lists all changes")
 
@@ -75,8 +75,14 @@ class Calls(NamedTuple):
                 return self.kb.list_nodes(**only, **page)
             return self.kb.query(query, ever=ever, **only, **page)
 
-        wider = " With ever=true, past and deleted text is searched too." if query and not ever else ""
+        instead = " in place of at" if "at" in only else ""
+        wider = f" With ever=true{instead}, past and deleted text is searched too." * bool(query and not ever)
         reply = _page(fetch, wording.listed, limit, offset, f"Nothing matches.{wider}")
+        if ever and any(hit["valid_until"] for hit in (reply.data or {})["items"]):
+            reply = reply.noting(
+                "a hit with an until time is a past version, and its node may have changed or gone; "
+                "give memory_show its version to read it"
+            )
         return self._as_of(only.get("at"), reply)
 
     def links(self, id: str, at: When | None = None, depth: int = 1, offset: int = 0) -> Reply:
@@ -105,9 +111,10 @@ class Calls(NamedTuple):
                 f"nothing was changed; the current version follows: retry with expected_version={now.version}"
             )
             return replies.failure(error, replies.node(now, again="memory_show"))
-        return replies.written(made).noting(
-            *(f"the empty {name} was ignored; send it alone to clear the {name}" for name in ignored)
-        )
+        notes = [f"the empty {name} was ignored; send it alone to clear the {name}" for name in ignored]
+        if change.get("content") and node.content.strip() and not made.content.strip():
+            notes.append("the content held only frontmatter, so the text is gone; memory_undo brings it back")
+        return replies.written(made).noting(*notes)
 
     def delete(self, id: str) -> Reply:
         gone = self.kb.delete_node(id, **self._writer)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from cortex_git.mcp.arguments import COUNT, FIELDS, FLAG, NAME, TAGS, TEXT, TIME, VERSION, Kind
+from cortex_git.mcp.arguments import COUNT, FIELDS, FLAG, MARKDOWN, NAME, TAGS, TEXT, TIME, VERSION, Kind
 from cortex_git.mcp.calls import Calls
 from cortex_git.mcp.replies import Reply
 
@@ -130,7 +130,7 @@ _ALL = (
         "Save a new topic as a node. Search first: if a node covers it, use memory_update.",
         {"title": NAME},
         {
-            "content": TEXT("Markdown; [[Title]] links to a node"),
+            "content": MARKDOWN("Markdown; [[Title]] links to a node"),
             "tags": TAGS,
             "status": NAME,
             "metadata": FIELDS,
@@ -146,7 +146,7 @@ _ALL = (
         _ID,
         {
             "title": NAME,
-            "content": TEXT("Replaces all content"),
+            "content": MARKDOWN("Replaces all content"),
             "append": TEXT("Added at the end"),
             "old_text": TEXT("An exact passage that occurs once"),
             "new_text": TEXT("Replaces old_text"),

@@ -15,6 +15,7 @@ from cortex_git.index.scoring import rarity
 from cortex_git.index.search import Ranking
 from cortex_git.index.view import PRESENT, Row, View
 from cortex_git.model import Hit
+from cortex_git.notes.naming import key
 from cortex_git.notes.query import Question, Term, telling_words
 from cortex_git.notes.words import stems, words
 from cortex_git.operations import searching
@@ -69,22 +70,35 @@ def _distinctive(corpus: Corpus, text: str) -> list[Term]:
 
 
 def near_duplicate_notice(view: View, row: Row) -> str | None:
-    """A line that names the current node which says nearly the same as this one, if there is one."""
+    """A line that names the current node which says nearly the same as this one, or else has its title."""
+    if rival := _repeated(view, row):
+        return f'this is much like "{rival.title}" ({rival.id}, {rival.path}); consider updating that instead'
+    name = names.Name(view, row.title)
+    for rival in view.at(name.lineages, PRESENT):
+        if rival.node != row.node and key(rival.title) == key(row.title):
+            return f"{rival.path} ({rival.id}) has this title too; consider updating that, or name each by its id"
+    return None
+
+
+def _repeated(view: View, row: Row) -> Row | None:
     body, title = _substance(view, row)
     rivals = view.rows(_rivals(Corpus(view, PRESENT), body or title, row.event))
-    texts = [[set(stems(part)) for part in _substance(view, each)] for each in rivals]
-    ours, our_title = set(stems(body)), set(stems(title))
+    texts = [[frozenset(stems(part)) for part in _substance(view, each)] for each in rivals]
+    ours, our_title = frozenset(stems(body)), frozenset(stems(title))
+    # Copies of one text count once, or two repeats would pass for a template and hide the third.
+    bodies = {theirs for theirs, _ in texts}
     for rival, (theirs, their_title) in zip(rivals, texts, strict=True):
-        others = Counter(stem for other, _ in texts if other is not theirs for stem in other)
+        others = Counter(stem for other in bodies - {theirs} for stem in other)
         # What other nodes say as well is a template's, and so makes no two of them alike.
-        common = {stem for stem in ours & theirs if others[stem] >= (2 if len(texts) > 2 else 1)}
+        common = {stem for stem in ours & theirs if others[stem] >= (2 if len(bodies) > 2 else 1)}
         whole = (ours | our_title, theirs | their_title)
         if (
             _share(*whole) == 1
+            or (len(ours) > 2 and ours == theirs)
             or _share(whole[0] - common, whole[1] - common) >= _ALIKE
             or (len(ours - common) > 2 and _share(ours - common, theirs - common) >= _ALIKE)
         ):
-            return f'this is much like "{rival.title}" ({rival.id}, {rival.path}); consider updating that instead'
+            return rival
     return None
 
 
@@ -109,5 +123,5 @@ def _rivals(corpus: Corpus, said: list[str], own: int) -> list[int]:
     return [event for event, _ in best] if best and best[0][1] >= enough else []
 
 
-def _share(one: set[str], other: set[str]) -> float:
+def _share(one: frozenset[str], other: frozenset[str]) -> float:
     return len(one & other) / (len(one | other) or 1)

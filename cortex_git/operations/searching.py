@@ -42,7 +42,11 @@ def hits(
 
     def answer(corpus: Corpus, meaning: Closeness | None) -> list[Hit]:
         ranking = Ranking(corpus, question, meaning)
-        return records(corpus, ranking, ranking.best(only, limit and limit + offset)[offset:], meaning)
+        found = ranking.best(only, limit and limit + offset)[offset:]
+        # A model finds something close to most words, and a reader would take that for a match.
+        if meaning and found and found[0].score < 1 and not any(ranking.matches.postings.values()):
+            corpus.view.notices.append("no node has any of these words; the hits are only close in meaning")
+        return records(corpus, ranking, found, meaning)
 
     return ask(store, "" if words or not question.terms else question.text, at, ever, answer)
 

@@ -95,3 +95,28 @@ def test_bad_arguments_change_nothing(agent, kb, tool, arguments, said):
     text = agent.fails(tool, **arguments)
     assert said in text and "--" not in text and "`cortex" not in text
     assert len(kb.log()) == 1
+
+
+def test_frontmatter_after_a_line_break_is_merged_too(agent, kb):
+    node = agent("add", title="A", content="\n---\ntags: [a]\n---\nOne.")
+    assert (node["tags"], node["content"]) == (["a"], "One.")
+    assert agent("update", id="A", content="\r\n\n---\nstatus: done\n---\nTwo.")["status"] == "done"
+    assert kb.get_node("A").raw.count(b"---") == 2
+    for text in ("\n---\ntitle: A: b\n---\nText", "\n---\nA rule\n---\n", "\n    code"):
+        assert agent("update", id="A", content=text)["content"] == text
+
+
+def test_text_is_never_wiped_unsaid(agent):
+    agent("add", title="A", content="One.")
+    assert agent("update", id="A", content=" \n", status="open")["content"] == "One."
+    assert agent("update", id="A", content="---\nstatus: done\n---\n")["content"] == ""
+    assert "the text is gone" in agent.text
+
+
+def test_a_search_of_the_past_says_what_its_hits_are(agent):
+    agent("add", title="A", content="Cookies.")
+    agent("update", id="A", content="Tokens.")
+    assert "past version" in agent("query", query="cookies", ever=True)["notices"][0]
+    assert "notices" not in agent("query", query="tokens", ever=True)
+    assert not agent("query", query="cookies", at="now")["items"] and "in place of at" in agent.text
+    assert agent("query", query=" * ")["items"]

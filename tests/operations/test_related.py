@@ -67,3 +67,19 @@ def test_a_shared_template_is_no_repeat(kb, template, earlier):
         write(kb.root, f"Shift {number}.md", template.format(f"pump{number} valve{number} hose{number}"))
     assert notices(kb, "Shift 99", template.format("boiler")) == []
     assert notices(kb, "Shift 100", template.format("pump0 valve0 hose0"))
+
+
+def test_earlier_repeats_do_not_hide_the_next(kb):
+    kb.create_node("Keys", ROTATION)
+    for title in ("Second", "Third", "Fourth"):
+        assert notices(kb, title, ROTATION)
+    assert notices(kb, "Reworded", ROTATION.replace("afterwards", "more"))
+
+
+def test_a_title_in_use_is_noticed(kb):
+    first, heard = kb.create_node("Auth", "Cookies."), []
+    with Cortex.open(kb.root, notify=heard.append) as base:
+        base.create_node("Auth flow", "Redirects.")
+        assert heard == []
+        base.create_node("auth", "Something else entirely.")
+    assert len(heard) == 1 and first.id in heard[0] and "this title" in heard[0]

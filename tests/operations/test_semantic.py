@@ -191,3 +191,10 @@ def test_passages_are_short_and_lose_nothing(content):
     cut = passages("2024-01-01", content)
     assert all(0 < len(each) <= 1001 for each in cut)
     assert "".join("".join(cut).split()) == "".join(content.split())
+
+
+def test_hits_by_meaning_alone_say_so(base):
+    heard = []
+    with Cortex.open(base.root, notify=heard.append) as kb:
+        assert kb.query("red car") and not kb.query("moon") and heard == []
+        assert kb.query("car") and "only close in meaning" in heard[0]
