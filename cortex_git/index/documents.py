@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import nullcontext
@@ -116,11 +117,9 @@ def tokenise(path: str, data: bytes, note: Note, uncounted: Sequence[str] = ()) 
     from cortex_git.notes.words import stems, words
 
     labels = [words(label) for label in (note.title or "", stem(path), *note.aliases, *note.tags)]
-    others = [
-        words(text)
-        for text in (path.rpartition("/")[0], note.id, note.status, *_texts(note.metadata))
-        if text
-    ]
+    # The folder that cortex chose says nothing about a note.
+    folder = re.sub(r"^nodes(/\d{4}-\d\d)?$", "", path.rpartition("/")[0])
+    others = [words(text) for text in (folder, note.id, note.status, *_texts(note.metadata)) if text]
     # Fields that could not be parsed are searched as the text that they are.
     body = words(decode(data[0 if note.problem else note.body_start :]))
     plain = [word for part in others for word in part] + body

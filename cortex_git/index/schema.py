@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 # Raise it with any change to the tables or to what is put in them: an older index is then made again.
-VERSION = 11
+VERSION = 12
 # The `valid_until` of a current version.
 FOREVER = 1 << 62
 # The `seq` of the commit that pending hand edits would make.

@@ -30,6 +30,12 @@ def test_a_phrase_is_required_and_a_prefix_is_unstemmed(kb):
     assert paths(kb.query("deploym*")) == ["a.md"]
 
 
+def test_only_a_folder_that_someone_chose_is_searched(kb):
+    kb.create_node("Soup", "Lentils.", date="2024-01-10")
+    kb.create_node("Stew", "Beans.", folder="recipes")
+    assert [hit.title for hit in kb.query("nodes 2024 recipes")] == ["Stew"]
+
+
 def test_a_title_outweighs_a_mention(kb):
     kb.create_node("Runbook", "See billing for the rest.")
     kb.create_node("Billing", "Invoices go out monthly.")
