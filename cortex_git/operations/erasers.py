@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import takewhile
+from operator import eq
 
 from cortex_git.errors import InvalidInput
 from cortex_git.index import names, timeline
@@ -14,6 +16,7 @@ from cortex_git.index.ledger import ID
 from cortex_git.index.view import View
 from cortex_git.notes.merge import is_text
 from cortex_git.notes.naming import file_stem, key, stem
+from cortex_git.operations.writing import one_line
 from cortex_git.storage import trailers
 from cortex_git.storage.git import raw, text
 
@@ -21,6 +24,10 @@ from cortex_git.storage.git import raw, text
 WORD = "REDACTED"
 _SHORTEST = 4
 _SHORTEST_SLUG = 8
+# Less than this of a key's start is mostly the prefix that all its kind share.
+_SHORTEST_CUT = 16
+# No subject of ours is cut sooner.
+_SUBJECT_CUT = 100
 _TRAILER = rb"(?im)^((?:Created-By|Cortex-Run): |Cortex-(?:Time|Node|Change): \S+ ?)([^\r\n]*)(\r?\n|\Z)"
 
 File = tuple[str, str | None]
@@ -73,13 +80,8 @@ class TextEraser(Eraser):
         # As typed, with either line end, and as YAML quotes it.
         forms = {secret, plain, plain.replace("\n", "\r\n"), plain.replace("'", "''")}
         forms.add(json.dumps(plain, ensure_ascii=False)[1:-1])
-        slug = file_stem(secret, by_title=False)
-        if (
-            len(slug) >= _SHORTEST_SLUG
-            and slug != file_stem("", by_title=False)
-            and any(slug in path for path in paths)
-        ):
-            forms.add(slug)
+        forms.update(_in_names(secret, paths))
+        self._subject = raw(one_line(secret))
         encoded = {*map(raw, forms), secret.encode("utf-16-le", "surrogatepass")}
         self._forms = sorted(encoded, key=len, reverse=True)
         self.longest = len(self._forms[0])
@@ -104,6 +106,16 @@ class TextEraser(Eraser):
 
     label = words
 
+    def message(self, data: bytes, files: Mapping[str, File], *, gone: Collection[str] = ()) -> bytes:
+        """A long title is cut short in a subject, perhaps in the middle of the text."""
+        subject, newline, rest = data.partition(b"\n")
+        start = subject.rfind(self._subject[:_SHORTEST_CUT])
+        if start >= 0 and not self.finds(subject[start:]):
+            end = start + sum(takewhile(bool, map(eq, subject[start:], self._subject)))
+            if end >= _SUBJECT_CUT and end - start >= _SHORTEST_CUT:
+                subject = subject[:start] + self._word + subject[end:]
+        return super().message(subject + newline + rest, files, gone=gone)
+
     def path(self, path: str) -> str:
         cleaned = text(self.words(raw(path)))
         # A node must stay one, even if the text took in the end of its name.
@@ -120,6 +132,22 @@ class TextEraser(Eraser):
 
     def file(self, commit: str | None, path: str, blob: str | None) -> File:
         return self.path(path), blob and self.blobs.get(blob, blob)
+
+
+def _in_names(secret: str, paths: Collection[str]) -> Iterator[str]:
+    """What the text became in the names of files that had it in their title, which may be only its start."""
+    for by_title in (False, True):
+        whole = file_stem(secret, by_title=by_title)
+        if len(whole) < _SHORTEST_SLUG or whole == file_stem("", by_title=by_title):
+            continue
+        for path in paths:
+            name = path.rpartition("/")[2]
+            if whole in path:
+                yield whole
+            elif (start := name.rfind(whole[:_SHORTEST_CUT])) >= 0:
+                cut = file_stem(name[:start] + whole, by_title=by_title)
+                if name.startswith(cut) and len(cut) - start >= _SHORTEST_CUT:
+                    yield cut[start:]
 
 
 class NodeEraser(Eraser):

@@ -240,7 +240,7 @@ def _remains(store: Store, eraser: TextEraser) -> Iterator[str]:
     """Search everything again, and say where the text still is."""
     folder = store.location.common_dir
     if count := sum(eraser.finds(data) for _, _, data in sweeping.objects(store.git)):
-        yield f"{count} of git's objects still hold it; they may be borrowed from another repository"
+        yield f"{count} of git's objects still hold it: as part of an id or a time, or in a borrowed pack"
     for path in sweeping.side_files(store.location):
         if holds(eraser, folder, path):
             yield f"{eraser.path(path)} in the git directory still holds it, and is yours to change"

@@ -78,6 +78,11 @@ class Survey:
             for path in map(text, store.git.fields(*listed, "--ignored"))
             if holds(eraser, location.root, path)
         ]
+        self.left += (
+            f"{eraser.path(ref.name)} has it in its name, and is yours to rename or delete"
+            for ref in self.refs.all
+            if eraser.finds(raw(ref.name))
+        )
         # The index is open, and closing any descriptor of its files would free SQLite's locks on them.
         sides = (path for path in sweeping.side_files(location) if not path.startswith("cortex/"))
         self.has_traces = (

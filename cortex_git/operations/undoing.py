@@ -39,6 +39,10 @@ class Step(NamedTuple):
     data: bytes | None
 
     @property
+    def state(self) -> tuple[str, str] | None:
+        return None if self.data is None else (self.path, blob_id(self.data))
+
+    @property
     def leaves(self) -> bool:
         return self.row.live and (self.data is None or self.path != self.row.path)
 
@@ -161,9 +165,8 @@ class Reversal:
         files |= {step.path: step.data for step in self.steps if step.data is not None}
         arriving = {step.path: step.row.derived_id for step in self.steps if step.arrives}
         text = message.text.strip() or f"Undo {one_line(self._target.name)}"
-        return Plan(
-            files | self.others, message._replace(text=text, restores=True, nodes=arriving), exact=True
-        )
+        label = message._replace(text=text, restores=True, undoes=True, nodes=arriving)
+        return Plan(files | self.others, label, exact=True)
 
     def _listed(self) -> str:
         listed = [f"{path} ({reason})" for path, (reason, _) in sorted(self._conflicts.items())]
@@ -176,10 +179,48 @@ class Reversal:
             if state(first) != state(row):
                 kept = first if first and first.live else None
                 self.steps.append(Step(row, (kept or row).path, kept and view.data(kept)))
-        elif (step := self._merged(row, stretches)) is None:
+        elif (step := self._merged(row, stretches := self._standing(stretches))) is None:
             self._clash(row, stretches)
-        elif state(row) != (None if step.data is None else (step.path, blob_id(step.data))):
+        elif state(row) != step.state:
             self.steps.append(step)
+
+    def _standing(self, stretches: list[Stretch]) -> list[Stretch]:
+        """Those that no earlier undo took back. Merged a second time, they would clash or double a line."""
+        view, first = self._view, stretches[0].after
+        own = {each.after.event for each in stretches}
+        sql = "v.node = ? AND v.number > ? AND e.change = 'restored' ORDER BY v.number"
+        # What each of the node's versions took back, by its number.
+        undone: dict[int, list[Stretch]] = {}
+        for later in view.where(sql, first.node, first.number):
+            if later.event in own or not later.made_from:
+                continue
+            (before,) = view.where("v.node = ? AND v.number = ?", later.node, later.made_from)
+            undone = {by: group for by, group in undone.items() if not self._returns(later, group, by)}
+            gone = {each.after.event for group in undone.values() for each in group}
+            earlier = [
+                each
+                for each in stretches
+                if each.after.number < later.number and each.after.event not in gone
+            ]
+            for group in (earlier, *([each] for each in earlier)):
+                if (
+                    group
+                    and before.live
+                    and (step := self._merged(before, group))
+                    and step.state == state(later)
+                ):
+                    undone[later.number] = group
+                    break
+        gone = {each.after.event for group in undone.values() for each in group}
+        return [each for each in stretches if each.after.event not in gone]
+
+    def _returns(self, later: Row, group: list[Stretch], undone_by: int) -> bool:
+        """Whether a restore, or the undo of an undo, brought these changes back."""
+        sql = "v.node = ? AND v.number >= ? AND v.number < ? AND n.blob = ?"
+        if self._view.where(sql, later.node, group[0].after.number, undone_by, later.blob):
+            return True
+        step = self._merged(later, group)
+        return step is not None and step.state != state(later)
 
     def _merged(self, row: Row, stretches: list[Stretch]) -> Step | None:
         """Each stretch taken out of what others have made of it since, or None if one cannot be."""

@@ -214,3 +214,24 @@ def test_refusals(kb, repo, tmp_path):
     git(kb.root, "worktree", "add", "-q", tmp_path / "linked")
     with pytest.raises(WriteRefused, match="linked"):
         kb.purge(text=SECRET)
+
+
+@pytest.mark.parametrize("names", ["slug", "title"])
+def test_a_text_goes_where_a_title_was_cut_short_or_respelled(kb, names):
+    long, slashed = "ghp_" + "A1b2C3d4E5" * 25, "wJalrXUtnFEMI/K7MDENG/bPxRfiCY"
+    commit(kb.root, {".cortex.toml": f'format = 1\nnames = "{names}"\n'})
+    node = kb.create_node(f"My token is {long}", "text\n")
+    kb.undo(), kb.undo()
+    kb.create_node(f"Key {slashed}", "text\n")
+    kb.create_node("Like ghp_A1b2C3d4E5A1b2 but another", "text\n", path="other.md")
+    assert ("/My token" in node.path) == (names == "title")
+    assert (kb.purge(text=long).left, kb.purge(text=slashed).left) == ([], [])
+    assert traces(kb.root, "A1b2C3d4E5A1b2C3") == traces(kb.root, "K7MDENG") == []
+    assert kb.get_node(node.id).title == "My token is REDACTED"
+    assert kb.get_node("other").message == "Add Like ghp_A1b2C3d4E5A1b2 but another"
+
+
+def test_a_ref_that_has_the_text_in_its_name_is_named(kb):
+    git(kb.root, "branch", f"fix-{SECRET}")
+    (left,) = kb.purge(text=SECRET, dry_run=True).left
+    assert left.startswith("refs/heads/fix-REDACTED has it in its name")

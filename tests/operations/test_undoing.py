@@ -238,3 +238,34 @@ def test_what_would_delete_everything_is_refused(tmp_path):
 def test_a_bad_choice_is_refused(kb, choice, error):
     with pytest.raises(error):
         kb.undo(**choice)
+
+
+def test_what_was_undone_by_a_merge_is_not_undone_twice(kb):
+    kb.create_node("Plan", "a\n")
+    kb.update_node("plan", append="agent", **AGENT)
+    kb.update_node("plan", append="mine")
+    kb.undo(of_run="r1", message="No")
+    assert kb.undo(of_run="r1") == []
+    kb.update_node("plan", append="again", **AGENT)
+    kb.undo(of_run="r1")
+    assert (kb.get_node("plan").content, kb.undo(of_run="r1")) == ("a\nmine\n", [])
+    kb.restore_node("plan", version=3)
+    kb.update_node("plan", replace=("agent", "reworded"))
+    with pytest.raises(UndoConflict):
+        kb.undo(of_run="r1")
+
+
+def test_an_undo_that_was_undone_can_be_made_again(kb):
+    kb.create_node("Plan", "a\n")
+    kb.update_node("plan", append="agent", **AGENT)
+    kb.update_node("plan", append="mine")
+    kb.undo(of_run="r1"), kb.undo(), kb.undo(of_run="r1")
+    assert kb.get_node("plan").content == "a\nmine\n"
+
+
+def test_a_line_that_came_back_and_was_edited_does_not_come_back_again(kb):
+    kb.create_node("Plan", "a\nb\n")
+    kb.update_node("plan", content="a\n", **AGENT)
+    kb.undo(of_run="r1")
+    kb.update_node("plan", content="a\nb!\n")
+    assert kb.undo(of_run="r1") == []

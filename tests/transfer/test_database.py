@@ -311,3 +311,28 @@ def test_an_embedded_base_touches_nothing_around_it(repo, database):
     with Cortex.init(repo / "memory", embed=True) as kb:
         kb.import_from(database(nodes=[node("a")]))
     assert git(repo, "ls-files").split() == ["memory/.cortex.toml", "memory/nodes/2023-11/title-a.md"]
+
+
+def test_an_undo_is_told_from_a_deletion_whatever_their_messages(kb, database):
+    source = database(nodes=[node("a"), node("b")])
+    run = kb.import_from(source).run
+    kb.delete_node("a", message="Undocumented")
+    kb.undo(of_run=run, message="Not yet"), kb.undo(), kb.undo()
+    assert kb.import_from(source).nodes == 1
+    assert contents(kb, "b")[-1] == "text"
+    assert kb.get_node_history("a")[0].change == "deleted"
+
+
+def test_a_purged_text_does_not_come_in_again(kb, database):
+    source = database(nodes=[node("a", "key sk-4f9a2c7d1")])
+    kb.import_from(source)
+    kb.purge(text="sk-4f9a2c7d1")
+    report = kb.import_from(source)
+    assert (report.versions, contents(kb, "a")) == (0, ["key REDACTED"])
+    assert "purged" in report.kept[0].message
+
+
+def test_the_year_one_is_no_time(kb, database):
+    kb.import_from(database(nodes=[node("a", created_at="0001-01-01T00:00:00Z")]))
+    found = kb.get_node("a")
+    assert (found.created_by, found.valid_from > moment(START)) == ("import", True)

@@ -172,3 +172,21 @@ def test_a_damaged_export_is_refused(kb, empty, tmp_path, fault):
     file.write_text(json.dumps(json.loads(file.read_text()) | fault))
     with pytest.raises(InvalidInput, match="line 1"):
         empty().import_from(file)
+
+
+@pytest.mark.parametrize("name", [".cortex.toml", "plan.md"])
+def test_a_file_replaces_neither_the_marker_nor_a_node(kb, name):
+    kb.create_node("Plan", "text\n", path="plan.md")
+    with pytest.raises(InvalidPath):
+        kb.export(kb.root / name, format="jsonl", force=True)
+    assert git(kb.root, "status", "--porcelain") == ""
+
+
+def test_content_that_was_changed_beside_the_exact_bytes_is_listed(kb, tmp_path):
+    kb.create_node("Plan", "text\n")
+    kb.export(file := tmp_path / "out.db")
+    with closing(sqlite3.connect(file)) as db:
+        db.executescript("UPDATE nodes SET content = 'new'; UPDATE node_versions SET content = 'new'")
+    with Cortex.init(tmp_path / "copy") as copy:
+        (remark,) = copy.import_from(file).left_out
+    assert "differs from its exact bytes" in remark.message

@@ -198,9 +198,8 @@ class _Reader:
             with reading(where):
                 values = self._fields("node_versions", row)
                 if self._is_ours and (row["raw"] is not None or row["deleted"]):
-                    state, raw = exported.version(
-                        row | {"id": row.get("id_then"), "commit": row.get("commit_id")}, row["raw"]
-                    )
+                    record = row | {"id": row.get("id_then"), "commit": row.get("commit_id")}
+                    state, raw = exported.version(record, row["raw"], self._spool, where)
                     found.append(_Found(where, state, None if raw is None else values, raw))
                 elif found and found[-1].fields and values.same_as(found[-1].fields):
                     self._spool.skipped += 1

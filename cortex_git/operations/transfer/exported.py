@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from cortex_git.errors import InvalidInput
+from cortex_git.notes.parse import decode
 from cortex_git.operations.transfer import fields
-from cortex_git.operations.transfer.spool import State
+from cortex_git.operations.transfer.spool import Spool, State
 
 FORMAT = 1
 # No derived id holds this, which stands between one and a number where two nodes have the same.
@@ -27,7 +28,7 @@ TABLES = {
 COLUMNS = {table: [column.split()[0] for column in sql.split(",")] for table, sql in TABLES.items()}
 
 
-def version(record: Mapping[str, Any], raw: object) -> tuple[State, bytes | None]:
+def version(record: Mapping[str, Any], raw: object, spool: Spool, where: str) -> tuple[State, bytes | None]:
     """An exported version and its bytes, which a deletion does not have."""
     labels = ("lineage", "id", "title", "path", "created_by", "author", "message", "commit")
     given = {name: fields.text(record.get(name)) for name in labels}
@@ -39,6 +40,8 @@ def version(record: Mapping[str, Any], raw: object) -> tuple[State, bytes | None
         raw = None
     elif not isinstance(raw, bytes):
         raise InvalidInput("it has no bytes, and is no deletion")
+    elif isinstance(content := record.get("content"), str) and not decode(raw).endswith(content):
+        spool.leave_out(where, "its content differs from its exact bytes, which are what is imported")
     state = State(
         lineage,
         given["id"],

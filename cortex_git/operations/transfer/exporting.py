@@ -24,10 +24,12 @@ from cortex_git.index.schema import FOREVER
 from cortex_git.index.view import Moment, Row, View
 from cortex_git.model import NodeVersion, to_json
 from cortex_git.notes import markup
+from cortex_git.notes.naming import is_node, key
 from cortex_git.notes.parse import decode, parse
 from cortex_git.operations.transfer import exported
 from cortex_git.operations.transfer.reports import ExportReport, Remark
 from cortex_git.storage import files
+from cortex_git.storage.location import MARKER
 from cortex_git.store import Store, explained
 
 FORMATS = ("markdown", "jsonl", "sqlite")
@@ -72,6 +74,10 @@ def _check_destination(store: Store, destination: Path, format: str, force: bool
         raise InvalidPath(
             f"{destination} overlaps the base, whose nodes it would add to", "give a folder outside it"
         )
+    if destination.is_relative_to(root):
+        path = destination.relative_to(root).as_posix()
+        if is_node(path) or key(path) == MARKER:
+            raise InvalidPath(f"{path} would be read as part of the base", "give a place outside the base")
     if destination.exists() and destination.is_dir() != is_folder:
         wanted = "a folder; a file needs --format jsonl or sqlite" if is_folder else "a file's name"
         raise InvalidPath(f"{destination} is {'a file' if is_folder else 'a folder'}", f"give {wanted}")

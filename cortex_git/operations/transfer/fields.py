@@ -48,6 +48,9 @@ def instant(value: object, name: str) -> int | None:
     try:
         if not re.fullmatch(r"-?\d+(\.\d+)?", written):
             moment = datetime.fromisoformat(written.upper().removesuffix(" UTC"))
+            # Go and .NET write the first day of the year 1 for a time that was never set.
+            if moment.year == 1:
+                return None
             return when.to_micros(moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC))
         if period := when.parse(float(written) if "." in written else int(written)):
             return period.start

@@ -97,7 +97,7 @@ class _Import:
     def _plan(self, view: View) -> tuple[Reconciler, Schedule]:
         spool = self._spool
         schedule = Schedule(self._store, view, spool, self._write.scan.dirty)
-        reconciler = Reconciler(view, spool, when.now())
+        reconciler = Reconciler(view, self._store.repository, spool, when.now())
         new, moving, lineages = [], [], spool.lineages()
         for done, lineage in enumerate(lineages, 1):
             if arrival := reconciler.arrival(versions := spool.versions(lineage)):

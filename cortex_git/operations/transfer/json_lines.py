@@ -69,7 +69,7 @@ def _read_export(lines: Iterator[Line], spool: Spool) -> None:
             if record["type"] == "attachment":
                 spool.attach(_text(record, "path"), raw, exact=True)
             elif type(number := record.get("version")) is int and 0 < number < 1 << 62:
-                spool.add(*exported.version(record, raw), position=number, exact=True)
+                spool.add(*exported.version(record, raw, spool, where), position=number, exact=True)
             else:
                 raise InvalidInput("it has no version number")
 

@@ -7,15 +7,20 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+import pygit2
+
 from cortex_git.index import names, numbering
 from cortex_git.index.ledger import ID, Ledger
 from cortex_git.index.view import Row, View
 from cortex_git.notes.naming import key
 from cortex_git.notes.parse import parse
 from cortex_git.notes.splice import fields
+from cortex_git.operations.erasers import WORD
 from cortex_git.operations.transfer.exported import TWIN
 from cortex_git.operations.transfer.reports import Remark
 from cortex_git.operations.transfer.spool import Spool, Version
+from cortex_git.storage import trailers
+from cortex_git.storage.repository import Repository
 
 RUN_PREFIX = "import-"
 
@@ -32,7 +37,8 @@ class Arrival(NamedTuple):
 
 
 class Reconciler:
-    def __init__(self, view: View, spool: Spool, now: int) -> None:
+    def __init__(self, view: View, repository: Repository, spool: Spool, now: int) -> None:
+        self._repository = repository
         self._view = view
         self._spool = spool
         self._now = now
@@ -65,7 +71,7 @@ class Reconciler:
         known = max(matches, default=-1) + 1
         new = dated[known:]
         theirs = [row for row in local if _is_imported(row) or row.number in matches.values()][-1]
-        undone = last is not theirs and last.message.startswith("Undo") and last.made_from == theirs.number
+        undone = _blob(last) != _blob(theirs) and all(map(self._is_undo, local[theirs.number :]))
         is_current = _blob(last if undone else theirs) == final.blob
         # An older copy of a source is no news, but a row that was changed in place is.
         is_older = not final.state.snapshot or _is_superseded(local, matches.get(known - 1), theirs)
@@ -79,6 +85,9 @@ class Reconciler:
         if not undone and (_blob(last) != _blob(theirs) or last.commit is None):
             self.kept.append(Remark(item, "it was changed here, so the source's changes to it were left out"))
             return None
+        if self._was_purged(theirs, new):
+            self.kept.append(Remark(item, "a text was purged from it here, which the source may still hold"))
+            return None
         tip = self._ledger.latest(last.node, self._reached)
         time, raised = max(last.valid_from, tip.time if tip else 0), []
         for wanted, version in new:
@@ -87,6 +96,20 @@ class Reconciler:
             time = max(self._now if in_place or wanted == self._now else wanted, time + 1)
             raised.append((time, version))
         return Arrival(raised, last, versions[max(known - 1, 0)].state.path)
+
+    def _is_undo(self, row: Row) -> bool:
+        if row.commit is None:
+            return False
+        message = self._repository.libgit2[row.commit].peel(pygit2.Commit).raw_message
+        return trailers.parse(message.decode(errors="replace")).undoes
+
+    def _was_purged(self, imported: Row, new: Sequence[tuple[int, Version]]) -> bool:
+        """Whether what came in has a purge's word more often than a version that would follow it."""
+        word = WORD.encode()
+        count = self._view.data(imported).count(word) if imported.live else 0
+        return count > 0 and any(
+            each.blob and self._spool.data(each.row).count(word) < count for _, each in new
+        )
 
     def _repeats(self, version: Version, last: Row, *, is_matched: bool) -> bool:
         """Whether `last` is this version. A row that came in while it was current had further columns and links."""
