@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from cortex_git.index import shelves
-from cortex_git.index.documents import LENGTH_BITS, LENGTHS, MOST, length_code
+from cortex_git.index.documents import LENGTH_BITS, LENGTHS, MOST
 from cortex_git.index.memo import Kept, moment_key, remembered
 from cortex_git.index.names import AFTER_ALL
 from cortex_git.index.view import Moment, View
@@ -49,7 +49,7 @@ class Corpus:
         self._docs: set[int] | None = None
         if not self._shelf.is_whole:
             self.source = f"({self._shelf.events}) CROSS JOIN {self.table} USING (event)"
-            if moment:
+            if moment and moment.commit:
                 self._docs = self.remembered("docs", lambda: set(self._numbers("doc", self.source)))
         self.size, self.average_length = self.remembered("measures", self._measure)
 
@@ -57,10 +57,7 @@ class Corpus:
         return remembered(self._db, (self._key, key), make)
 
     def _measure(self) -> _Measures:
-        if self._shelf.is_whole:
-            lengths = dict(json.loads(self._db.get("today_lengths") or "[]"))
-        else:
-            lengths = Counter(map(length_code, self._docs or self._numbers("doc", self.source)))
+        lengths = shelves.lengths(self.view, self._shelf, self.moment)
         docs = sum(lengths.values())
         total = sum(LENGTHS[code] * count for code, count in sorted(lengths.items()))
         nodes = (
@@ -112,7 +109,12 @@ class Corpus:
         """Those of the shelf's documents that belong to the moment."""
         if self._docs is not None:
             return list(self._docs.intersection(docs))
-        return docs if self.moment else self._numbers("value", _VERSIONS, json.dumps(docs))
+        if self._shelf.is_whole:
+            return docs
+        if self.moment is None:
+            return self._numbers("value", _VERSIONS, json.dumps(docs))
+        valid = f"{_VERSIONS} WHERE +valid_from <= ?2 AND valid_until > ?2"
+        return self._numbers("value", valid, json.dumps(docs), self.moment.instant)
 
     def modest(self, events: Iterable[int], most: int) -> dict[int, int]:
         """The document of each of these events that has at most so many links written in it."""

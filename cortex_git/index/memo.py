@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sized
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from cortex_git.index.schema import Database
+from cortex_git.index.schema import FOREVER, Database
 from cortex_git.index.view import Moment
 
 Kept = TypeVar("Kept", bound=Sized)
@@ -46,8 +46,14 @@ def remembered(db: Database, key: Hashable, make: Callable[[], Kept]) -> Kept:
     return value
 
 
+def last_change(db: Database, instant: int) -> int:
+    """When the state began that held at this instant."""
+    sql = "SELECT coalesce(max(valid_from), ?) FROM versions WHERE valid_from <= ?"
+    return int(db.value(sql, -FOREVER, instant))
+
+
 def moment_key(db: Database, moment: Moment | None) -> Hashable:
     """The same for all instants between two versions, such as each reading of "3 days ago"."""
     if moment and moment.instant is not None:
-        return "until", db.value("SELECT max(valid_from) FROM versions WHERE valid_from <= ?", moment.instant)
+        return "until", last_change(db, moment.instant)
     return moment and ("commit", moment.commit)

@@ -42,6 +42,7 @@ def move(db: Database, target: Ancestry) -> None:
         sql = "SELECT lineage, min(time) FROM events WHERE seq BETWEEN ? AND ? GROUP BY lineage"
         for lineage, time in db.execute(sql, span):
             earliest[lineage] = min(time, earliest.get(lineage, time))
+    db.execute("DELETE FROM stocked WHERE instant >= ?", (min(earliest.values(), default=FOREVER),))
     numbering = _Numbering(db, target)
     has_joins = db.value("SELECT 1 FROM events WHERE joined IS NOT NULL LIMIT 1")
     while earliest:
@@ -94,6 +95,7 @@ class _Numbering:
             regrouped |= bool(self._db.execute(sql, (node, lineage)).rowcount)
         if regrouped:
             since = -FOREVER
+            self._db.execute("DELETE FROM stocked")
             for lineage in family:
                 self._remove(lineage, 0)
         for node, lineages in nodes.items():

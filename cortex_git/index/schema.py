@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 # Raise it with any change to the tables or to what is put in them: an older index is then made again.
-VERSION = 12
+VERSION = 13
 # The `valid_until` of a current version.
 FOREVER = 1 << 62
 # The `seq` of the commit that pending hand edits would make.
@@ -54,6 +54,8 @@ CREATE INDEX versions_current ON versions (node, live, valid_until) WHERE valid_
 CREATE TABLE hand_edits (path TEXT PRIMARY KEY, stamp TEXT, time INTEGER, noticed INTEGER, blob TEXT, problem TEXT);
 CREATE TABLE hand_blobs (blob TEXT PRIMARY KEY, data BLOB);
 
+-- Instants that are wholly on the past shelf, each as its last version's time, with their documents' lengths.
+CREATE TABLE stocked (instant INTEGER PRIMARY KEY, lengths TEXT);
 -- Nodes whose text on today's shelf is out of date.
 CREATE TABLE stale (node INTEGER PRIMARY KEY);
 """

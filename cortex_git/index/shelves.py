@@ -14,10 +14,19 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from cortex_git.errors import StorageError
-from cortex_git.index.documents import Doc, Inserter, doc_number, length_code, of_events, read, tokenise
-from cortex_git.index.memo import moment_key, remembered
+from cortex_git.index.documents import (
+    LENGTHS,
+    Doc,
+    Inserter,
+    doc_number,
+    length_code,
+    of_events,
+    read,
+    tokenise,
+)
+from cortex_git.index.memo import last_change, moment_key, remembered
 from cortex_git.index.schema import FOREVER, FORGET_HAND_BLOBS, Outdated
-from cortex_git.index.view import Moment, View
+from cortex_git.index.view import PRESENT, Moment, View
 from cortex_git.notes.naming import is_node, key, stem
 
 
@@ -49,8 +58,36 @@ def stocked(view: View, moment: Moment | None) -> Shelf:
 
 def _stock_past(view: View, moment: Moment | None) -> Shelf:
     shelf = Shelf("past" if moment else "ever", view.events(moment))
-    _add_missing(view, shelf)
+    if moment is None or moment.instant is None:
+        _add_missing(view, shelf)
+    elif (
+        view.db.value("SELECT 1 FROM stocked WHERE instant = ?", last := last_change(view.db, moment.instant))
+        is None
+    ):
+        view.db.require_writing()
+        _add_missing(view, shelf)
+        view.db.execute(
+            "INSERT INTO stocked VALUES (?, ?)", (last, json.dumps(list(_count_lengths(view, shelf).items())))
+        )
     return shelf
+
+
+def lengths(view: View, shelf: Shelf, moment: Moment | None) -> dict[int, int]:
+    """How many of a stocked moment's documents have each length code."""
+    if shelf.is_whole:
+        kept = view.db.get("today_lengths") or "[]"
+    elif moment and moment.instant is not None:
+        kept = view.db.value(
+            "SELECT lengths FROM stocked WHERE instant = ?", last_change(view.db, moment.instant)
+        )
+    else:
+        return _count_lengths(view, shelf)
+    return dict(json.loads(kept))
+
+
+def _count_lengths(view: View, shelf: Shelf) -> dict[int, int]:
+    sql = f"SELECT json_group_array(doc % {len(LENGTHS)}) FROM ({shelf.events}) CROSS JOIN {shelf.name}_docs USING (event)"
+    return Counter(json.loads(view.db.value(sql)))
 
 
 def stock_ahead(view: View, events: Sequence[int]) -> None:
@@ -78,10 +115,10 @@ def _restock_today(view: View) -> None:
     shelved = db.execute("SELECT d.* FROM stale s CROSS JOIN today_docs d ON d.lineage = s.node").fetchall()
     old = sorted(Doc._make(row) for row in shelved if row[0] not in current)
     _remove(view, old)
-    lengths = Counter(dict(json.loads(db.get("today_lengths") or "[]")))
-    lengths.subtract(length_code(each.doc) for each in old)
-    lengths.update(map(length_code, _add(view, "today", current.difference(row[0] for row in shelved))))
-    db.set(today_lengths=json.dumps(list((+lengths).items())))
+    counts = Counter(lengths(view, Shelf("today", ""), PRESENT))
+    counts.subtract(length_code(each.doc) for each in old)
+    counts.update(map(length_code, _add(view, "today", current.difference(row[0] for row in shelved))))
+    db.set(today_lengths=json.dumps(list((+counts).items())))
     db.execute("DELETE FROM stale")
     db.execute(FORGET_HAND_BLOBS)
 

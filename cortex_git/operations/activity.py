@@ -21,6 +21,7 @@ _VERSIONS = "versions v CROSS JOIN events e ON e.id = v.event CROSS JOIN commits
 _NEAR = 30
 _TITLES = 3
 # Few enough that a question which arrives meanwhile is not kept waiting.
+_LATEST = 50
 _AT_ONCE = 12
 
 
@@ -160,9 +161,13 @@ def lasting_id(view: View, name: str, at: when.When | None) -> str:
 
 
 def index_past(store: Store, most: int) -> Iterator[int]:
-    sql = """
-        SELECT event FROM (SELECT event, valid_until FROM versions WHERE live ORDER BY valid_until DESC LIMIT ?)
-        WHERE event NOT IN (SELECT event FROM past_docs) ORDER BY valid_until DESC
+    # A moment needs one version of a node, which is quickly read. All of a long journal's would be huge.
+    sql = f"""
+        SELECT event FROM (
+            SELECT event, valid_until FROM versions v
+            WHERE live AND number + {_LATEST} > (SELECT max(number) FROM versions WHERE node = v.node)
+            ORDER BY valid_until DESC LIMIT ?
+        ) WHERE event NOT IN (SELECT event FROM past_docs) ORDER BY valid_until DESC
     """
     events = store.read(lambda view: view.db.column(sql, window(most, 0)[0]))
     for start in range(0, len(events), _AT_ONCE):

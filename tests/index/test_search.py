@@ -30,6 +30,14 @@ def test_a_phrase_is_required_and_a_prefix_is_unstemmed(kb):
     assert paths(kb.query("deploym*")) == ["a.md"]
 
 
+def test_a_backdated_write_changes_a_moment_that_was_already_searched(kb):
+    kb.create_node("One", "Zebra.", date="2024-01-01")
+    kb.create_node("Two", "Zebra.", date="2024-03-01")
+    assert len(kb.query("zebra", at="2024-06")) == 2
+    kb.create_node("Three", "Zebra.", date="2024-02-01")
+    assert len(kb.query("zebra", at="2024-06")) == 3
+
+
 def test_only_a_folder_that_someone_chose_is_searched(kb):
     kb.create_node("Soup", "Lentils.", date="2024-01-10")
     kb.create_node("Stew", "Beans.", folder="recipes")
