@@ -43,7 +43,8 @@ def merge_fields(base: bytes, older: bytes, newer: bytes, newline: bytes) -> tup
         elif is_comment:
             merged[part] = b"".join(_merge_lists(*map(conflicts.lines, texts)))
         else:
-            merged[part] = _merge_field(name, texts, [side.get(name, _ABSENT) for side in values], lost)
+            text = _merge_field(name, texts, [side.get(name, _ABSENT) for side in values], lost)
+            merged[part] = b"".join(each + newline for each in _dropped_comments(name, texts, text)) + text
     whole = _fenced(b"".join(merged.values()), newline)
     _parts(whole)
     if lost:
@@ -84,6 +85,20 @@ def _merge_field(name: str, texts: list[bytes], values: list[Any], lost: list[tu
             return text
     text = texts[2] or texts[1]
     return _yaml(splice.set_field(_fenced(text, splice.line_end(text)), name, value))
+
+
+def _dropped_comments(name: str, texts: list[bytes], merged: bytes) -> list[bytes]:
+    """The comments that a side wrote among a key's lines, and that the merged lines lack."""
+    found: dict[bytes, None] = {}
+    for text in texts[1:]:
+        value, done = fingerprint(_value(name, text)), 0
+        for match in re.finditer(rb"(?<!\S)(?=(#[^\r\n]*))", text):
+            if match.start() < done or match[1] in texts[0] or match[1] in merged:
+                continue
+            # A `#` in quotes or in a block of text is part of the value.
+            if fingerprint(_value(name, text[: match.start()] + text[match.end(1) :])) == value:
+                found[match[1]], done = None, match.end(1)
+    return list(found)
 
 
 def _merge_values(name: str, values: list[Any], lost: list[tuple[str, Any]] | None) -> Any:

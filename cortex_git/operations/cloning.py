@@ -69,6 +69,4 @@ def _check_out(store: Store) -> None:
         git.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
     head = repository.head()
     assert head
-    git.run(
-        "reset", "--quiet", "--hard", arriving.part_by_case(store, head, repository.moves(None, head)), "--"
-    )
+    git.run("reset", "--quiet", "--hard", arriving.fitted(store, head, repository.moves(None, head)), "--")

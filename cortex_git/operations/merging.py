@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
+
+import pygit2
+from pygit2.enums import FileMode
 
 from cortex_git.index import timeline
 from cortex_git.index.ancestry import Ancestry
@@ -21,8 +24,9 @@ from cortex_git.operations import markers
 from cortex_git.storage import history
 from cortex_git.storage.blobs import blob_id
 from cortex_git.storage.files import folders_of
+from cortex_git.storage.git import is_unicode
 from cortex_git.storage.location import MARKER
-from cortex_git.storage.repository import Entry
+from cortex_git.storage.repository import Entry, Repository
 from cortex_git.storage.trailers import Message
 from cortex_git.store import Store
 
@@ -40,7 +44,7 @@ class File(NamedTuple):
 
     @property
     def is_node(self) -> bool:
-        return self.is_regular and naming.is_node(self.path)
+        return self.is_regular and naming.is_node(self.path) and is_unicode(self.path)
 
 
 class Changes(NamedTuple):
@@ -75,7 +79,7 @@ class Merger:
         for other in bases[1:]:
             base = Merger(self._store, self._view).commit(base or other, other, message._replace(time=0))
         entries = self.entries(base, ours, theirs)
-        return self._repository.commit([ours, theirs], entries, message._replace(nodes=self._renamed)).id
+        return committed(self._repository, [ours, theirs], entries, message._replace(nodes=self._renamed))
 
     def entries(
         self, base: str | None, ours: str, theirs: str, sieve: Sieve | None = None
@@ -272,6 +276,10 @@ class Merger:
         if not all(map(is_text, (before or b"", first, second))):
             return None
         pairs = list(three_way(lines(before or b""), lines(first), lines(second)))
+        # Under a suffix one side's rules would lapse, and what they keep private would be recorded and pushed.
+        if posixpath.basename(newer.path) in (".gitignore", ".gitattributes"):
+            both = (one if one == other else _ended(one) + other for one, other in pairs)
+            return b"".join(map(_ended, both))
         return b"".join(line for line, _ in pairs) if all(one == other for one, other in pairs) else None
 
     def _survivor(self, base: File, edited: File, deleting_side: str) -> File:
@@ -330,6 +338,26 @@ class Merger:
             self._renamed[path] = derived
         self.disputed[file.path] = f"two files wanted the path {file.path}, so one is now {path}"
         return path
+
+
+def _ended(text: bytes) -> bytes:
+    return text + b"\n" if text and not text.endswith(b"\n") else text
+
+
+def committed(
+    repository: Repository, parents: Sequence[str], entries: Mapping[str, Entry | None], message: Message
+) -> str:
+    """`Repository.commit`, also for names that are not UTF-8, which pygit2 takes only by way of an index."""
+    if all(map(is_unicode, entries)):
+        return repository.commit(parents, entries, message).id
+    git, index = repository.libgit2, pygit2.Index()
+    index.read_tree(git[parents[0]].peel(pygit2.Tree))
+    for path, entry in sorted(entries.items(), key=lambda item: item[1] is not None):
+        if entry:
+            index.add(pygit2.IndexEntry(path, pygit2.Oid(hex=entry.blob), FileMode(entry.mode)))
+        elif path in index:
+            index.remove(path)
+    return str(git.amend_commit(repository.commit(parents, {}, message).id, None, tree=index.write_tree(git)))
 
 
 def suffixed(path: str, label: str, is_taken: Callable[[str], bool]) -> str:

@@ -10,7 +10,7 @@ import pygit2
 from cortex_git.index.view import View
 from cortex_git.notes.conflicts import lines
 from cortex_git.notes.merge import is_text, merge
-from cortex_git.operations.merging import File, Merger
+from cortex_git.operations.merging import File, Merger, committed
 from cortex_git.operations.removed import Removed
 from cortex_git.storage import history, trailers
 from cortex_git.storage.git import raw, text
@@ -37,7 +37,7 @@ def replay(store: Store, head: str, tip: str, known: Collection[str], view: View
                 times = {path: time for path, time in said.times.items() if path in entries}
                 said = said._replace(text="Replay a change", times=times, nodes={})
                 message = trailers.render(said) if said.created_by else said.text
-            made = repository.commit([tip], entries, Message("", "merge")).id
+            made = committed(repository, [tip], entries, Message("", "merge"))
             tip = str(repository.libgit2.amend_commit(made, None, author=old.author, message=message))
     notices = [*merger.disputed.values(), f"took the remote's history; this branch was at {head[:10]} before"]
     if sieve.withheld:

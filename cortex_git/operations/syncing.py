@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -27,14 +29,12 @@ def sync(store: Store, url: str | None, *, replay: bool, timeout: float, prompt:
     threading.Thread(target=import_module, args=["cortex_git.operations.pulling"]).start()
     with explained():
         network = Network(store.location.work, timeout, prompt)
-        link = Link(store.git, url)
+        with _recording_if_offline(store):
+            link = Link(store.git, url, network)
         pulled = 0
         for attempt in range(_TRIES):
-            try:
-                found = link.fetch(network)
-            except RemoteUnreachable:
-                _record(store)
-                raise
+            with _recording_if_offline(store):
+                found = link.fetch()
             from cortex_git.operations import pulling, writing
 
             state = writing.run(store, partial(pulling.pull, link, found, replay))
@@ -59,6 +59,15 @@ def _check(store: Store) -> None:
         )
     if store.read_only or not location.marker():
         _record(store)
+
+
+@contextmanager
+def _recording_if_offline(store: Store) -> Iterator[None]:
+    try:
+        yield
+    except RemoteUnreachable:
+        _record(store)
+        raise
 
 
 def _record(store: Store) -> None:

@@ -107,7 +107,7 @@ class Network:
 
     def branches(self, remote: str) -> tuple[list[str], str | None]:
         """The remote's branches, and its default one if that exists."""
-        listing = self._need(remote, "ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*")
+        listing = self._need(redacted(remote), "ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*")
         names = re.findall(r"(?m)^\w+\trefs/heads/(.+)$", listing)
         default = re.search(r"(?m)^ref: refs/heads/(.+)\tHEAD$", listing)
         return names, default[1] if default and default[1] in names else None

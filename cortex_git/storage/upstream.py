@@ -18,8 +18,9 @@ def usual_branch(names: Sequence[str], default: str | None) -> str | None:
 class Link:
     """The current branch's tie to a remote. With `url`, that remote is added or pointed there."""
 
-    def __init__(self, git: Git, url: str | None) -> None:
+    def __init__(self, git: Git, url: str | None, network: Network) -> None:
         self._git = git
+        self._network = network
         head = git.ask("symbolic-ref", "--quiet", "HEAD")
         if head is None:
             raise WriteRefused("git's HEAD is detached", "return to a branch with `git switch`")
@@ -48,8 +49,9 @@ class Link:
         self._chosen = merge is not None
         self.upstream = Upstream(name, (merge or self.local).removeprefix("refs/heads/"))
 
-    def fetch(self, network: Network) -> bool:
+    def fetch(self) -> bool:
         """Fetch the upstream, choosing it the first time. False if the remote does not have it."""
+        network = self._network
         if self._chosen:
             if network.fetch(self.upstream):
                 return True
@@ -78,8 +80,10 @@ class Link:
                 self._git.change("remote", "set-url", "--", name, url)
             return False
         if old is not None:
-            # Where the old one's branches stood would read as a rewrite of the new one's.
+            # A slip in the address must not cost the remote that works.
+            self._network.branches(url)
+            # Where the old one's branches stood would read as a rewrite of the new one's. A rewrite
+            # that was noticed stays noticed, since this may be the same repository by another address.
             self._git.change("remote", "remove", "--", name)
-            self._git.change("config", self.rewritten_key, "")
         self._git.change("remote", "add", "--", name, url)
         return True

@@ -155,7 +155,8 @@ def test_a_sync_that_meets_a_filter_leaves_the_base_usable(filled, tmp_path, arr
         commit(root, rule | {"out/b.md": "Secret.\n"})
     git(tmp_path, "clone", "-q", root, other)
     commit(other, rule | {"in/a.md": "Theirs.\n", "out/b.md": "Frperg, zber.\n"})
-    assert_refused(filled, lambda: filled.sync(other), "filter=crypt")
+    filled.sync(other)
+    assert (root / "out/b.md").read_text() == "Secret, more.\n"
     assert_works(root)
 
 

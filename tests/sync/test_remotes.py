@@ -73,7 +73,7 @@ def test_a_silent_remote_is_given_up_and_the_work_is_recorded(kb, tmp_path):
             Cortex.clone(url, tmp_path / "other", timeout=0.3)
     assert "s3cret" not in str(failure.value) and not (tmp_path / "other").exists()
     assert kb.get_node("n").commit
-    with pytest.raises(RemoteUnreachable, match="cannot reach origin"):
+    with pytest.raises(RemoteUnreachable, match=r"cannot reach .*missing\.git"):
         kb.sync(tmp_path / "missing.git")
 
 
