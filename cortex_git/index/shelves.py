@@ -86,8 +86,8 @@ def lengths(view: View, shelf: Shelf, moment: Moment | None) -> dict[int, int]:
 
 
 def _count_lengths(view: View, shelf: Shelf) -> dict[int, int]:
-    sql = f"SELECT json_group_array(doc % {len(LENGTHS)}) FROM ({shelf.events}) CROSS JOIN {shelf.name}_docs USING (event)"
-    return Counter(json.loads(view.db.value(sql)))
+    docs = f"({shelf.events}) CROSS JOIN {shelf.name}_docs USING (event)"
+    return Counter(json.loads(view.db.value(f"SELECT json_group_array(doc % {len(LENGTHS)}) FROM {docs}")))
 
 
 def stock_ahead(view: View, events: Sequence[int]) -> None:
