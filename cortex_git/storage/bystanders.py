@@ -39,7 +39,7 @@ def _newest() -> list[str]:
 
 def _is_on_its_way(pid: str, work: Path) -> bool:
     with suppress(OSError):
-        if facts := _read(f"{pid}/stat").partition(b" (git) ")[2].split():
+        if _read(f"{pid}/comm") == b"git\n" and (facts := _read(f"{pid}/stat").rpartition(b")")[2].split()):
             # One that sleeps alone, or was suspended, is past the lock and waits for an editor or a hook.
             state, threads = facts[0], facts[17]
             busy = state not in b"STZ" or (state == b"S" and threads != b"1")
@@ -49,5 +49,9 @@ def _is_on_its_way(pid: str, work: Path) -> bool:
 
 
 def _read(name: str) -> bytes:
-    with open(f"/proc/{name}", "rb", buffering=0) as file:
-        return file.read(4096)
+    # Every write does this dozens of times, and a file object would double the cost.
+    descriptor = os.open(f"/proc/{name}", os.O_RDONLY)
+    try:
+        return os.read(descriptor, 4096)
+    finally:
+        os.close(descriptor)

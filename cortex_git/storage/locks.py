@@ -90,10 +90,11 @@ class Locks:
 @contextmanager
 def _exclusive(file: Path, patience: float) -> Iterator[bool]:
     """Hold a lock, and say whether it came in time. An empty database is one on every system."""
-    deadline = time.monotonic() + patience
+    start = time.monotonic()
     with closing(sqlite3.connect(file, timeout=0, isolation_level=None)) as connection:
-        while not (taken := _try(connection, file)) and time.monotonic() < deadline:
-            time.sleep(0.002)
+        while not (taken := _try(connection, file)) and (waited := time.monotonic() - start) < patience:
+            # Those who have long to wait leave the processor to the holder.
+            time.sleep(min(0.002 + waited / 50, 0.05))
         yield taken
 
 

@@ -183,6 +183,9 @@ class Repository:
         made = self.libgit2.create_commit(
             None, author, committer, whole, tree or self.libgit2.TreeBuilder().write(), list(parents)
         )
+        if made not in self.libgit2.odb:
+            # libgit2 gives the id even when it has failed to store the commit.
+            raise OSError(errno.EIO, "a commit could not be stored")
         files = {path: entry and entry.blob for path, entry in entries.items()}
         seconds = (author.time * SECOND, committer.time * SECOND)
         return Commit(str(made), tuple(parents), author.name, *seconds, trailers.parse(whole), files)
@@ -233,6 +236,8 @@ class Repository:
         `first` is called once no one else can come between.
         """
         references = self.libgit2.references
+        # A transaction would point the branch at nothing without a word.
+        target = self._object(new).id
         with self.libgit2.transaction() as transaction:
             try:
                 transaction.lock_ref(branch)
@@ -244,5 +249,5 @@ class Repository:
             if references["HEAD"].target != branch or (reference and str(reference.target)) != old:
                 return False
             first()
-            transaction.set_target(branch, new, message=f"cortex: {reason}")
+            transaction.set_target(branch, target, message=f"cortex: {reason}")
         return True

@@ -42,6 +42,7 @@ def test_eight_writers_beside_git_commit_and_git_gc(kb, tmp_path):
                     base.update_node("Shared", append=f"{name}-{number}", created_by=name)
                 else:
                     base.create_node(f"{name}-{number}", "Text.", folder=name, created_by=name)
+                say(number)
                 # A closed base opens again, and so starts as cold as a command does.
                 if name < "w4":
                     base.close()
@@ -70,12 +71,12 @@ def test_eight_writers_beside_git_commit_and_git_gc(kb, tmp_path):
                 say(f"Plain {number}")
                 if stop.exists():
                     return
-            time.sleep(0.01)
+            time.sleep(0.03)
 
     def collector(say):
         while not stop.exists():
             say(subprocess.run(["git", "gc", "--quiet"], cwd=root, capture_output=True).returncode)
-            time.sleep(0.3)
+            time.sleep(1)
 
     names = [f"w{number}" for number in range(8)]
     beside = [
@@ -83,14 +84,13 @@ def test_eight_writers_beside_git_commit_and_git_gc(kb, tmp_path):
     ]
     writers = [Child(partial(writer, name)) for name in names]
     try:
-        for child in writers:
-            child.wait()
+        acknowledged = sum(len(child.wait()) for child in writers)
     finally:
         stop.touch()
     commits, collections, *reads = (child.wait() for child in beside)
     commit(root, {"plain.txt": "Last."})
 
-    assert "0" in collections and all(reads)
+    assert acknowledged == 8 * each and "0" in collections and all(reads)
     assert set(commits) <= set(git(root, "log", "--format=%s").splitlines())
     lines = kb.get_node("Shared").content.split()
     for name in names:
@@ -101,7 +101,7 @@ def test_eight_writers_beside_git_commit_and_git_gc(kb, tmp_path):
     assert not hand_edited(root)
     assert_sound(root)
     print(
-        f"{8 * each} writes beside {len(commits)} plain commits, {collections.count('0')} collections",
+        f"{acknowledged} writes beside {len(commits)} plain commits, {collections.count('0')} collections",
         f"and {3 * sum(map(len, reads))} reads",
     )
 

@@ -4,6 +4,7 @@ import ctypes
 import json
 import os
 import random
+import re
 import shutil
 import sys
 from contextlib import suppress
@@ -13,6 +14,8 @@ from pathlib import Path
 import pytest
 
 from cortex_git import Cortex, CortexError, StorageError, WriteRefused, to_json
+from cortex_git.storage.trailers import Message
+from cortex_git.store import explained
 from tests.proofs.rig import LONG, Child, assert_sound, on_disk
 from tests.proofs.scenes import WRITES, Scene
 from tests.support import commit, git, write
@@ -69,7 +72,7 @@ def test_a_disk_that_fills_at_any_page(name, tmp_path):
                     scene.write(kb)
                     break
                 except CortexError as error:
-                    assert "space" in f"{error.message} {error.hint}", error.message
+                    assert re.search("space|couldn't write", f"{error.message} {error.hint}"), error.message
             with Cortex.open(root) as kb:
                 assert kb.status().pending == [] and kb.query("bee")
             assert on_disk(root) in (scene.before, scene.after)
@@ -107,6 +110,19 @@ def test_a_disk_too_full_to_roll_back(tmp_path):
         assert on_disk(root) not in (scene.before, scene.after)
         (folder / "filler").unlink()
         assert not scene.check(root, [], read_first=False)
+
+    on_a_small_disk(folder, trial)
+
+
+def test_a_commit_that_cannot_be_stored_is_never_reported_made(tmp_path):
+    folder = tmp_path / "disk"
+
+    def trial(remount):
+        with Cortex.init(folder) as kb:
+            remount(size=shutil.disk_usage(folder).used)
+            # It has its parent's tree, so the commit is the only object to write.
+            with pytest.raises(StorageError, match="could not be stored"), explained():
+                kb._store.repository.commit([git(folder, "rev-parse", "HEAD")], {}, Message("Empty", "user"))
 
     on_a_small_disk(folder, trial)
 

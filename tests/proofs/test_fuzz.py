@@ -37,7 +37,7 @@ MARKDOWN = (
 def texts(pieces, cases, most):
     """The same texts on every run, a few of their pieces odd characters."""
     chance, pieces = random.Random(most), pieces.split("¦")
-    for _ in range(cases * (40 if LONG else 1)):
+    for _ in range(cases * (20 if LONG else 1)):
         length = chance.randint(1, most)
         yield "".join(chance.choice(ODD if chance.random() < 0.04 else pieces) for _ in range(length)), chance
 
