@@ -28,17 +28,6 @@ class Pulled(NamedTuple):
 
 
 def pull(link: Link, found: bool, replay: bool, write: Write) -> Pulled:
-    try:
-        return _pull(link, found, replay, write)
-    except UnicodeEncodeError as error:
-        # pygit2 can put no such name in a tree.
-        raise WriteRefused(
-            f"the name of the file {error.object!a} from {link.upstream} is not UTF-8",
-            "take it with `git pull --no-rebase`, or rename it where it was made",
-        ) from error
-
-
-def _pull(link: Link, found: bool, replay: bool, write: Write) -> Pulled:
     store, upstream = write.store, link.upstream
     if write.scan.branch != f"refs/heads/{link.local}":
         raise WriteRefused("the branch was switched during the sync", "sync again")

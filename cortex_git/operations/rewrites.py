@@ -35,13 +35,11 @@ def detect(store: Store, link: Link, head: str, tip: str | None, ahead: Collecti
     upstream = link.upstream
     purged = {*markers.purged(store.repository, head), *markers.purged(store.repository, tip)}
     if tip and (held := _held(store, tip, purged)):
-        force = f"git push --force-with-lease {upstream.remote} {link.local}:{upstream.branch}"
+        # A forced push from here would drop what others have pushed since, and the fetch brought the text back.
         return Rewrite(
             HistoryRewritten(
                 f"{upstream} still holds commit {held[:10]}, which a purge removed",
-                "purge again here, since this clone has it too, and force the push as that says"
-                if _held(store, head, [held])
-                else f"replace its history with `{force}`; other clones then run `cortex sync --replay`",
+                "run the same `cortex purge` again, and then the git commands that it prints",
             )
         )
     if not ahead:

@@ -154,7 +154,9 @@ class Watch:
         try:
             result = action()
         except CortexError as error:
-            self._say(what, f"cannot {what} now, and will try again: {error.message}; {error.hint}")
+            self._say(
+                what, f"cannot {what} now, and will try again: {error.message.rstrip('.')}; {error.hint}"
+            )
             return None
         if self._said.pop(what, None):
             self._store.notify(f"can {what} again")

@@ -138,6 +138,10 @@ class _Progress:
         now = time.monotonic()
         if self._due is None:
             self._due = now + _PROGRESS_AFTER_SECONDS
+        if done == total and not self._drawn:
+            # A command that runs for long starts each piece of work in silence.
+            self._due = None
+            return
         if now < self._due:
             return
         text = escape(f"{what}: {done:,} of {total:,}" if total else f"{what}: {done:,}")
