@@ -49,7 +49,7 @@ def killed_last(scene, root, say):
 def test_a_kill_at_every_step(name, tmp_path):
     scene = Scene(tmp_path, name, typed=LONG or name == "update")
     outcomes = Counter()
-    for step in count(1):
+    for step in count(1, 3 if name == "import" and not LONG else 1):
         child = killed_at(step, partial(scene.run, root := scene.copy()))
         said = child.wait()
         if not child.killed:
@@ -63,7 +63,7 @@ def test_a_kill_at_every_step(name, tmp_path):
 def test_a_kill_at_every_step_of_the_recovery(name, tmp_path):
     scene = Scene(tmp_path, name, typed=False)
 
-    for step in count(1):
+    for step in count(1, 1 if LONG else 5):
         Child(partial(killed_last, scene, root := scene.copy())).wait()
         assert on_disk(root) == scene.after
         child = killed_at(step, lambda say, root=root: Cortex.open(root).list_nodes())
