@@ -14,6 +14,7 @@ VERSION = 13
 FOREVER = 1 << 62
 # The `seq` of the commit that pending hand edits would make.
 PENDING = 1 << 40
+_MODEST_CACHE = "PRAGMA cache_size = -8000"
 
 _TABLES = f"""
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
@@ -124,11 +125,16 @@ class Database(sqlite3.Connection):
         self.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         self.writing = write
         try:
+            if write:
+                # Pages are kept only as they are used, so this matters to a large build alone.
+                self.execute("PRAGMA cache_size = -64000")
             yield
             self.commit()
         finally:
             self.writing = False
             self.rollback()
+            if write:
+                self.execute(_MODEST_CACHE)
 
     def require_writing(self) -> None:
         if not self.writing:
@@ -151,7 +157,7 @@ def connect(file: Path | None) -> Database:
     )
     # Git has every fact, so a crash may cost the index its last transactions, but not its consistency.
     try:
-        db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000")
+        db.executescript("PRAGMA synchronous = NORMAL; " + _MODEST_CACHE)
     except sqlite3.Error:
         db.close()
         raise

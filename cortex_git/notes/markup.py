@@ -20,7 +20,8 @@ _WIKI_TARGET = re.compile(rb"\s*(?:dendron://[^/]*/)?([^#^]*)")
 _URL = re.compile(r"[A-Za-z][-+.A-Za-z0-9]*:|//")
 _AFTER_PATH = re.compile(rb"#|\?\w+=")
 _DESTINATION = re.compile(
-    rb"\][(:][\s>]*+(?:<((?:\\.|[^\\>\n])*+)|((?:\\.|[^\s()]|\((?:\\.|[^\s()]|\([^\s()]*+\))*+\))*+))"
+    rb"\][(:][ \t]*+(?:[\n-\r][\s>]*+)?"
+    rb"(?:<((?:\\.|[^\\>\n])*+)|((?:\\.|[^\s()]|\((?:\\.|[^\s()]|\([^\s()]*+\))*+\))*+))"
 )
 _LABEL = re.compile(rb"(?:\\.|[^\]])*+", re.DOTALL)
 
@@ -159,6 +160,8 @@ def _markdown_link(
     group = 2 if match[1] is None else 1
     first = offset + match.start(group)
     last = first + len(_AFTER_PATH.split(match[group], 1)[0])
+    if first == last:
+        return None
     label = body.find(b"[", start) + 1
     spans = (offset + start, offset + end), (offset + label, offset + max(label, label_end))
     return Reference(unquote(decode(path)), decode(body[start:end]), None, False, first, last, None, *spans)

@@ -26,6 +26,8 @@ _LOGIN = (
     r"Host key verification failed|returned error: 40[13]"
 )
 _RACE = r"\[rejected\]|cannot lock ref|failed to update ref|incorrect old value|reference already exists"
+_UNWRITABLE = r"Permission denied|couldn't write"
+_DISK = r"No space left|Out of diskspace|Read-only file system|unable to update local ref"
 _NOISE = r"(remote: )?((\w+ (objects|deltas)|Checking connectivity):|Total \d|Delta compr|hint:|Cloning into|From )"
 
 
@@ -136,7 +138,7 @@ class Network:
         if not answer.failed:
             return True
         verdict = "".join(re.findall(r"(?m)^!\t.*\t(.*)$", answer.output))
-        if verdict and re.search(_RACE, verdict) and "Permission denied" not in answer.complaint:
+        if verdict and re.search(_RACE, verdict) and not re.search(_UNWRITABLE, answer.complaint):
             return False
         if verdict or "failed to push some refs" in answer.complaint:
             why = answer.complaint.partition("failed to push some refs")[0].rstrip("; ")
@@ -224,7 +226,12 @@ def _summary(complaints: bytes) -> str:
     return "".join(filter(str.isprintable, "; ".join(dict.fromkeys(filter(None, bare)))))[:2000]
 
 
-def _unreachable(remote: str, answer: Answer) -> RemoteUnreachable:
+def _unreachable(remote: str, answer: Answer) -> CortexError:
+    if re.search(_DISK, answer.complaint):
+        return StorageError(
+            f"git could not store what it exchanged with {remote}: {answer.complaint}",
+            "check the disk's space and permissions, and delete a lock file that no running git holds",
+        )
     if re.search(_LOGIN, answer.complaint):
         return LoginRefused(
             f"{remote} refused the login: {answer.complaint}",
