@@ -1,4 +1,4 @@
-"""Blame against `git blame`, undoing a long run, and the size of a base after many writes."""
+"""Blame against `git blame`, and undoing a long run."""
 
 import re
 import tempfile
@@ -8,7 +8,6 @@ from pathlib import Path
 from benchmarks import bases, timing
 from benchmarks.timing import Figure
 from cortex_git import Cortex
-from cortex_git.storage import packing
 
 
 def run(quick: bool) -> list[Figure]:
@@ -20,7 +19,6 @@ def run(quick: bool) -> list[Figure]:
             path = kb.get_node_history("n0000000")[0].path
         figures = _blame(f"a note among {nodes:,}", large, path)
         figures += _undo(large)
-        figures += _size(into / "written", 500 if quick else 10_000)
         try:
             return figures + _blame("til's README", bases.clone_corpus("til", into), "README.md")
         except bases.Unavailable:
@@ -58,19 +56,3 @@ def _undo(base: Path) -> list[Figure]:
         seconds = time.perf_counter() - start
         assert len(made) == nodes and not kb.status().nodes
     return [(f"undo of all that made {nodes:,} nodes", seconds, "s")]
-
-
-def _size(base: Path, writes: int) -> list[Figure]:
-    prose, times = bases.Prose(), []
-    with Cortex.init(base) as kb:
-        for number in range(writes):
-            text = "".join(prose.note(number)[1:])
-            times.append(timing.once_ms(lambda text=text: kb.create_node(prose.words(4), text)))
-        assert kb.status().nodes == writes
-    with packing.alone(base / ".git"):
-        size = sum(file.stat().st_size for file in (base / ".git/objects").rglob("*") if file.is_file())
-        timing.run("git", "fsck", cwd=base)
-    return [
-        (f"git's objects after {writes:,} new notes in one folder", size / 2**20, "MB"),
-        ("the slowest of those writes", max(times), "ms"),
-    ]

@@ -1,4 +1,4 @@
-"""The MCP server and two commands beside their peers, and the time of every tool."""
+"""The MCP server and two commands beside their peers."""
 
 import json
 import re
@@ -8,15 +8,13 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import bases, peers, timing
 from benchmarks.bases import Unavailable
 from benchmarks.peers import Contender, Server
-from benchmarks.timing import CORTEX, Figure, alternating_ms, median_ms, once_ms
-from cortex_git.mcp.tools import TOOLS
+from benchmarks.timing import CORTEX, Figure, alternating_ms, once_ms
 
 _EMPTY_SERVER = """
 import anyio
@@ -40,7 +38,6 @@ _TIL_QUESTIONS = {
     "how can I amend the author of the previous commit?": "amend-author-of-previous-commit",
     "how do I add only tracked files from a directory?": "add-only-tracked-files-from-a-directory",
 }
-_PAST = "2022-06"
 
 
 class Case(NamedTuple):
@@ -172,44 +169,6 @@ def _footprint(contenders: Mapping[str, Contender], runs: int) -> Iterator[Figur
     yield from _compared("til, MCP start to tool list", times, "ms")
 
 
-def _every_tool(label: str, server: Server, node: str, query: str, runs: int) -> Iterator[Figure]:
-    """Each call's answer must hold the text beside it."""
-    numbers = count()
-    made = [f"Timed note {number}" for number in range(runs)]
-    deleted, restored = iter(made), iter(made)
-    calls = [
-        ("memory_query", "", lambda: {"query": query}, "id="),
-        ("memory_query", " at a date", lambda: {"query": query, "at": _PAST}, "id="),
-        ("memory_query", " ever", lambda: {"query": query, "ever": True}, "id="),
-        ("memory_query", " as a list", dict, "id="),
-        ("memory_show", "", lambda: {"id": node}, node),
-        ("memory_show_at", "", lambda: {"id": node, "timestamp": _PAST}, node),
-        ("memory_history", "", lambda: {"id": node}, "v1 created"),
-        ("memory_diff", "", lambda: {"id": node}, "@@"),
-        ("memory_links", "", lambda: {"id": "README.md" if label == "til" else node}, " -> "),
-        ("memory_log", "", dict, "commit"),
-        ("memory_add", "", lambda: {"title": made[next(numbers)], "content": "A finding."}, "created"),
-        ("memory_update", "", lambda: {"id": node, "append": f"Line {next(numbers)}."}, "updated"),
-        ("memory_undo", "", dict, "Undo"),
-        ("memory_delete", "", lambda: {"id": next(deleted)}, "deleted"),
-        ("memory_restore", "", lambda: {"id": next(restored)}, "restored"),
-    ]
-    assert {tool for tool, *_ in calls} == set(TOOLS)
-
-    def checked(tool: str, arguments: Callable[[], dict], expected: str) -> None:
-        assert expected in (answer := server.call(tool, **arguments())), answer
-
-    for tool, how, arguments, expected in calls:
-        if how in (" at a date", " ever"):
-            # The first such call indexes the past, which a median would hide.
-            yield (
-                f"{label}, {tool}{how}, the first time",
-                once_ms(partial(checked, tool, arguments, expected)),
-                "ms",
-            )
-        yield f"{label}, {tool}{how}", median_ms(partial(checked, tool, arguments, expected), runs), "ms"
-
-
 def _running(
     stack: ExitStack, notes: Path, names: Sequence[str], figures: list[Figure]
 ) -> dict[str, Contender]:
@@ -248,8 +207,6 @@ def _on_til(into: Path, names: Sequence[str], rounds: int) -> list[Figure]:
         figures += _compared("til, first index", {name: ms / 1000 for name, ms in first.items()}, "s")
         figures += _side_by_side("til", contenders, cases, rounds)
         figures += _footprint(contenders, rounds + 2)
-        node = "git/accessing-a-lost-commit.md"
-        figures += _every_tool("til", contenders["cortex"].processes[0], node, "tmux", 5 * rounds)
     return figures
 
 
@@ -270,7 +227,6 @@ def _on_generated(into: Path, nodes: int, names: Sequence[str], rounds: int) -> 
         figures += _side_by_side(label, contenders, cases, rounds)
         server = contenders["cortex"].processes[0]
         figures.append((f"{label}, memory while serving: cortex", server.megabytes(), "MB"))
-        figures += _every_tool(label, server, "n0000100", bases.vocabulary()[400], 5 * rounds)
     return figures
 
 

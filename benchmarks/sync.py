@@ -11,7 +11,7 @@ from benchmarks import bases, timing
 from benchmarks.timing import Figure
 from cortex_git import Cortex
 from cortex_git.index.view import View
-from cortex_git.operations.merging import Merger
+from cortex_git.operations.sharing.merging import Merger
 from cortex_git.storage.location import locate
 from cortex_git.storage.trailers import Message
 from cortex_git.store import Store

@@ -35,11 +35,11 @@ from cortex_git.model import (
     to_json,
 )
 from cortex_git.operations.activity import Bar, Position, Run
-from cortex_git.operations.blaming import BlamedLine
-from cortex_git.operations.doctoring import Checkup, Finding
-from cortex_git.operations.following import Graph, Links, LinkTarget
-from cortex_git.operations.purging import PurgeReport
-from cortex_git.operations.semantic import Semantic
+from cortex_git.operations.care.blaming import BlamedLine
+from cortex_git.operations.care.doctoring import Checkup, Finding
+from cortex_git.operations.care.purging import PurgeReport
+from cortex_git.operations.graph.following import Graph, Links, LinkTarget
+from cortex_git.operations.search.semantic import Semantic
 from cortex_git.operations.transfer.reports import ExportReport, ImportReport, Remark
 from cortex_git.storage.remote import HistoryRewritten, LoginRefused, PushRejected, RemoteUnreachable
 

@@ -40,9 +40,16 @@ def test_dendrons_changelog_is_one_node_through_its_copy_and_renames(corpus):
     with Cortex.init(corpus("dendron")) as kb:
         history = kb.get_node_history("changelog")
         then = kb.get_node("changelog", at="2021-09-01")
-        assert (then.path, then.commit) == ("vault/dendron.release.changelog.md", history[-then.version].commit)
+        assert (then.path, then.commit) == (
+            "vault/dendron.release.changelog.md",
+            history[-then.version].commit,
+        )
         assert kb.diff_times("changelog", "2021-01-01", "2021-02-01").patch
-        assert kb.restore_node("changelog", 3).raw == history[-3].raw == (kb.root / "vault/changelog.md").read_bytes()
+        assert (
+            kb.restore_node("changelog", 3).raw
+            == history[-3].raw
+            == (kb.root / "vault/changelog.md").read_bytes()
+        )
         assert kb.get_node("changelog").version == len(history) + 1
 
 

@@ -10,9 +10,9 @@ from cortex_git.storage.trailers import Message
 from cortex_git.when import When
 
 if TYPE_CHECKING:
-    from cortex_git.operations.blaming import BlamedLine
-    from cortex_git.operations.doctoring import Checkup
-    from cortex_git.operations.purging import PurgeReport
+    from cortex_git.operations.care.blaming import BlamedLine
+    from cortex_git.operations.care.doctoring import Checkup
+    from cortex_git.operations.care.purging import PurgeReport
 
 
 class Care(OpenBase):
@@ -34,7 +34,7 @@ class Care(OpenBase):
         Later changes stay. Where one is in the way this raises `UndoConflict` and changes nothing, or with
         `skip_conflicts` leaves that node alone. A `dry_run` gives the versions that it would make.
         """
-        from cortex_git.operations import choosing, undoing
+        from cortex_git.operations.care import choosing, undoing
 
         act = undoing.versions if dry_run else undoing.undo
         choice = choosing.Choice(commit, of_run, of_writer, since)
@@ -52,7 +52,7 @@ class Care(OpenBase):
         skip_conflicts: bool = False,
     ) -> list[NodeDiff]:
         """What the same `undo` would change in each node, by path."""
-        from cortex_git.operations import choosing, undoing
+        from cortex_git.operations.care import choosing, undoing
 
         choice = choosing.Choice(commit, of_run, of_writer, since)
         return undoing.diffs(self._store, choice, skip_conflicts=skip_conflicts)
@@ -66,14 +66,14 @@ class Care(OpenBase):
         since: When | None = None,
     ) -> list[NodeDiff]:
         """What the commits that `undo` would choose did. A node has several diffs if others changed it between."""
-        from cortex_git.operations import choosing
+        from cortex_git.operations.care import choosing
 
         choice = choosing.Choice(commit, of_run, of_writer, since)
         return self._store.read(lambda view: choosing.diffs(view, choice))
 
     def blame(self, node: str, *, at: When | None = None) -> list[BlamedLine]:
         """Each line of the node's file, now or then, with the version that wrote it."""
-        from cortex_git.operations import blaming
+        from cortex_git.operations.care import blaming
 
         return self._store.read(lambda view: blaming.lines(view, self._name(node), at))
 
@@ -91,7 +91,7 @@ class Care(OpenBase):
 
         This cannot be undone, and it asks no question: a `dry_run` says what would go.
         """
-        from cortex_git.operations import purging
+        from cortex_git.operations.care import purging
 
         name = None if node is None else self._name(node)
         return purging.purge(
@@ -100,6 +100,6 @@ class Care(OpenBase):
 
     def doctor(self, *, rebuild: bool = False) -> Checkup:
         """Check the repository, the index against git, and the notes. `rebuild` first makes the index again."""
-        from cortex_git.operations import doctoring
+        from cortex_git.operations.care import doctoring
 
         return doctoring.doctor(self._store, rebuild=rebuild)

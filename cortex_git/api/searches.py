@@ -12,7 +12,7 @@ from cortex_git.model import Hit
 from cortex_git.when import When
 
 if TYPE_CHECKING:
-    from cortex_git.operations.semantic import Semantic
+    from cortex_git.operations.search.semantic import Semantic
 
 
 class Searches(OpenBase):
@@ -34,7 +34,7 @@ class Searches(OpenBase):
 
         `words` leaves out the model, where one is switched on.
         """
-        from cortex_git.operations import searching
+        from cortex_git.operations.search import searching
 
         only = Filters(tags, status, where, folder)
         return searching.hits(self._store, text, at, ever, words, only, limit, offset)
@@ -52,7 +52,7 @@ class Searches(OpenBase):
         limit: int = 10,
     ) -> list[Hit]:
         """The other nodes that say most nearly the same, whether or not they are linked with this one."""
-        from cortex_git.operations.related import related
+        from cortex_git.operations.search.related import related
 
         return related(self._store, self._name(node), at, words, Filters(tags, status, where, folder), limit)
 
@@ -62,18 +62,18 @@ class Searches(OpenBase):
         `model` is a folder, or a name to fetch from the Hugging Face hub. Without it, the one in use is kept,
         or else the default is fetched.
         """
-        from cortex_git.operations import semantic
+        from cortex_git.operations.search import semantic
 
         return semantic.turn_on(self._store, model, history)
 
     def semantic_off(self) -> Semantic:
         """Search by words alone again, and delete the vectors."""
-        from cortex_git.operations import semantic
+        from cortex_git.operations.search import semantic
 
         return semantic.turn_off(self._store)
 
     def semantic_status(self) -> Semantic:
         """Which model this clone searches with, if any, and how far it has read."""
-        from cortex_git.operations import semantic
+        from cortex_git.operations.search import semantic
 
         return semantic.status(self._store)

@@ -37,7 +37,7 @@ class Sharing(OpenBase):
         progress: Progress | None = None,
     ) -> Self:
         """Copy a remote to a new folder, make it a base unless it is one, and open it."""
-        from cortex_git.operations import cloning
+        from cortex_git.operations.sharing import cloning
 
         location = cloning.clone(url, path, timeout=timeout, prompt=prompt, notify=notify, progress=progress)
         return cls(Store(location, notify, progress))
@@ -55,7 +55,7 @@ class Sharing(OpenBase):
         `replay` accepts a rewritten history, and puts the unpushed changes on top of it. A remote that is silent
         for `timeout` seconds raises `RemoteUnreachable`. `prompt` lets git ask for a login on the terminal.
         """
-        from cortex_git.operations import syncing
+        from cortex_git.operations.sharing import syncing
 
         url = None if remote is None else os.fspath(remote)
         done, upstream = syncing.sync(self._store, url, replay=replay, timeout=timeout, prompt=prompt)
@@ -74,6 +74,6 @@ class Sharing(OpenBase):
 
         Gives the Node, or its deletion if that is what the chosen side did.
         """
-        from cortex_git.operations import resolving
+        from cortex_git.operations.sharing import resolving
 
         return resolving.resolve(self._store, self._name(node), keep, Message(message or "", created_by, run))

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cortex_git.api.base import OpenBase
 from cortex_git.errors import InvalidPath
-from cortex_git.operations.transfer.reports import ExportReport, ImportReport
 from cortex_git.when import When
+
+if TYPE_CHECKING:
+    from cortex_git.operations.transfer.reports import ExportReport, ImportReport
 
 
 class Transfers(OpenBase):

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from cortex_git import limits
 from cortex_git.index.ancestry import Ancestry
 from cortex_git.index.schema import PENDING, Database
-from cortex_git.notes.conflicts import has_conflict
 from cortex_git.notes.naming import key, stem
 from cortex_git.notes.parse import parse
 
@@ -86,6 +85,8 @@ class Ledger:
         return self._contents[blob]
 
     def _parse(self, blob: str, data: bytes | None) -> Content:
+        from cortex_git.notes.conflicts import has_conflict
+
         note = parse(data or b"")
         problem = f"larger than the limit of {limits.NODE_BYTES >> 20} MB" if data is None else note.problem
         tags, aliases = (json.dumps(names) if names else "[]" for names in (note.tags, note.aliases))

@@ -56,7 +56,7 @@ def create(
     with store.locked():
         node = write_one(store, plan, Node)
         if store.is_heard:
-            from cortex_git.operations.related import near_duplicate_notice
+            from cortex_git.operations.search.related import near_duplicate_notice
 
             if notice := store.ask(lambda view: near_duplicate_notice(view, view.made_by(node.commit)[0])):
                 store.notify(notice)

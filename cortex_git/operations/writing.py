@@ -157,6 +157,9 @@ class Write:
 
         def build() -> str:
             repository.add_blobs([contents[move.path] or b"" for move in moves if move.new])
+            for move in moves:
+                if move.new:
+                    self.store.blobs.keep(move.new.blob, contents[move.path])
             parents = [self.scan.head] if self.scan.head else []
             made.append(repository.commit(parents, {move.path: move.new for move in moves}, message))
             return made[0].id

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, suppress
 from typing import IO, cast
 
 from cortex_git import limits
@@ -14,6 +14,8 @@ from cortex_git.storage.git import Git, Process, feed, missing
 
 # So many requests fit in any system's pipe, and need no thread to write them.
 _FEW = 48
+_KEPT = 64
+_SMALL = 32 * 1024
 
 
 def blob_id(data: bytes) -> str:
@@ -27,6 +29,7 @@ class Blobs:
         self._git = git
         self._lock = threading.RLock()
         self._process: Process | None = None
+        self._recent: dict[str, bytes] = {}
 
     def read(self, blob: str) -> bytes:
         (data,) = self.read_many([blob])
@@ -39,8 +42,26 @@ class Blobs:
 
     def read_many(self, blobs: Sequence[str]) -> Iterator[bytes | None]:
         """Each blob's bytes, or None for one past a node's limit. Use them all before the next call."""
-        if not blobs:
-            return
+        with self._lock:
+            if len(blobs) > _FEW:
+                yield from self._fetch(blobs)
+                return
+            known = {blob: self._recent[blob] for blob in blobs if blob in self._recent}
+            fetched = self._fetch([blob for blob in blobs if blob not in known])
+            with closing(fetched):
+                for blob in blobs:
+                    yield known[blob] if blob in known else self.keep(blob, next(fetched))
+
+    def keep(self, blob: str, data: bytes | None) -> bytes | None:
+        """Have at hand a blob that is likely to be read soon, such as one just written."""
+        if data is not None and len(data) <= _SMALL:
+            with self._lock:
+                self._recent[blob] = data
+                if len(self._recent) > _KEPT:
+                    del self._recent[next(iter(self._recent))]
+        return data
+
+    def _fetch(self, blobs: Sequence[str]) -> Generator[bytes | None, None, None]:
         with self._lock:
             process = self.start()
             requests = "".join(f"{blob}\n" for blob in blobs).encode()
@@ -69,6 +90,7 @@ class Blobs:
 
     def close(self) -> None:
         with self._lock:
+            self._recent.clear()
             if self._process is not None:
                 self._process = None
                 self._stop()

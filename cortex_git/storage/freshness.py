@@ -9,7 +9,6 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from cortex_git.errors import CortexError
-from cortex_git.storage import files
 from cortex_git.storage.blobs import blob_id
 from cortex_git.storage.git import Git
 from cortex_git.storage.location import Location, chosen_folder, default_root, locate
@@ -81,6 +80,8 @@ class Freshness:
         return remember
 
     def _stands(self, scan: Scan, changed: set[str], written: Mapping[str, str | None]) -> bool:
+        from cortex_git.storage import files
+
         def is_known(path: str) -> bool:
             if path in written:
                 found = files.read(self._location.root, path)

@@ -73,9 +73,9 @@ class Git:
     def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         return finish(self.start(*args, env=env), stdin)
 
-    def change(self, *args: str) -> None:
+    def change(self, *args: str, stdin: bytes = b"") -> None:
         """Run a brief command that takes a lock of git's, where a kill of our process group cannot strand it."""
-        finish(self.start(*args, apart=True))
+        finish(self.start(*args, apart=True), stdin)
 
     def ask(self, *args: str) -> str | None:
         """The one-line answer of a command that fails to say no."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import tomllib
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -66,7 +67,7 @@ class Location(NamedTuple):
         """The marker's keys, or none in a repository that is no base."""
         file = self.root / MARKER
         try:
-            keys = tomllib.loads(file.read_text("utf-8-sig"))
+            keys = dict(_parse(file.read_bytes()))
         except FileNotFoundError:
             return {}
         except ValueError as error:
@@ -89,6 +90,11 @@ class Location(NamedTuple):
                 '`folder` is a path in quotes, and `names` is "slug" or "title"',
             )
         return settings
+
+
+@lru_cache(maxsize=1)
+def _parse(data: bytes) -> dict[str, Any]:
+    return tomllib.loads(data.decode("utf-8-sig"))
 
 
 def default_root() -> Path:

@@ -80,6 +80,8 @@ class WorkTree:
         self._location = location
         self._git = git
         self.staging_file = location.git_dir / "index"
+        # The stamp of the index that a write of ours last put in place, which needs no checking.
+        self.installed = ""
         self.journal_file = location.git_dir / "cortex-journal"
 
     def scan(self) -> Scan:
@@ -142,7 +144,8 @@ class WorkTree:
             copy_staging(self.seen_file(staging), target)
             if _is_intact(target):
                 return
-        self._check_staging()
+        if staging != self.installed:
+            self._check_staging()
         copy_staging(self.staging_file, target)
 
     def _check_staging(self) -> None:

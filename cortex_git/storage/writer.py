@@ -72,7 +72,7 @@ class Writer:
                         self._settle(moves)
                     raise
                 self._tree.journal_file.unlink()
-                staging = stamp(self._tree.staging_file)
+                self._tree.installed = staging = stamp(self._tree.staging_file)
         moved = {move.path for move in moves}
         dirty = {path: state for path, state in scan.dirty.items() if path not in moved}
         return scan._replace(head=commit, dirty=dirty, staging=staging)

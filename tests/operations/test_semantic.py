@@ -124,7 +124,7 @@ def test_a_write_does_not_wait_while_the_model_runs(base, monkeypatch):
 
 
 def test_a_node_not_yet_embedded_is_found_by_its_words(base, monkeypatch):
-    monkeypatch.setattr("cortex_git.operations.embedding._PATIENCE_SECONDS", -1)
+    monkeypatch.setattr("cortex_git.operations.search.embedding._PATIENCE_SECONDS", -1)
     base.create_node("Drinks", "Coffee.")
     heard = []
     with Cortex.open(base.root, notify=heard.append) as other:

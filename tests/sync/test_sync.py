@@ -6,8 +6,8 @@ import pytest
 
 from cortex_git import Cortex
 from cortex_git.errors import CortexError, InvalidInput, StorageError, WriteRefused
-from cortex_git.operations import arriving
-from cortex_git.operations.merging import Merger
+from cortex_git.operations.sharing import arriving
+from cortex_git.operations.sharing.merging import Merger
 from cortex_git.storage.trailers import Message
 from tests.support import commit, git, write
 

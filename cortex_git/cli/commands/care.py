@@ -21,9 +21,9 @@ from cortex_git.model import NodeVersion, to_json
 from cortex_git.when import local
 
 if TYPE_CHECKING:
-    from cortex_git.operations.blaming import BlamedLine
-    from cortex_git.operations.doctoring import Checkup
-    from cortex_git.operations.purging import PurgeReport
+    from cortex_git.operations.care.blaming import BlamedLine
+    from cortex_git.operations.care.doctoring import Checkup
+    from cortex_git.operations.care.purging import PurgeReport
 
 _LISTED = 20
 

@@ -16,7 +16,7 @@ from cortex_git.cli.output.terminal import Line, Span, counted, notice, print_js
 from cortex_git.cli.output.versions import as_of, written
 
 if TYPE_CHECKING:
-    from cortex_git.operations.following import Links
+    from cortex_git.operations.graph.following import Links
 
 _depth = click.option(
     "--depth", metavar="N", type=click.IntRange(min=1), default=1, help="Follow links this far. Default: 1."

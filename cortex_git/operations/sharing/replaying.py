@@ -10,8 +10,8 @@ import pygit2
 from cortex_git.index.view import View
 from cortex_git.notes.conflicts import lines
 from cortex_git.notes.merge import is_text, merge
-from cortex_git.operations.merging import File, Merger, committed
-from cortex_git.operations.removed import Removed
+from cortex_git.operations.sharing.merging import File, Merger, committed
+from cortex_git.operations.sharing.removed import Removed
 from cortex_git.storage import history, trailers
 from cortex_git.storage.git import raw, text
 from cortex_git.storage.location import MARKER

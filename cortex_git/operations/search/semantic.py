@@ -18,7 +18,7 @@ from cortex_git.storage.location import Location
 from cortex_git.store import Store, explained
 
 if TYPE_CHECKING:
-    from cortex_git.operations.embedding import Embedder
+    from cortex_git.operations.search.embedding import Embedder
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -74,7 +74,7 @@ def _extra() -> Iterator[None]:
 
 def _load(location: Location, name: str, folder: str) -> Embedder:
     with _extra():
-        from cortex_git.operations.embedding import Embedder
+        from cortex_git.operations.search.embedding import Embedder
 
     return Embedder(name, Path(folder), location.state_dir / f"vectors-{_base_name(location)}")
 

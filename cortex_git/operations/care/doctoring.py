@@ -12,7 +12,8 @@ from cortex_git.errors import CortexError, WriteRefused
 from cortex_git.index import checking, links, shelves
 from cortex_git.index.schema import FOREVER
 from cortex_git.index.view import PRESENT, View
-from cortex_git.operations import purging, reading, writing
+from cortex_git.operations import reading, writing
+from cortex_git.operations.care import purging
 from cortex_git.storage import sweeping
 from cortex_git.storage.locks import GIT_PATIENCE
 from cortex_git.storage.repository import translated

@@ -11,8 +11,8 @@ import pygit2
 
 from cortex_git.index import timeline
 from cortex_git.index.view import View
-from cortex_git.operations import erasers
-from cortex_git.operations.erasers import Eraser, File, NodeEraser, TextEraser
+from cortex_git.operations.care import erasers
+from cortex_git.operations.care.erasers import Eraser, File, NodeEraser, TextEraser
 from cortex_git.storage import changes, files, sweeping
 from cortex_git.storage.blobs import blob_id
 from cortex_git.storage.changes import Change

@@ -18,8 +18,9 @@ from cortex_git.notes.conflicts import has_conflict
 from cortex_git.notes.merge import merge
 from cortex_git.notes.naming import is_node, key
 from cortex_git.notes.parse import parse
-from cortex_git.operations import changing, choosing, comparing, writing
-from cortex_git.operations.choosing import Choice, Stretch, Target, state
+from cortex_git.operations import changing, comparing, writing
+from cortex_git.operations.care import choosing
+from cortex_git.operations.care.choosing import Choice, Stretch, Target, state
 from cortex_git.operations.writing import Plan, Write, one_line
 from cortex_git.storage import changes, hand_edits, trailers
 from cortex_git.storage.blobs import blob_id

@@ -16,7 +16,7 @@ from cortex_git.index.view import Row, View
 from cortex_git.model import Node, NodeVersion
 from cortex_git.notes import naming
 from cortex_git.operations import changing, writing
-from cortex_git.operations.redirecting import Redirection
+from cortex_git.operations.graph.redirecting import Redirection
 from cortex_git.operations.writing import Plan, Write
 from cortex_git.storage import trailers
 from cortex_git.storage.repository import REGULAR

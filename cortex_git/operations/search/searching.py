@@ -15,8 +15,8 @@ from cortex_git.model import Hit, Span
 from cortex_git.notes import query
 from cortex_git.notes.parse import decode
 from cortex_git.notes.snippet import snippet
-from cortex_git.operations import semantic
 from cortex_git.operations.reading import window
+from cortex_git.operations.search import semantic
 from cortex_git.store import Store
 
 if TYPE_CHECKING:

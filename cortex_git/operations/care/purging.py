@@ -9,9 +9,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cortex_git.errors import InvalidInput, NodeNotFound, WriteRefused
-from cortex_git.operations import markers, writing
-from cortex_git.operations.erasers import NodeEraser, TextEraser
-from cortex_git.operations.surveying import Survey, holds
+from cortex_git.operations import writing
+from cortex_git.operations.care.erasers import NodeEraser, TextEraser
+from cortex_git.operations.care.surveying import Survey, holds
+from cortex_git.operations.sharing import markers
 from cortex_git.operations.writing import Write
 from cortex_git.storage import changes, files, history, rewriting, sweeping, trailers
 from cortex_git.storage.blobs import blob_id
@@ -85,7 +86,9 @@ def _finish(store: Store, *, dry_run: bool) -> PurgeReport:
     # These are the copies that `sync --replay` keeps of what it left out.
     ours = [ref for ref in refs if ref.startswith("refs/cortex/")]
     if not dry_run:
-        store.git.run(*STRICT, "update-ref", "--stdin", stdin=raw("".join(f"delete {ref}\n" for ref in ours)))
+        store.git.change(
+            *STRICT, "update-ref", "--stdin", stdin=raw("".join(f"delete {ref}\n" for ref in ours))
+        )
         _sweep(store)
     left = [f"{ref} holds the old history; delete it, and purge again" for ref in refs if ref not in ours]
     return PurgeReport(found=True, refs=ours, left=left)
@@ -224,7 +227,7 @@ def _clean_staging(store: Store, survey: Survey) -> None:
         lines += [f"0 {'0' * 40}\t{each}\0" for each in (change.path, path)]
         lines += [f"{change.modes[1]} {blob}\t{path}\0"] if blob else []
     forget = ("--clear-resolve-undo", "--no-untracked-cache", "--no-split-index", "--force-write-index")
-    store.git.run(*STRICT, "update-index", *forget, "-z", "--index-info", stdin=raw("".join(lines)))
+    store.git.change(*STRICT, "update-index", *forget, "-z", "--index-info", stdin=raw("".join(lines)))
     # This brings the index's cache of folders up to date, and so drops the names of those that went.
     store.git.change(*STRICT, "write-tree")
 

@@ -20,7 +20,7 @@ from cortex_git.notes.merge import is_text, merge, survivor
 from cortex_git.notes.merge_lines import pick, three_way
 from cortex_git.notes.parse import parse
 from cortex_git.notes.similarity import similar_pairs
-from cortex_git.operations import markers
+from cortex_git.operations.sharing import markers
 from cortex_git.storage import history
 from cortex_git.storage.blobs import blob_id
 from cortex_git.storage.files import folders_of

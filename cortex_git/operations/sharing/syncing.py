@@ -17,7 +17,7 @@ from cortex_git.storage.upstream import Link
 from cortex_git.store import Store, explained
 
 if TYPE_CHECKING:
-    from cortex_git.operations.pulling import Pulled
+    from cortex_git.operations.sharing.pulling import Pulled
 
 _TRIES = 10
 
@@ -26,7 +26,7 @@ def sync(store: Store, url: str | None, *, replay: bool, timeout: float, prompt:
     """Gives the last state, with all that was pulled on the way, and the upstream's name."""
     _check(store)
     # Loading libgit2 takes as long as a fetch from nearby, so the two go together.
-    threading.Thread(target=import_module, args=["cortex_git.operations.pulling"]).start()
+    threading.Thread(target=import_module, args=["cortex_git.operations.sharing.pulling"]).start()
     with explained():
         network = Network(store.location.work, timeout, prompt)
         with _recording_if_offline(store):
@@ -35,7 +35,8 @@ def sync(store: Store, url: str | None, *, replay: bool, timeout: float, prompt:
         for attempt in range(_TRIES):
             with _recording_if_offline(store):
                 found = link.fetch()
-            from cortex_git.operations import pulling, writing
+            from cortex_git.operations import writing
+            from cortex_git.operations.sharing import pulling
 
             state = writing.run(store, partial(pulling.pull, link, found, replay))
             pulled += state.pulled

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from cortex_git.errors import WriteRefused
 from cortex_git.index.schema import FOREVER
 from cortex_git.index.view import View
-from cortex_git.operations import arriving, rewrites
-from cortex_git.operations.merging import Merger
+from cortex_git.operations.sharing import arriving, rewrites
+from cortex_git.operations.sharing.merging import Merger
 from cortex_git.operations.writing import Write
 from cortex_git.storage.location import MARKER
 from cortex_git.storage.trailers import Message
@@ -41,7 +41,7 @@ def pull(link: Link, found: bool, replay: bool, write: Write) -> Pulled:
         if rewrite := rewrites.detect(store, link, head, tip, ahead):
             if not (replay and tip and rewrite.known):
                 raise rewrite.error
-            from cortex_git.operations import replaying
+            from cortex_git.operations.sharing import replaying
 
             target, notices = write.ask(partial(replaying.replay, store, head, tip, rewrite.known))
         elif not (tip and behind):

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from cortex_git.errors import InvalidPath
 from cortex_git.index.timeline import Progress
-from cortex_git.operations import arriving, founding
+from cortex_git.operations import founding
+from cortex_git.operations.sharing import arriving
 from cortex_git.storage.location import Location
 from cortex_git.storage.remote import Network, address, redacted
 from cortex_git.storage.repository import translated

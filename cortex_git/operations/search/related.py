@@ -18,8 +18,8 @@ from cortex_git.model import Hit
 from cortex_git.notes.naming import key
 from cortex_git.notes.query import Question, Term, telling_words
 from cortex_git.notes.words import stems, words
-from cortex_git.operations import searching
 from cortex_git.operations.reading import window
+from cortex_git.operations.search import searching
 from cortex_git.store import Store
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cortex_git.errors import WriteRefused
 from cortex_git.notes import naming
-from cortex_git.operations.merging import committed, suffixed
+from cortex_git.operations.sharing.merging import committed, suffixed
 from cortex_git.operations.writing import Write
 from cortex_git.storage import files
 from cortex_git.storage.checkout import Checkout, is_rules

@@ -1,0 +1,1 @@
+"""Taking changes back, and looking after a base."""

@@ -1,0 +1,1 @@
+"""Following links, changing them, and moving nodes with them."""

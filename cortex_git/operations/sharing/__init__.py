@@ -1,0 +1,1 @@
+"""Cloning, syncing and merging through a git remote."""
