@@ -55,7 +55,7 @@ class Refs:
         targets = {ref.name: self._follow(ref.target, new, scrub) for ref in self.all if ref.name != but}
         moved = [ref for ref in self.all if targets.get(ref.name, ref.target) != ref.target]
         updates = "".join(f"update {ref.name} {targets[ref.name]} {ref.target}\n" for ref in moved)
-        self._git.run("-c", f"core.hooksPath={os.devnull}", "update-ref", "--stdin", stdin=raw(updates))
+        self._git.change("-c", f"core.hooksPath={os.devnull}", "update-ref", "--stdin", stdin=raw(updates))
         if self._stash_lines:
             ids = ["0" * 40, *(new.get(stash, stash) for stash in self.stashes)]
             log = b"".join(

@@ -71,6 +71,8 @@ def test_only_protocol_is_printed_and_a_nameless_client_is_unknown(server, kb):
     write(kb.root, "typed.md", "By hand.")
     made = ask(server, "tools/call", name="memory_add", arguments={"title": "A"}, _meta=meta)
     assert made["structuredContent"]["created_by"] == "agent:unknown"
+    # A read leaves a git running.
+    ask(server, "tools/call", name="memory_show", arguments={"id": "typed"}, _meta=meta)
     if sys.platform == "linux":
         wire = os.readlink(f"/proc/self/fd/{server.stdin.fileno()}")
         tasks = list(Path(f"/proc/{server.pid}/task").iterdir())

@@ -34,7 +34,7 @@ def _config(client: str, command: str, *args: str) -> str:
 
 @click.command(
     epilog=options.examples(
-        "cortex -C ~/notes mcp --print-config",
+        "cortex mcp --print-config",
         "cortex -C ~/notes mcp --folder agents --print-config --client codex",
         "claude mcp add cortex -- cortex -C ~/notes mcp",
     )

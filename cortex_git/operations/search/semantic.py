@@ -68,7 +68,7 @@ def _extra() -> Iterator[None]:
     except ImportError as error:
         raise StorageError(
             f"searching by meaning needs {error.name}, which cannot be imported",
-            "install it with `pip install 'cortex-git[semantic]'`",
+            "install cortex again with it: `pip install '.[semantic]'` in its source folder",
         ) from error
 
 
