@@ -13,11 +13,10 @@ def main() -> None:
     """Run the command and exit."""
     # Imports make much that lasts and no garbage, so the collector would only slow them, and the exit.
     gc.disable()
-    match sys.argv[1:]:
-        case ["-C", folder, command, *_] if command in READS:
-            scan_early(folder)
-        case [command, *_] if command in READS:
-            scan_early(None)
+    words = [*sys.argv[1:], "", ""]
+    folder, command = words[1:3] if words[0] == "-C" else (None, words[0])
+    if command in READS:
+        scan_early(folder)
     from cortex_git.cli.app import cortex
 
     gc.freeze()
@@ -30,5 +29,12 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # On Windows, click would take the `word*` of a query for a pattern of file names.
-    cortex.main(prog_name="cortex", windows_expand_args=False)
+    try:
+        # On Windows, click would take the `word*` of a query for a pattern of file names.
+        cortex.main(prog_name="cortex", windows_expand_args=False)
+    except SystemExit as stop:
+        if stop.code:
+            raise
+    # The base is closed by now, and taking the interpreter apart would be a tenth of a command's time.
+    sys.stdout.flush()
+    os._exit(0)

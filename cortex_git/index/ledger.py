@@ -161,13 +161,15 @@ class Ledger:
         self._last_id += 1
         event = event._replace(id=self._last_id)
         time, _, number, lineage, seq, path, live, arrived, joined, content = event
+        relabels = not base or (base.lineage, base.path, base.content[2:]) != (lineage, path, content[2:])
+        facts = (number, lineage, seq, time, path, content.note, live, change)
         self._db.execute(
-            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (number, lineage, seq, time, path, content.note, live, change, base and base.id, arrived, joined),
+            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*facts, base and base.id, arrived, joined, relabels),
         )
         if base is None or (lineage in self._newest and event > self._newest[lineage]):
             self._newest[lineage] = event
-        if base and (base.lineage, base.path, base.content[2:]) == (lineage, path, content[2:]):
+        if not relabels:
             return
         title, aliases = content.labels
         names = [(ID, derived_id), (ID, content.own_id), (PATH, path), (STEM, stem(path)), (TITLE, title)]

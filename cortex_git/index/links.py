@@ -184,7 +184,8 @@ class Resolver:
             self._former |= {event: set() for event in missing}
             sql = f"""
                 SELECT e.id, p.seq, n.title, n.own_id FROM events e
-                CROSS JOIN events p ON p.lineage = e.lineage AND p.time < e.time
+                CROSS JOIN events p INDEXED BY events_that_relabel
+                ON p.lineage = e.lineage AND p.time < e.time AND p.relabels
                 CROSS JOIN notes n ON n.id = p.note WHERE e.id IN {_EACH}
             """
             for event, seq, *labels in self._db.execute(sql, (json.dumps(list(missing)),)):

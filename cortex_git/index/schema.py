@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 # Raise it with any change to the tables or to what is put in them: an older index is then made again.
-VERSION = 13
+VERSION = 14
 # The `valid_until` of a current version.
 FOREVER = 1 << 62
 # The `seq` of the commit that pending hand edits would make.
@@ -30,8 +30,9 @@ CREATE TABLE notes (
 );
 CREATE TABLE events (
     id INTEGER PRIMARY KEY AUTOINCREMENT, lineage INTEGER, seq INTEGER, time INTEGER, path TEXT,
-    note INTEGER, live INTEGER, change TEXT, base INTEGER, arrived INTEGER, joined INTEGER
+    note INTEGER, live INTEGER, change TEXT, base INTEGER, arrived INTEGER, joined INTEGER, relabels INTEGER
 );
+CREATE INDEX events_that_relabel ON events (lineage, time) WHERE relabels;
 CREATE INDEX events_by_lineage ON events (lineage, time);
 CREATE INDEX events_by_commit ON events (seq);
 CREATE INDEX events_that_join ON events (joined) WHERE joined IS NOT NULL;
