@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 
 from cortex_git.notes.query import Term
@@ -12,6 +13,9 @@ from cortex_git.notes.words import fold, is_unspaced, stems, unfold, words_from
 _HITS_PER_TERM = 100
 # Past this distance from a space, the text has no word edges worth keeping to.
 _LONGEST_WORD = 30
+# A table of contents is long, and is a hit for nearly every query.
+_KEPT_LENGTH = 300_000
+_fold_again = lru_cache(maxsize=24)(fold)
 
 
 def matches(text: str, terms: Sequence[Term]) -> list[tuple[int, int]]:
@@ -30,7 +34,7 @@ def matches(text: str, terms: Sequence[Term]) -> list[tuple[int, int]]:
 def snippet(content: str, terms: Sequence[Term], width: int = 200) -> str:
     """One line of at most `width` characters around the best cluster of matches, or else from the start."""
     content = content.strip()
-    folded = fold(content) if terms else ""
+    folded = (_fold_again if len(content) < _KEPT_LENGTH else fold)(content) if terms else ""
     hits = [list(islice(_find(folded, term), _HITS_PER_TERM)) for term in terms]
     start, end = unfold(content, _best_cluster(hits, terms, width * 3 // 4))
     return _excerpt(content, start, end, width)

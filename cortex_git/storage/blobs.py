@@ -67,11 +67,7 @@ class Blobs:
             requests = "".join(f"{blob}\n" for blob in blobs).encode()
             left = len(blobs)
             try:
-                if left > _FEW:
-                    feed(process, [requests])
-                else:
-                    cast(IO[bytes], process.stdin).write(requests)
-                    cast(IO[bytes], process.stdin).flush()
+                feed(process, [requests], at_once=left <= _FEW)
                 for blob in blobs:
                     data = _reply(cast(IO[bytes], process.stdout), blob)
                     left -= 1

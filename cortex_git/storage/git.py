@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
@@ -97,7 +97,7 @@ class Git:
                     raise failure(complaint)
             finally:
                 process.kill()
-                feeder.join()
+                feeder()
 
 
 def finish(process: Process, stdin: bytes = b"") -> bytes:
@@ -107,8 +107,13 @@ def finish(process: Process, stdin: bytes = b"") -> bytes:
     return output
 
 
-def feed(process: Process, chunks: Iterable[bytes], *, close: bool = False) -> threading.Thread:
-    """Write to a child from a thread, so that neither of us waits on a full pipe."""
+def feed(
+    process: Process, chunks: Iterable[bytes], *, close: bool = False, at_once: bool = False
+) -> Callable[[], None]:
+    """Write to a child from a thread, so that neither of us waits on a full pipe, or else `at_once`.
+
+    Gives what waits for the writing to end.
+    """
     pipe = cast(IO[bytes], process.stdin)
 
     def write() -> None:
@@ -119,9 +124,12 @@ def feed(process: Process, chunks: Iterable[bytes], *, close: bool = False) -> t
             finally:
                 (pipe.close if close else pipe.flush)()
 
+    if at_once:
+        write()
+        return lambda: None
     thread = threading.Thread(target=write, daemon=True)
     thread.start()
-    return thread
+    return thread.join
 
 
 def failure(complaint: bytes) -> StorageError:

@@ -242,7 +242,8 @@ class Writer:
         ]
         command = (*STRICT, "update-index", "--force-write-index", "-z", "--index-info")
         with self._git.start(*command, env={"GIT_INDEX_FILE": str(file)}) as process:
-            feeder = feed(process, lines, close=True)
+            # One line fits in any pipe, and a thread to write it would cost a twentieth of the write.
+            feeder = feed(process, lines, close=True, at_once=len(lines) == 1)
 
             def prepared() -> Install:
                 complaint = process.stderr.read() if process.stderr else b""
@@ -256,7 +257,7 @@ class Writer:
                 yield prepared
             finally:
                 process.kill()
-                feeder.join()
+                feeder()
         file.unlink(missing_ok=True)
 
     def _branch_lock(self, branch: str) -> Path:
