@@ -86,7 +86,8 @@ class Ranking:
         self._add_nearness(pool)
         self._best = max(pool.values(), default=0.0) or 1.0
         self._pool = {doc: value / self._best for doc, value in pool.items()}
-        if linked and len(self.matches.complete) < _ENOUGH:
+        # One word or phrase asks where it stands, and not what is near it.
+        if linked and len(question.terms) > 1 and len(self.matches.complete) < _ENOUGH:
             self._add_links()
 
     def _allowed(self, docs: Iterable[int]) -> Iterable[int]:

@@ -39,9 +39,9 @@ def test_words_that_stand_together_come_first(kb):
 
 def test_a_link_brings_a_hit_that_says_so(kb):
     notes(kb, asked="Which zeppelin?", answer="[[asked]] The blue one.", far="[[answer]]", other="Tea.")
-    hits = kb.query("zeppelin")
+    hits = kb.query("which colour is the zeppelin?")
     assert [(hit.path, hit.via) for hit in hits] == [("asked.md", None), ("answer.md", hits[0].id)]
-    assert names(kb.query('"zeppelin"')) == ["asked"]
+    assert names(kb.query("zeppelin")) == names(kb.query('colour "zeppelin"')) == ["asked"]
     assert kb.query("submarine") == []
 
 
@@ -53,14 +53,14 @@ def test_links_reorder_matches_but_never_unseat_the_best(kb):
 
 def test_a_table_of_contents_is_no_answer(kb):
     notes(kb, contents=" ".join(f"[[n{n}]]" for n in range(40)), **{f"n{n}": f"word{n}" for n in range(40)})
-    assert names(kb.query("word3")) == ["n3"]
+    assert names(kb.query("word3 absent")) == ["n3"]
 
 
 def test_a_later_link_brings_nothing_into_the_past(kb):
     commit(kb.root, {"a.md": "zeppelin", "b.md": "tea"}, at="2024-01-01T12:00Z")
     commit(kb.root, {"b.md": "tea [[a]]", "c.md": "[[a]]"}, at="2024-03-01T12:00Z")
-    assert names(kb.query("zeppelin")) == ["a", "b", "c"]
-    assert names(kb.query("zeppelin", at="2024-02")) == ["a"]
+    assert names(kb.query("zeppelin colour")) == ["a", "b", "c"]
+    assert names(kb.query("zeppelin colour", at="2024-02")) == ["a"]
 
 
 @pytest.mark.parametrize(
