@@ -18,6 +18,7 @@ SUITES = [
     "care",
     "transfer",
     "quality",
+    "meaning",
     "browse",
     "shapes",
     "everything",

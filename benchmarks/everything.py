@@ -139,7 +139,12 @@ def _jobs(kb: Cortex, queries: list[str], scratch: Path) -> dict[str, Job]:
             lambda new: ["mv", new, f"{new}.md"], lambda new: kb.move_node(new, f"{new}.md"), fresh=added
         ),
         "record": Job(lambda _: ["record"], lambda _: kb.record(), fresh=typed),
-        "export": Job(lambda to: ["export", to], kb.export, fresh=lambda: str(scratch / name()), once=True),
+        "export": Job(
+            lambda to: ["export", to],
+            kb.export,
+            fresh=lambda: str(scratch / f"{kb.root.name}-{name()}"),
+            once=True,
+        ),
         "purge --dry-run": Job(
             lambda new: ["purge", new, "--dry-run"],
             lambda new: kb.purge(new, dry_run=True),

@@ -240,7 +240,16 @@ class Writer:
             for move in sorted(moves, key=lambda move: move.new is not None)
             for entry in [move.new or Entry("0" * 40, 0)]
         ]
-        command = (*STRICT, "update-index", "--force-write-index", "-z", "--index-info")
+        # Git 2.36 and later sync the file while we work, which leaves our own fsync nothing to do.
+        command = (
+            *STRICT,
+            "-c",
+            "core.fsync=index",
+            "update-index",
+            "--force-write-index",
+            "-z",
+            "--index-info",
+        )
         with self._git.start(*command, env={"GIT_INDEX_FILE": str(file)}) as process:
             # One line fits in any pipe, and a thread to write it would cost a twentieth of the write.
             feeder = feed(process, lines, close=True, at_once=len(lines) == 1)
