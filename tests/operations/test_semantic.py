@@ -180,7 +180,7 @@ def test_the_commands(kb, model):
 
     commit(kb.root, {"a.md": "The automobile.", "b.md": "See [[a]]."})
     assert "2 of 2 nodes embedded" in run("semantic", "on", str(model)).stdout
-    assert "only through its link with a" in run("query", "car").stdout
+    assert "only through its link with a" in run("query", "car", "trouble").stdout
     assert json.loads(run("query", "car", "--words", "--json").stdout) == []
     assert run("semantic", "off", "--history").exit_code == 2
     assert json.loads(run("semantic", "off", "--json").stdout)["model"] is None
