@@ -1,4 +1,4 @@
-"""Search with the default model on a large base: embedding it once, and then a query over MCP."""
+"""Search with the default model on many short notes: embedding it once, and then a query over MCP."""
 
 from collections.abc import Iterator
 from importlib.util import find_spec
@@ -17,8 +17,11 @@ def run(quick: bool) -> Iterator[Figure]:
         raise bases.Unavailable("the semantic extra is not installed")
     nodes = 500 if quick else 10_000
     with TemporaryDirectory() as scratch:
-        base = bases.generate(Path(scratch), nodes)
-        with Cortex.open(base) as kb:
+        base, prose = Path(scratch), bases.Prose()
+        # One passage each, since made-up words are many tokens long and slow to embed.
+        for number in range(nodes):
+            (base / f"note-{number}.md").write_text(prose.line())
+        with Cortex.init(base) as kb:
             yield f"{nodes:,} nodes: semantic on", once_ms(kb.semantic_on) / 1000, "s"
             assert not kb.semantic_status().waiting
         with Server(CORTEX, "-C", base, "mcp") as server:
