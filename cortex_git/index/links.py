@@ -12,7 +12,7 @@ from cortex_git.index import numbering, shelves
 from cortex_git.index.attached import Attached
 from cortex_git.index.ledger import ALIAS, ID, TITLE
 from cortex_git.index.memo import moment_key, remembered
-from cortex_git.index.schema import FOREVER
+from cortex_git.index.schema import CURRENT, FOREVER
 from cortex_git.index.shelves import link_name
 from cortex_git.index.view import Moment, Row, View
 from cortex_git.notes.naming import is_node, key, stem
@@ -125,7 +125,7 @@ class Resolver:
     def _is_valid(self) -> str:
         """SQL for whether the version `v` belongs to a moment that is no commit."""
         if (instant := self._moment.instant) is None:
-            return f"v.valid_until = {FOREVER} AND v.live"
+            return CURRENT
         return f"+v.valid_from <= {int(instant)} AND v.valid_until > {int(instant)} AND v.live"
 
     def ends(self, events: Iterable[int]) -> list[End]:

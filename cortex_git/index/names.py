@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from cortex_git import when
 from cortex_git.errors import AmbiguousNode, InvalidInput, NodeNotFound, VersionNotFound
 from cortex_git.index.ledger import ALIAS, ID, PATH, STEM, TITLE
-from cortex_git.index.schema import FOREVER
+from cortex_git.index.schema import CURRENT
 from cortex_git.index.view import PRESENT, Moment, Row, View
 from cortex_git.notes.naming import is_node, key, stem
 from cortex_git.storage import history
@@ -199,7 +199,7 @@ def version(view: View, last: Row, wanted: int | str) -> Row:
 def _current_names(view: View, condition: str, *parameters: object) -> list[tuple[str, str | None]]:
     return view.db.execute(
         "SELECT e.path, n.title FROM versions v CROSS JOIN events e ON e.id = v.event "
-        f"CROSS JOIN notes n ON n.id = e.note WHERE v.valid_until = {FOREVER} AND v.live AND {condition}",
+        f"CROSS JOIN notes n ON n.id = e.note WHERE {CURRENT} AND {condition}",
         parameters,
     ).fetchall()
 

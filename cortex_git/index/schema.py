@@ -12,6 +12,8 @@ from typing import Any
 VERSION = 14
 # The `valid_until` of a current version.
 FOREVER = 1 << 62
+# SQL for whether the version `v` is that of a node which exists today.
+CURRENT = f"v.valid_until = {FOREVER} AND v.live"
 # The `seq` of the commit that pending hand edits would make.
 PENDING = 1 << 40
 _MODEST_CACHE = "PRAGMA cache_size = -8000"

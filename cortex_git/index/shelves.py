@@ -25,7 +25,7 @@ from cortex_git.index.documents import (
     tokenise,
 )
 from cortex_git.index.memo import last_change, moment_key, remembered
-from cortex_git.index.schema import FOREVER, FORGET_HAND_BLOBS, Outdated
+from cortex_git.index.schema import CURRENT, FORGET_HAND_BLOBS, Outdated
 from cortex_git.index.view import PRESENT, Moment, View
 from cortex_git.notes.naming import is_node, key, stem
 
@@ -110,7 +110,7 @@ def _add_missing(view: View, shelf: Shelf) -> None:
 def _restock_today(view: View) -> None:
     db = view.db
     db.require_writing()
-    sql = f"SELECT event FROM stale CROSS JOIN versions USING (node) WHERE valid_until = {FOREVER} AND live"
+    sql = f"SELECT event FROM stale CROSS JOIN versions v USING (node) WHERE {CURRENT}"
     current = set(db.column(sql))
     shelved = db.execute("SELECT d.* FROM stale s CROSS JOIN today_docs d ON d.lineage = s.node").fetchall()
     old = sorted(Doc._make(row) for row in shelved if row[0] not in current)

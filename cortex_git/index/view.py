@@ -11,7 +11,7 @@ from cortex_git import when
 from cortex_git.errors import InvalidTime
 from cortex_git.index import numbering, timeline
 from cortex_git.index.ancestry import Ancestry
-from cortex_git.index.schema import FOREVER, PENDING, Database
+from cortex_git.index.schema import CURRENT, FOREVER, PENDING, Database
 from cortex_git.model import Body, NodeVersion
 from cortex_git.notes.naming import stem
 from cortex_git.notes.parse import decode
@@ -160,7 +160,7 @@ class View:
             at = int(moment.instant)
             return f"SELECT event FROM versions WHERE valid_from <= {at} AND valid_until > {at} AND live"
         if moment.reached is None:
-            return f"SELECT event FROM versions WHERE valid_until = {FOREVER} AND live"
+            return f"SELECT event FROM versions v WHERE {CURRENT}"
         return f"SELECT value AS event FROM json_each('{json.dumps(self._tree(moment.reached))}')"
 
     def _tree(self, reached: Ancestry, lineages: str = "") -> list[int]:
@@ -221,7 +221,7 @@ class View:
             """
             return self.rows(self._tree(moment.reached, f"e.lineage IN ({members})"), moment)
         if moment.instant is None:
-            return self.where(f"v.node IN ({nodes}) AND v.valid_until = {FOREVER} AND v.live")
+            return self.where(f"v.node IN ({nodes}) AND {CURRENT}")
         span = "+v.valid_from <= ?1 AND v.valid_until > ?1"
         return self.where(f"v.node IN ({nodes}) AND {span} AND v.live", moment.instant)
 

@@ -16,6 +16,7 @@ from cortex_git.notes.naming import is_node
 from cortex_git.operations import attachments
 from cortex_git.storage import files, packing, trailers
 from cortex_git.storage.blobs import blob_id
+from cortex_git.storage.git import detached
 from cortex_git.storage.history import Commit
 from cortex_git.storage.location import MARKER
 from cortex_git.storage.repository import REGULAR, Entry, Move, translated
@@ -218,7 +219,7 @@ def _held(store: Store, *, exclusive: bool, founding: bool) -> Iterator[Write]:
             end = "git bisect reset" if operation == "bisect" else f"git {operation} --abort"
             raise WriteRefused(f"git is in the middle of a {operation}", f"finish it, or run `{end}`")
         if scan.branch is None:
-            raise WriteRefused("git's HEAD is detached", "return to a branch with `git switch`")
+            raise detached()
         if not founding and not store.repository.entry(scan.head, MARKER):
             raise not_a_base
         yield Write(store, scan)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
 
-from cortex_git.errors import StorageError
+from cortex_git.errors import StorageError, WriteRefused
 
 # Git sets these for its hooks; inherited, they would point us at another repository.
 _INHERITED = (
@@ -140,6 +140,10 @@ def failure(complaint: bytes) -> StorageError:
         f"git failed: {cause.split(': ', 1)[-1]}",
         "free some space on the disk" if full else "`git status` and `git fsck` in the base say more",
     )
+
+
+def detached() -> WriteRefused:
+    return WriteRefused("git's HEAD is detached", "return to a branch with `git switch`")
 
 
 def missing(name: str) -> StorageError:

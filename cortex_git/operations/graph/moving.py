@@ -11,7 +11,7 @@ from typing import NamedTuple
 from cortex_git.errors import AmbiguousNode, CortexError, InvalidPath, NodeNotFound
 from cortex_git.index import names
 from cortex_git.index.attached import is_hidden, on_disk
-from cortex_git.index.schema import FOREVER
+from cortex_git.index.schema import CURRENT
 from cortex_git.index.view import Row, View
 from cortex_git.model import Node, NodeVersion
 from cortex_git.notes import naming
@@ -98,9 +98,7 @@ def _is_directory(store: Store, path: str) -> bool:
 
 def _beneath(view: View, folder: str) -> list[Row]:
     # "0" is the character after "/".
-    return view.where(
-        f"v.valid_until = {FOREVER} AND v.live AND e.path > ? AND e.path < ?", f"{folder}/", f"{folder}0"
-    )
+    return view.where(f"{CURRENT} AND e.path > ? AND e.path < ?", f"{folder}/", f"{folder}0")
 
 
 def _can_carry(write: Write, path: str) -> bool:
