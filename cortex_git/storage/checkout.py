@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -38,7 +39,7 @@ class Checkout:
         paths = [
             move.path
             for move in moves
-            if all(entry.mode >> 12 == 0o10 for entry in (move.old, move.new) if entry)
+            if all(stat.S_ISREG(entry.mode) for entry in (move.old, move.new) if entry)
         ]
         found = {
             path

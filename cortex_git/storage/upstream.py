@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from cortex_git.errors import InvalidInput, WriteRefused
-from cortex_git.storage.git import Git, text
+from cortex_git.errors import InvalidInput
+from cortex_git.storage.git import Git, detached, text
 from cortex_git.storage.remote import Network, Upstream, address, redacted
 
 
@@ -23,7 +23,7 @@ class Link:
         self._network = network
         head = git.ask("symbolic-ref", "--quiet", "HEAD")
         if head is None:
-            raise WriteRefused("git's HEAD is detached", "return to a branch with `git switch`")
+            raise detached()
         self.local = head.removeprefix("refs/heads/")
         # The setting that keeps the remote's tips from before a rewrite.
         self.rewritten_key = f"branch.{self.local}.cortexRewritten"

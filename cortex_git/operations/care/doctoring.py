@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from cortex_git.errors import CortexError, WriteRefused
 from cortex_git.index import checking, links, shelves
-from cortex_git.index.schema import FOREVER
+from cortex_git.index.schema import CURRENT
 from cortex_git.index.view import PRESENT, View
 from cortex_git.operations import reading, writing
 from cortex_git.operations.care import purging
@@ -135,12 +135,11 @@ def _notes(store: Store) -> Iterator[Finding]:
 
 
 def _duplicates(view: View) -> Iterator[Finding]:
-    current = f"v.valid_until = {FOREVER} AND v.live"
-    if copies := view.where(f"{current} AND n.own_id != v.id ORDER BY e.path"):
+    if copies := view.where(f"{CURRENT} AND n.own_id != v.id ORDER BY e.path"):
         ids = json.dumps([row.own_id for row in copies])
         owners = {
             row.id: row.path
-            for row in view.where(f"{current} AND v.id IN (SELECT value FROM json_each(?))", ids)
+            for row in view.where(f"{CURRENT} AND v.id IN (SELECT value FROM json_each(?))", ids)
         }
         for row in copies:
             owner = owners.get(row.own_id or "", "another node")

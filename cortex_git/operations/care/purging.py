@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,12 +11,11 @@ from cortex_git.errors import InvalidInput, NodeNotFound, WriteRefused
 from cortex_git.operations import writing
 from cortex_git.operations.care.erasers import NodeEraser, TextEraser
 from cortex_git.operations.care.surveying import Survey, holds
-from cortex_git.operations.sharing import markers
 from cortex_git.operations.writing import Write
-from cortex_git.storage import changes, files, history, rewriting, sweeping, trailers
+from cortex_git.storage import changes, files, history, markers, rewriting, sweeping, trailers
 from cortex_git.storage.blobs import blob_id
 from cortex_git.storage.git import raw, text
-from cortex_git.storage.location import FORMAT, MARKER
+from cortex_git.storage.location import MARKER
 from cortex_git.storage.repository import Entry
 from cortex_git.storage.trailers import Message
 from cortex_git.storage.worktree import STRICT
@@ -82,7 +80,8 @@ def returned(store: Store) -> list[str]:
 def _finish(store: Store, *, dry_run: bool) -> PurgeReport:
     """Sweep up after a node that is out of this branch's history already."""
     holding = [f"--contains={commit}" for commit in returned(store)]
-    refs = text(store.git.run("for-each-ref", "--format=%(refname)", *holding)).split() if holding else []
+    listing = store.git.run("for-each-ref", "--format=%(refname)", *holding) if holding else b""
+    refs = list(map(text, listing.split()))
     # These are the copies that `sync --replay` keeps of what it left out.
     ours = [ref for ref in refs if ref.startswith("refs/cortex/")]
     if not dry_run:
@@ -151,15 +150,7 @@ def _marker(write: Write, survey: Survey) -> bytes:
         before, after = {}, {"": ""}
     if before.keys() != after.keys() or any(before.get(key) != after.get(key) for key in ("format", "names")):
         raise InvalidInput(f"{MARKER} would be unreadable without that text", "give a longer text")
-    return _with_purged(cleaned, survey.earliest)
-
-
-def _with_purged(marker: bytes, commits: Sequence[str]) -> bytes:
-    return (
-        markers.merge(None, f"format = {FORMAT}\npurged = {json.dumps(commits)}".encode(), marker)
-        if commits
-        else marker
-    )
+    return markers.with_purged(cleaned, survey.earliest)
 
 
 def _carry_out(
@@ -183,15 +174,13 @@ def _carry_out(
         head = repository.commit([head], {MARKER: Entry(blob_id(marker))}, message._replace(text=words)).id
     # A file that is as git has it changes with the branch. The others are changed here, and stay uncommitted.
     dirty = {*scan.dirty, *(eraser.file(None, path, None)[0] for path in scan.dirty)}
-    dirty |= {
-        change.path for _, change in changes.read(store.git, [(head, scan.head)]) if not change.is_regular
-    }
+    dirty |= {change.path for change in changes.between(store.git, scan.head, head) if not change.is_regular}
     moves = [move._replace(on_disk=move.path in dirty) for move in repository.moves(scan.head, head)]
     sweeping.unfinished(location).touch()
     _clean_files(store, survey, skipped={move.path for move in moves if not move.on_disk})
     if MARKER in dirty:
         file = location.root / MARKER
-        os.replace(files.stage(file, _with_purged(file.read_bytes(), survey.earliest)), file)
+        os.replace(files.stage(file, markers.with_purged(file.read_bytes(), survey.earliest)), file)
     moved = survey.refs.move({**new, **blobs}, eraser.words, but=scan.branch)
     if head != scan.head:
         store.writer.advance(scan, moves, lambda: head, "purge")
@@ -225,7 +214,7 @@ def _clean_staging(store: Store, survey: Survey) -> None:
     for change in survey.staged:
         path, blob = survey.eraser.file(None, change.path, change.new)
         lines += [f"0 {'0' * 40}\t{each}\0" for each in (change.path, path)]
-        lines += [f"{change.modes[1]} {blob}\t{path}\0"] if blob else []
+        lines += [f"{change.new_mode:o} {blob}\t{path}\0"] if blob else []
     forget = ("--clear-resolve-undo", "--no-untracked-cache", "--no-split-index", "--force-write-index")
     store.git.change(*STRICT, "update-index", *forget, "-z", "--index-info", stdin=raw("".join(lines)))
     # This brings the index's cache of folders up to date, and so drops the names of those that went.

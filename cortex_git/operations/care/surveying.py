@@ -13,7 +13,7 @@ from cortex_git.index import timeline
 from cortex_git.index.view import View
 from cortex_git.operations.care import erasers
 from cortex_git.operations.care.erasers import Eraser, File, NodeEraser, TextEraser
-from cortex_git.storage import changes, files, sweeping
+from cortex_git.storage import changes, files, history, sweeping
 from cortex_git.storage.blobs import blob_id
 from cortex_git.storage.changes import Change
 from cortex_git.storage.git import raw, text
@@ -30,9 +30,7 @@ class Survey:
         self.refs = Refs(store.location, store.git, store.repository.libgit2)
         for tip in sorted(self.refs.tips):
             timeline.learn(view.db, view.source, tip)
-        tips = "".join(f"{tip}\n" for tip in self.refs.tips).encode()
-        listing = store.git.run("rev-list", "--topo-order", "--reverse", "--parents", "--stdin", stdin=tips)
-        self._graph = {ids[0]: ids[1:] for ids in map(str.split, listing.decode().splitlines())}
+        self._graph = {ids[0]: ids[1:] for ids in history.graph(store.git, "\n".join(self.refs.tips), ())}
         self.staged = changes.staged(store.git)
         self.edits: dict[str, Edit] = {}
         self.replaced: dict[str, list[str]] = {}
@@ -110,7 +108,7 @@ class Survey:
         eraser, parents = self.eraser, self._graph[commit]
         edited: dict[str, File] = {}
         gone = set()
-        for path, old, new, _ in made:
+        for path, old, new, _, _ in made:
             before, after = (
                 eraser.file(parents[0] if parents else commit, path, old),
                 eraser.file(commit, path, new),

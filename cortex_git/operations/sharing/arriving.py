@@ -7,9 +7,13 @@ import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from pygit2.enums import FileMode
+
 from cortex_git.errors import WriteRefused
+from cortex_git.index.attached import is_hidden
 from cortex_git.notes import naming
-from cortex_git.operations.sharing.merging import committed, suffixed
+from cortex_git.operations.sharing.merging import committed
+from cortex_git.operations.sharing.placing import suffixed
 from cortex_git.operations.writing import Write
 from cortex_git.storage import files
 from cortex_git.storage.checkout import Checkout, is_rules
@@ -152,7 +156,7 @@ class _Room:
                 f"{path} was changed here and on the remote, and a git filter is involved",
                 "commit it with git, and sync again",
             )
-        if move.new is None or "/." in f"/{path}":
+        if move.new is None or is_hidden(path):
             # Nothing arrives here, or a hidden file does; those are never recorded, so ours can stay and harm no one.
             return move._replace(on_disk=True)
         self._rename(path, self._aside(path))
@@ -168,7 +172,7 @@ class _Room:
             ):
                 self._rename(folder, self._aside(folder))
         place = self._root / path
-        if entry.mode >> 12 == 0o16 or files.obstacle(self._root, f"{path}/_", above=True):
+        if entry.mode == FileMode.COMMIT or files.obstacle(self._root, f"{path}/_", above=True):
             return
         # In a hidden folder, notes that were kept out of git are not recorded.
         above, slash, name = path.rpartition("/")

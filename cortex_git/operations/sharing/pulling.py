@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from cortex_git.errors import WriteRefused
-from cortex_git.index.schema import FOREVER
+from cortex_git.index.schema import CURRENT
 from cortex_git.index.view import View
 from cortex_git.operations.sharing import arriving, rewrites
 from cortex_git.operations.sharing.merging import Merger
@@ -67,4 +67,4 @@ def _merge(store: Store, head: str, tip: str, subject: str, view: View) -> tuple
 def _conflicts(view: View) -> list[str]:
     if not view.db.value("SELECT 1 FROM notes WHERE conflict"):
         return []
-    return sorted(row.path for row in view.where(f"v.valid_until = {FOREVER} AND v.live AND n.conflict"))
+    return sorted(row.path for row in view.where(f"{CURRENT} AND n.conflict"))

@@ -10,8 +10,9 @@ import pygit2
 from cortex_git.index.view import View
 from cortex_git.notes.conflicts import lines
 from cortex_git.notes.merge import is_text, merge
-from cortex_git.operations.sharing.merging import File, Merger, committed
+from cortex_git.operations.sharing.merging import Merger, committed
 from cortex_git.operations.sharing.removed import Removed
+from cortex_git.operations.sharing.sides import File, Sides
 from cortex_git.storage import history, trailers
 from cortex_git.storage.git import raw, text
 from cortex_git.storage.location import MARKER
@@ -22,7 +23,7 @@ from cortex_git.store import Store
 def replay(store: Store, head: str, tip: str, known: Collection[str], view: View) -> tuple[str, list[str]]:
     """Replay onto `tip` what the `known` tips of the remote never had. Gives the last commit, and notices."""
     repository, merger, removed = store.repository, Merger(store, view), Removed(store, known, tip)
-    sieve = _Sieve(merger, removed)
+    sieve = _Sieve(removed)
     unpushed = history.graph(store.git, head, [tip, *known])
     if not repository.entry(tip, MARKER):
         marker = {MARKER: repository.entry(head, MARKER)}
@@ -54,13 +55,12 @@ def replay(store: Store, head: str, tip: str, known: Collection[str], view: View
 class _Sieve:
     """Gives a local change as it would have been made to a file that never held the removed text."""
 
-    def __init__(self, merger: Merger, removed: Removed) -> None:
-        self._merger = merger
+    def __init__(self, removed: Removed) -> None:
         self._removed = removed
         self.withheld: set[str] = set()
 
     def __call__(
-        self, base: File | None, changed: File | None, remote: File | None
+        self, sides: Sides, base: File | None, changed: File | None, remote: File | None
     ) -> tuple[File | None, File | None]:
         if not (changed and changed.is_regular) or (base and base[1:] == changed[1:]):
             return base, changed
@@ -69,11 +69,11 @@ class _Sieve:
         if remote is None and is_lost:
             self.withheld.add(changed.path)
             return base, None
-        base, changed = base and self._erased(base), self._erased(changed)
-        data = self._merger.read(changed)
+        base, changed = base and self._erased(sides, base), self._erased(sides, changed)
+        data = sides.read(changed)
         if not is_text(data):
             return base, changed
-        before, after = lines(self._merger.read(base)) if base and base.is_regular else [], lines(data)
+        before, after = lines(sides.read(base)) if base and base.is_regular else [], lines(data)
         old, new = set(before), set(after)
         gone = {line for line in old if line.strip() in self._removed.lines or self._removed.is_copied(line)}
         reworded = [text(line) for line in gone - new]
@@ -88,15 +88,15 @@ class _Sieve:
             self._removed.lines.update(line.strip() for line in tainted)
         # Where the change stays clear of the removed lines, the merge itself takes them out.
         is_clear = remote and remote.is_regular and not (tainted or reworded)
-        if remote and is_clear and not merge(b"".join(before), self._merger.read(remote), data).conflict:
+        if remote and is_clear and not merge(b"".join(before), sides.read(remote), data).conflict:
             return base, changed
 
         def without(file: File, rows: list[bytes]) -> File:
-            return self._merger.holding(file, b"".join(r for r in rows if r not in gone and r not in tainted))
+            return sides.holding(file, b"".join(r for r in rows if r not in gone and r not in tainted))
 
         return base and (without(base, before) if before else base), without(changed, after)
 
-    def _erased(self, file: File) -> File:
+    def _erased(self, sides: Sides, file: File) -> File:
         if file.is_regular:
-            file = self._merger.holding(file, self._removed.erased(self._merger.read(file)))
+            file = sides.holding(file, self._removed.erased(sides.read(file)))
         return file._replace(path=text(self._removed.erased(raw(file.path))))

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from cortex_git.operations.sharing import markers
-from cortex_git.storage import history
+from cortex_git.storage import history, markers
 from cortex_git.storage.remote import HistoryRewritten
 from cortex_git.storage.upstream import Link
 from cortex_git.store import Store

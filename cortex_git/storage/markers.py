@@ -1,10 +1,11 @@
-"""The marker as another machine's commit holds it: what it forbids, and how two of them merge."""
+"""The marker as a commit holds it: the purges that it lists, and how two of them merge."""
 
 from __future__ import annotations
 
 import json
 import re
 import tomllib
+from collections.abc import Sequence
 from typing import Any
 
 from cortex_git.errors import StorageError
@@ -16,6 +17,12 @@ def purged(repository: Repository, commit: str | None) -> list[str]:
     """The commits that a commit's marker lists as purged."""
     entry = repository.entry(commit, MARKER)
     return _purged(_keys(repository.read(entry.blob))) if entry else []
+
+
+def with_purged(marker: bytes, commits: Sequence[str]) -> bytes:
+    """The marker, listing these commits too."""
+    listing = f"format = {FORMAT}\npurged = {json.dumps(commits)}"
+    return merge(None, listing.encode(), marker) if commits else marker
 
 
 def merge(base: bytes | None, older: bytes, newer: bytes) -> bytes:
