@@ -84,6 +84,10 @@ class Prose:
         links = " and ".join(f"[[n{self.random.randrange(number + 1):07}]]" for _ in range(2))
         return [header, f"See {links}.\n", *(self.line() for _ in range(15))]
 
+    def page(self, number: int) -> list[str]:
+        """A page of about 600 bytes with no frontmatter, as a manual has them."""
+        return [f"# {self.words(2)} {number}\n", "\n", *(self.line() for _ in range(7))]
+
 
 def commit(
     time: int, files: Mapping[str, str | None], branch: str = "main", *, start: str = "", merge: str = ""
@@ -117,7 +121,16 @@ def repository(name: str, commits: Iterable[bytes]) -> Path:
     return folder
 
 
-def _history(nodes: int, versions: int, per_commit: int) -> Iterator[bytes]:
+def _note(prose: Prose, number: int) -> tuple[list[str], str]:
+    return prose.note(number), f"nodes/{number // 500:03}/note-{number}.md"
+
+
+def _page(prose: Prose, number: int) -> tuple[list[str], str]:
+    """In one of a hundred folders, of which the largest holds a tenth."""
+    return prose.page(number), f"pages/{int(50.5 ** prose.random.random() * 2) - 2:02}/note-{number}.md"
+
+
+def _history(nodes: int, versions: int, per_commit: int, pages: bool) -> Iterator[bytes]:
     prose = Prose()
     chance = prose.random
     notes: dict[int, list[str]] = {}
@@ -128,7 +141,7 @@ def _history(nodes: int, versions: int, per_commit: int) -> Iterator[bytes]:
         files: dict[str, str | None] = {}
         while len(files) < per_commit and len(notes) < nodes * (step + 1) // steps:
             number = len(notes)
-            notes[number], paths[number] = prose.note(number), f"nodes/{number // 500:03}/note-{number}.md"
+            notes[number], paths[number] = (_page if pages else _note)(prose, number)
             files[paths[number]] = "".join(notes[number])
         for number in chance.sample(range(len(notes)), min(per_commit - len(files), len(notes))):
             roll = chance.random()
@@ -145,10 +158,11 @@ def _history(nodes: int, versions: int, per_commit: int) -> Iterator[bytes]:
             yield commit(time, files)
 
 
-def generated(nodes: int, versions: int = 1, commits: int = 5000) -> Path:
+def generated(nodes: int, versions: int = 1, commits: int = 5000, *, pages: bool = False) -> Path:
     """A history with about `versions` for each node, with renames, deletions and merges, in at most so many commits."""
     per_commit = max(nodes * versions // commits, versions)
-    return repository(f"generated-{nodes}-{versions}-{commits}", _history(nodes, versions, per_commit))
+    name = f"{'pages' if pages else 'generated'}-{nodes}-{versions}-{commits}"
+    return repository(name, _history(nodes, versions, per_commit, pages))
 
 
 def generate(into: Path, nodes: int, versions: int = 1) -> Path:

@@ -17,8 +17,9 @@ from cortex_git import limits
 from cortex_git.errors import InvalidInput, StorageError
 from cortex_git.index import schema, timeline
 from cortex_git.index.schema import Database, NeedsWriting
-from cortex_git.index.timeline import Progress, Source
-from cortex_git.index.view import View, with_pending
+from cortex_git.index.source import Source
+from cortex_git.index.timeline import Progress
+from cortex_git.index.view import View
 from cortex_git.notes.naming import is_node
 from cortex_git.storage.blobs import Blobs
 from cortex_git.storage.freshness import Freshness
@@ -207,7 +208,7 @@ class Store:
         return self.tree.journal_file.exists() or self.locks.is_claimed()
 
     def _source(self, db: Database) -> Source:
-        return Source(self.git, self.location, partial(with_pending, db, self.blobs), self.progress)
+        return Source(db, self.location, self.blobs, self.progress)
 
     def _connect(self) -> Database | None:
         """The index, if one exists. Another process may have replaced its file."""

@@ -5,11 +5,10 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 from cortex_git.index import schema, shelves, timeline
-from cortex_git.index.view import PRESENT, View, with_pending
+from cortex_git.index.view import PRESENT, View
 from cortex_git.storage.blobs import Blobs
 from cortex_git.storage.hand_edits import HandEdit
 
@@ -30,7 +29,7 @@ def faults(view: View, blobs: Blobs) -> list[str]:
         return ["pages"]
     with tempfile.TemporaryDirectory() as folder, closing(schema.connect(Path(folder, "index"))) as db:
         schema.create(db)
-        fresh = View(db, view.source._replace(read_blobs=partial(with_pending, db, blobs)), blobs)
+        fresh = View(db, view.source._replace(db=db), blobs)
         with db.transaction(write=True):
             _fill(fresh, view)
             pairs = zip(_digests(view), _digests(fresh), strict=True)

@@ -6,18 +6,15 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import nullcontext
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, Self
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from cortex_git.index.schema import Database
 from cortex_git.index.view import View
 from cortex_git.notes.naming import stem
 from cortex_git.notes.parse import Note, decode
 
-if TYPE_CHECKING:
-    from concurrent.futures import Future, ThreadPoolExecutor
+Result = TypeVar("Result")
 
 # A document's number is its event's with one more byte, for its length. So scoring needs no look-up.
 LENGTH_BITS = 8
@@ -25,7 +22,7 @@ LENGTHS = [2 ** (code / 8) for code in range(1 << LENGTH_BITS)]
 # What a word counts for in a title, name, alias or tag, against once in the text.
 _LABEL_WEIGHT = 3
 MOST = 99
-_BATCH_BYTES = 2_000_000
+_BATCH_BYTES = 4_000_000
 
 
 def doc_number(event: int, length: int) -> int:
@@ -47,16 +44,32 @@ class Doc(NamedTuple):
     checksum: int = 0
 
 
-def read(view: View, docs: Sequence[Doc]) -> Iterator[tuple[Doc, bytes, Note]]:
-    rows = view.db.execute(
-        "SELECT blob, own_id, title, status, tags, aliases, metadata, body_start, problem "
-        "FROM json_each(?) j CROSS JOIN notes n ON n.id = j.value",
-        (json.dumps([each.note for each in docs]),),
-    ).fetchall()
-    for each, row, data in zip(docs, rows, view.source.read_blobs([row[0] for row in rows]), strict=True):
-        _, own_id, title, status, tags, aliases, metadata, body_start, problem = row
+class Reader(Generic[Result]):
+    """Makes something of a version's path, bytes and fields, perhaps in another process."""
+
+    def __call__(self, data: bytes | None, given: tuple[Any, ...]) -> Result:
+        lineage, path, own_id, title, status, tags, aliases, metadata, body_start, problem = given
         tags, aliases, metadata = json.loads(f"[{tags}, {aliases}, {metadata}]")
-        yield each, data or b"", Note(own_id, title, status, tags, aliases, metadata, body_start, problem)
+        note = Note(own_id, title, status, tags, aliases, metadata, body_start, problem)
+        return self.read(lineage, path, data or b"", note)
+
+    def read(self, lineage: int, path: str, data: bytes, note: Note) -> Result:
+        raise NotImplementedError
+
+
+def read(view: View, docs: Sequence[Doc], reader: Reader[Result]) -> Iterator[tuple[Doc, Result]]:
+    from cortex_git.index.workers import Task
+
+    def tasks() -> Iterator[Task]:
+        sql = """
+            SELECT blob, size, own_id, title, status, tags, aliases, metadata, body_start, problem
+            FROM json_each(?) j CROSS JOIN notes n ON n.id = j.value
+        """
+        rows = view.db.execute(sql, (json.dumps([each.note for each in docs]),))
+        for each, row in zip(docs, rows, strict=True):
+            yield Task(row[0], (each.lineage, each.path, *row[2:]), row[1])
+
+    return zip(docs, view.source.spread(reader, tasks()), strict=True)
 
 
 def of_events(view: View, events: Collection[int]) -> list[Doc]:
@@ -65,48 +78,28 @@ def of_events(view: View, events: Collection[int]) -> list[Doc]:
 
 
 class Inserter:
-    """Puts documents on a shelf in batches. FTS5 takes each on another core while the next is being read."""
+    """Puts documents on a shelf, many rows at a time."""
 
     def __init__(self, db: Database, shelf: str) -> None:
         self._db = db
         self._shelf = shelf
-        self._texts: dict[int, str] = {}
         self._size = 0
         self._rows: dict[str, list[Sequence[object]]] = {}
-        self._worker: ThreadPoolExecutor | None = None
-        self._job: Future[object] | None = None
 
     def add(self, texts: Mapping[int, str], **rows: Sequence[Sequence[object]]) -> None:
-        self._texts.update(texts)
+        self._rows.setdefault("text (rowid, words)", []).extend(texts.items())
         self._size += sum(map(len, texts.values())) + 20 * sum(map(len, rows.values()))
         for table, new in rows.items():
             self._rows.setdefault(table, []).extend(new)
         if self._size > _BATCH_BYTES:
-            from concurrent.futures import ThreadPoolExecutor
+            self.flush()
 
-            self._worker = self._worker or ThreadPoolExecutor(1)
-            self._job = self._worker.submit(self._flush())
-
-    def _flush(self) -> Callable[[], object]:
-        """Insert the rows, and give what inserts the text: one statement, so that it never waits for Python."""
-        texts, self._texts, self._size = json.dumps(self._texts, ensure_ascii=False), {}, 0
-        if self._job:
-            self._job.result()
-        while self._rows:
-            table, rows = self._rows.popitem()
+    def flush(self) -> None:
+        for table, rows in self._rows.items():
             if rows:
                 marks = ", ".join("?" * len(rows[0]))
                 self._db.executemany(f"INSERT OR IGNORE INTO {self._shelf}_{table} VALUES ({marks})", rows)
-        sql = f"INSERT INTO {self._shelf}_text (rowid, words) SELECT CAST(key AS INTEGER), value FROM json_each(?)"
-        return partial(self._db.execute, sql, (texts,))
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, failure: object, *_: object) -> None:
-        with self._worker or nullcontext():
-            if not failure:
-                self._flush()()
+        self._rows, self._size = {}, 0
 
 
 def tokenise(path: str, data: bytes, note: Note, uncounted: Sequence[str] = ()) -> tuple[str, int]:

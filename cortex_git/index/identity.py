@@ -67,11 +67,13 @@ class Placement:
 
     def run(self) -> None:
         self._gather()
-        fresh, superseded = self._candidates()
-        self._follow_trailers()
-        self._match(fresh + superseded)
-        if len(self._parents) > 1:
-            self._join(fresh)
+        self._claim_edits()
+        if len(self._claims) < len(self._files) or len(self._parents) > 1:
+            fresh, superseded = self._candidates()
+            self._follow_trailers()
+            self._match(fresh + superseded)
+            if len(self._parents) > 1:
+                self._join(fresh)
         self._emit()
 
     def _gather(self) -> None:
@@ -89,12 +91,19 @@ class Placement:
                     if path not in self._commit.files:
                         self._files[path] = tip.content
 
+    def _claim_edits(self) -> None:
+        """Spare the rules the usual case, in which files keep their paths and ids and no node goes."""
+        if len(self._parents) == 1 and not self._commit.message.nodes and all(self._commit.files.values()):
+            for lineage, (tip,) in self._tips.items():
+                if tip and tip.content.own_id == self._files[tip.path].own_id:
+                    self._claim(tip.path, lineage)
+
     def _candidates(self) -> tuple[list[Event], list[Event]]:
         """The parents' files: those that no other parent has since changed, and the rest."""
         fresh, superseded = set[Event](), set[Event]()
         for tips in self._tips.values():
             for tip in tips:
-                if tip and tip.live:
+                if tip and tip.live and tip.lineage not in self._taken:
                     sides = zip(tips, self._parents, strict=False)
                     is_old = len(tips) > 1 and any(other != tip and tip.seq in side for other, side in sides)
                     (superseded if is_old else fresh).add(tip)
@@ -128,8 +137,6 @@ class Placement:
         self._hand_over(tips)
         for rule in (_keeps_id, _id_and_bytes, _id):
             self._pair(tips, rule)
-        if len(self._claims) == len(self._files):
-            return
         self._revive(ID)
         for rule in (_path, _name_and_bytes, _bytes):
             self._pair(tips, rule)

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import tee
 from typing import NamedTuple
 
 from cortex_git import limits
 from cortex_git.index.ancestry import Ancestry
 from cortex_git.index.schema import PENDING, Database
+from cortex_git.index.source import Source
 from cortex_git.notes.naming import key, stem
-from cortex_git.notes.parse import parse
+from cortex_git.notes.parse import Fields, parse
+from cortex_git.storage.history import Commit
 
 # The kinds of name, in the order in which a match wins.
 ID, PATH, STEM, TITLE, ALIAS = range(5)
-
-ReadBlobs = Callable[[Sequence[str]], Iterator[bytes | None]]
+_REMEMBERED = 40_000
 
 
 class Content(NamedTuple):
@@ -57,10 +59,29 @@ _EVENT = """
 """
 
 
+class _Describer:
+    """Gives a blob's row of `notes`. Most versions of a node have the same frontmatter, which is read once."""
+
+    def __init__(self) -> None:
+        self._fields: dict[bytes, Fields | None] = {}
+
+    def __call__(self, data: bytes | None, _: None) -> tuple[object, ...]:
+        from cortex_git.notes.conflicts import has_conflict
+
+        if len(self._fields) > _REMEMBERED:
+            self._fields.clear()
+        note = parse(data or b"", self._fields)
+        problem = f"larger than the limit of {limits.NODE_BYTES >> 20} MB" if data is None else note.problem
+        tags, aliases = (json.dumps(names) if names else "[]" for names in (note.tags, note.aliases))
+        metadata = json.dumps(note.metadata) if note.metadata else "{}"
+        fields = note.id, note.title, note.status, tags, aliases, metadata
+        return *fields, note.body_start, problem, has_conflict(data or b"", note), len(data or b"")
+
+
 class Ledger:
     """It remembers what it reads and writes, so one serves for a single transaction."""
 
-    def __init__(self, db: Database, read_blobs: ReadBlobs) -> None:
+    def __init__(self, db: Database, read_blobs: Callable[[Sequence[str]], Iterator[bytes | None]]) -> None:
         self._db = db
         self.read_blobs = read_blobs
         self._contents: dict[str, Content] = {}
@@ -69,45 +90,31 @@ class Ledger:
         self._last_id: int = db.value("SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0
         self._began_empty = not self._last_id
 
-    def load(self, blobs: Iterable[str]) -> None:
-        """Get these blobs ready for `content`, and let go of the ones before."""
-        wanted = json.dumps(unique := list(dict.fromkeys(blobs)))
-        known = self._db.execute(
-            "SELECT n.id, blob, own_id, title, aliases FROM json_each(?) j CROSS JOIN notes n ON blob = j.value",
-            (wanted,),
-        )
-        self._contents = {row[1]: Content(row[0], row[1], row[2], row[3:]) for row in known}
-        new = [blob for blob in unique if blob not in self._contents]
-        for blob, data in zip(new, self.read_blobs(new), strict=True):
-            self._contents[blob] = self._parse(blob, data)
+    def loaded(self, source: Source, batches: Iterable[list[Commit]]) -> Iterator[list[Commit]]:
+        """Each batch of commits, once its blobs are ready for `content`. Those of the next are read meanwhile."""
+        from cortex_git.index.workers import Task
+
+        def sought(batch: list[Commit]) -> tuple[list[Commit], str, list[str]]:
+            blobs = json.dumps(list({blob: 0 for commit in batch for blob in commit.files.values() if blob}))
+            sql = "SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM notes WHERE blob = value)"
+            return batch, blobs, self._db.column(sql, blobs)
+
+        behind, ahead = tee(map(sought, batches))
+        facts = source.spread(_Describer(), (Task(blob) for _, _, new in ahead for blob in new))
+        for batch, blobs, new in behind:
+            # A blob may have been new to the batch before as well.
+            self._db.executemany(
+                "INSERT OR IGNORE INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                [(blob, *row) for blob, row in zip(new, facts, strict=False)],
+            )
+            sql = "SELECT n.id, blob, own_id, title, aliases FROM json_each(?) j CROSS JOIN notes n ON blob = j.value"
+            self._contents = {
+                row[1]: Content(row[0], row[1], row[2], row[3:]) for row in self._db.execute(sql, (blobs,))
+            }
+            yield batch
 
     def content(self, blob: str) -> Content:
         return self._contents[blob]
-
-    def _parse(self, blob: str, data: bytes | None) -> Content:
-        from cortex_git.notes.conflicts import has_conflict
-
-        note = parse(data or b"")
-        problem = f"larger than the limit of {limits.NODE_BYTES >> 20} MB" if data is None else note.problem
-        tags, aliases = (json.dumps(names) if names else "[]" for names in (note.tags, note.aliases))
-        metadata = json.dumps(note.metadata) if note.metadata else "{}"
-        conflict = has_conflict(data or b"", note)
-        row = self._db.execute(
-            "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                blob,
-                note.id,
-                note.title,
-                note.status,
-                tags,
-                aliases,
-                metadata,
-                note.body_start,
-                problem,
-                conflict,
-            ),
-        ).lastrowid
-        return Content(row or 0, blob, note.id, (note.title, aliases))
 
     def latest(self, lineage: int, among: Ancestry) -> Event | None:
         """The lineage's last event in these commits."""

@@ -6,12 +6,13 @@ ends where its own lines say, so an edit changes only the piece that it is in.
 
 from __future__ import annotations
 
+import hashlib
 import re
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from cortex_git.index.documents import Inserter, doc_number, of_events, read, tokenise
+from cortex_git.index.documents import Inserter, Reader, doc_number, of_events, read, tokenise
 from cortex_git.index.view import View
 from cortex_git.notes import markup
 from cortex_git.notes.naming import key
@@ -26,9 +27,38 @@ _NO_FIELDS = Note(None, None, None, (), (), {}, 0, None)
 
 
 class _Piece(NamedTuple):
-    id: int
-    length: int
-    tags: list[str]
+    """`tokens` is None if this node's piece with that `digest` was given before."""
+
+    digest: bytes
+    tokens: str | None = None
+    length: int = 0
+    tags: Sequence[str] = ()
+
+
+class _Cutter(Reader[list[_Piece]]):
+    """A version's fields as one piece, and then those of its text. It is given a node's versions together."""
+
+    def __init__(self) -> None:
+        self._lineage = 0
+        self._given: set[bytes] = set()
+
+    def read(self, lineage: int, path: str, data: bytes, note: Note) -> list[_Piece]:
+        if lineage != self._lineage:
+            self._lineage, self._given = lineage, set()
+        tokens, length = tokenise(path, b"", note)
+        pieces = [_Piece(_digest(repr((tokens, note.tags)).encode()), tokens, length, note.tags)]
+        for text, opening in _cut(data[0 if note.problem else note.body_start :]):
+            if (digest := _digest(b"%d %b%b" % (len(text), text, opening))) in self._given:
+                pieces.append(_Piece(digest))
+            else:
+                self._given.add(digest)
+                tokens, length = tokenise("", text, _NO_FIELDS, words(decode(opening)))
+                pieces.append(_Piece(digest, tokens, length, markup.scan(text, _NO_FIELDS, links=False).tags))
+        return pieces
+
+
+def _digest(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()[:16]
 
 
 def add(view: View, events: Collection[int]) -> None:
@@ -36,28 +66,26 @@ def add(view: View, events: Collection[int]) -> None:
     db.require_writing()
     wanted = sorted(of_events(view, events), key=lambda each: each.lineage)
     last: int = db.value("SELECT max(piece) FROM ever_parts") or 0
-    known: dict[object, _Piece] = {}
-    with Inserter(db, "ever") as inserter:
-        for done, (each, data, note) in enumerate(read(view, wanted)):
-            if each.lineage != wanted[done - 1].lineage:
-                known = {}
-            fields, length = tokenise(each.path, b"", note)
-            texts = {(last := last + 1): fields}
-            pieces = [_Piece(last, length, list(note.tags))]
-            for cut in _cut(data[0 if note.problem else note.body_start :]):
-                if cut not in known:
-                    tokens, length = tokenise("", cut[0], _NO_FIELDS, words(decode(cut[1])))
-                    texts[last := last + 1] = tokens
-                    known[cut] = _Piece(last, length, markup.scan(cut[0], _NO_FIELDS, links=False).tags)
-                pieces.append(known[cut])
-            doc = doc_number(each.event, sum(piece.length for piece in pieces))
-            inserter.add(
-                texts,
-                docs=[(*each[:4], doc, 0)],
-                parts=[(piece.id, doc, position) for position, piece in enumerate(pieces)],
-                tags=[(key(tag), each.event, tag) for piece in pieces for tag in piece.tags],
-            )
-            view.source.progress("indexing the text of all versions", done + 1, len(wanted))
+    known: dict[bytes, tuple[int, int, Sequence[str]]] = {}
+    inserter = Inserter(db, "ever")
+    for done, (each, pieces) in enumerate(read(view, wanted, _Cutter())):
+        if each.lineage != wanted[done - 1].lineage:
+            known = {}
+        texts = {}
+        for piece in pieces:
+            if piece.digest not in known:
+                texts[last := last + 1] = piece.tokens or ""
+                known[piece.digest] = last, piece.length, piece.tags
+        parts = [known[piece.digest] for piece in pieces]
+        doc = doc_number(each.event, sum(length for _, length, _ in parts))
+        inserter.add(
+            texts,
+            docs=[(*each[:4], doc, 0)],
+            parts=[(part[0], doc, position) for position, part in enumerate(parts)],
+            tags=[(key(tag), each.event, tag) for _, _, tags in parts for tag in tags],
+        )
+        view.source.progress("indexing the text of all versions", done + 1, len(wanted))
+    inserter.flush()
 
 
 def _cut(body: bytes) -> Iterator[tuple[bytes, bytes]]:

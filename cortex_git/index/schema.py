@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 # Raise it with any change to the tables or to what is put in them: an older index is then made again.
-VERSION = 14
+VERSION = 15
 # The `valid_until` of a current version.
 FOREVER = 1 << 62
 # SQL for whether the version `v` is that of a node which exists today.
@@ -28,13 +28,15 @@ CREATE TABLE commits (
 );
 CREATE TABLE notes (
     id INTEGER PRIMARY KEY, blob TEXT UNIQUE, own_id TEXT, title TEXT, status TEXT, tags TEXT, aliases TEXT,
-    metadata TEXT, body_start INTEGER, problem TEXT, conflict INTEGER
+    metadata TEXT, body_start INTEGER, problem TEXT, conflict INTEGER, size INTEGER
 );
+CREATE INDEX notes_flawed ON notes (id) WHERE problem IS NOT NULL OR conflict;
 CREATE TABLE events (
     id INTEGER PRIMARY KEY AUTOINCREMENT, lineage INTEGER, seq INTEGER, time INTEGER, path TEXT,
     note INTEGER, live INTEGER, change TEXT, base INTEGER, arrived INTEGER, joined INTEGER, relabels INTEGER
 );
 CREATE INDEX events_that_relabel ON events (lineage, time) WHERE relabels;
+CREATE INDEX events_by_path ON events (path, time, lineage) WHERE relabels;
 CREATE INDEX events_by_lineage ON events (lineage, time);
 CREATE INDEX events_by_commit ON events (seq);
 CREATE INDEX events_that_join ON events (joined) WHERE joined IS NOT NULL;
@@ -68,7 +70,7 @@ _SHELF = """
 CREATE VIRTUAL TABLE {0}_text USING fts5 (
     words, tokenize = "ascii tokenchars '_'", columnsize = 0, content = ''
 );
-INSERT INTO {0}_text ({0}_text, rank) VALUES ('automerge', 8);
+INSERT INTO {0}_text ({0}_text, rank) VALUES ('automerge', 8), ('hashsize', 8000000);
 CREATE VIRTUAL TABLE {0}_words USING fts5vocab ({0}_text, instance);
 CREATE TABLE {0}_docs (
     event INTEGER PRIMARY KEY, lineage INTEGER, path TEXT, note INTEGER, doc INTEGER, checksum INTEGER

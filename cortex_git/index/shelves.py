@@ -18,6 +18,7 @@ from cortex_git.index.documents import (
     LENGTHS,
     Doc,
     Inserter,
+    Reader,
     doc_number,
     length_code,
     of_events,
@@ -28,6 +29,7 @@ from cortex_git.index.memo import last_change, moment_key, remembered
 from cortex_git.index.schema import CURRENT, FORGET_HAND_BLOBS, Outdated
 from cortex_git.index.view import PRESENT, Moment, View
 from cortex_git.notes.naming import is_node, key, stem
+from cortex_git.notes.parse import Note
 
 
 class Shelf(NamedTuple):
@@ -127,8 +129,7 @@ def _remove(view: View, docs: Sequence[Doc]) -> None:
     """FTS5 keeps no copy of the text, which would treble the index; so it must be given the tokens again."""
     db = view.db
     try:
-        for each, data, note in read(view, docs):
-            tokens, _ = tokenise(each.path, data, note)
+        for each, tokens in read(view, docs, _Tokens()):
             if zlib.crc32(tokens.encode()) != each.checksum:
                 raise Outdated("the stemmer or Unicode's tables have changed")
             db.execute(
@@ -142,27 +143,43 @@ def _remove(view: View, docs: Sequence[Doc]) -> None:
 
 
 def _add(view: View, shelf: str, events: Collection[int]) -> list[int]:
-    from cortex_git.notes import markup
-
-    db = view.db
-    db.require_writing()
+    view.db.require_writing()
     wanted = of_events(view, events)
     added: list[int] = []
-    with Inserter(db, shelf) as inserter:
-        for each, data, note in read(view, wanted):
-            tokens, length = tokenise(each.path, data, note)
-            added.append(doc := doc_number(each.event, length))
-            found = markup.scan(data, note)
-            links = []
-            for position, link in enumerate(found.references):
-                other = link.other[0] if link.other else None
-                names = link_name(link.target), other and link_name(other)
-                links.append(
-                    (each.event, position, *names, link.target, other, link.wiki, link.relation, link.text)
-                )
-            tags = [(key(tag), each.event, tag) for tag in (*note.tags, *found.tags)]
-            inserter.add(
-                {doc: tokens}, docs=[(*each[:4], doc, zlib.crc32(tokens.encode()))], tags=tags, links=links
-            )
-            view.source.progress("indexing text", len(added), len(wanted))
+    inserter = Inserter(view.db, shelf)
+    for each, (tokens, length, checksum, tags, links) in read(view, wanted, _Whole()):
+        added.append(doc := doc_number(each.event, length))
+        inserter.add(
+            {doc: tokens},
+            docs=[(*each[:4], doc, checksum)],
+            tags=[(name, each.event, label) for name, label in tags],
+            links=[(each.event, *link) for link in links],
+        )
+        view.source.progress("indexing text", len(added), len(wanted))
+    inserter.flush()
     return added
+
+
+class _Tokens(Reader[str]):
+    def read(self, lineage: int, path: str, data: bytes, note: Note) -> str:
+        return tokenise(path, data, note)[0]
+
+
+_Read = tuple[str, int, int, list[tuple[str, str]], list[tuple[object, ...]]]
+
+
+class _Whole(Reader[_Read]):
+    """A version's tokens with their number and checksum, its tags and its links."""
+
+    def read(self, lineage: int, path: str, data: bytes, note: Note) -> _Read:
+        from cortex_git.notes import markup
+
+        tokens, length = tokenise(path, data, note)
+        found = markup.scan(data, note)
+        links: list[tuple[object, ...]] = []
+        for position, link in enumerate(found.references):
+            other = link.other[0] if link.other else None
+            names = link_name(link.target), other and link_name(other)
+            links.append((position, *names, link.target, other, link.wiki, link.relation, link.text))
+        tags = [(key(tag), tag) for tag in (*note.tags, *found.tags)]
+        return tokens, length, zlib.crc32(tokens.encode()), tags, links

@@ -5,18 +5,17 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from cortex_git import when
 from cortex_git.index import numbering
 from cortex_git.index.ancestry import Ancestry
-from cortex_git.index.ledger import Ledger, ReadBlobs
+from cortex_git.index.ledger import Ledger
 from cortex_git.index.schema import FORGET_HAND_BLOBS, PENDING, Database
+from cortex_git.index.source import Source
 from cortex_git.notes.naming import is_node
 from cortex_git.storage import history
-from cortex_git.storage.git import Git
 from cortex_git.storage.history import Commit
-from cortex_git.storage.location import Location
 from cortex_git.storage.trailers import Message
 
 if TYPE_CHECKING:
@@ -25,15 +24,6 @@ if TYPE_CHECKING:
 Progress = Callable[[str, int, int], None]
 _BATCH = 2000
 _TIPS = 20
-
-
-class Source(NamedTuple):
-    """Where the index gets its facts, and whom it tells how far it is."""
-
-    git: Git
-    location: Location
-    read_blobs: ReadBlobs
-    progress: Progress
 
 
 def ancestry(db: Database, commit: str | None) -> Ancestry | None:
@@ -63,8 +53,7 @@ def learn(db: Database, source: Source, tip: str | None, made: Sequence[Commit] 
     ledger = Ledger(db, source.read_blobs)
     seq = last = db.value("SELECT max(seq) FROM commits WHERE seq < ?", PENDING) or 0
     previous: tuple[str | None, Ancestry] = None, Ancestry()
-    for batch in _batches(commits, source.location.scope):
-        ledger.load(blob for commit in batch for blob in commit.files.values() if blob)
+    for batch in ledger.loaded(source, _batches(commits, source.location.scope)):
         for commit in batch:
             parents = [previous[1] if each == previous[0] else ancestry(db, each) for each in commit.parents]
             seq += 1
@@ -107,7 +96,7 @@ def _batches(commits: Iterable[Commit], scope: str) -> Iterator[list[Commit]]:
         if scope and len(nodes) < len(commit.files):
             # The message may name what lies outside.
             commit = commit._replace(message=commit.message._replace(text=""))
-        batch.append(commit._replace(files=nodes))
+        batch.append(commit if len(nodes) == len(commit.files) else commit._replace(files=nodes))
         size += 1 + len(commit.files)
         if size >= _BATCH:
             yield batch
@@ -172,9 +161,8 @@ def _place_pending(db: Database, source: Source, head: str | None) -> None:
     message = Message("", "editor", time=noticed, times={path: time for path, _, time, _ in edits})
     latest = max(edit[3] for edit in edits)
     ledger = Ledger(db, source.read_blobs)
-    ledger.load(filter(None, files.values()))
-    commit = Commit("", (), None, latest, latest, message, files)
-    numbering.move(db, _place(db, ledger, commit, PENDING, [ancestry(db, head) or Ancestry()]))
+    for (commit,) in ledger.loaded(source, [[Commit("", (), None, latest, latest, message, files)]]):
+        numbering.move(db, _place(db, ledger, commit, PENDING, [ancestry(db, head) or Ancestry()]))
 
 
 def _drop_pending(db: Database) -> bool:

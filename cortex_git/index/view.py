@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,11 +12,11 @@ from cortex_git.errors import InvalidTime
 from cortex_git.index import numbering, timeline
 from cortex_git.index.ancestry import Ancestry
 from cortex_git.index.schema import CURRENT, FOREVER, PENDING, Database
+from cortex_git.index.source import Source
 from cortex_git.model import Body, NodeVersion
 from cortex_git.notes.naming import stem
 from cortex_git.notes.parse import decode
 from cortex_git.storage import history
-from cortex_git.storage.blobs import Blobs
 from cortex_git.storage.git import Git
 
 Record = TypeVar("Record", bound=NodeVersion)
@@ -111,10 +111,9 @@ PRESENT = Moment()
 
 
 class View:
-    def __init__(self, db: Database, source: timeline.Source, blobs: Blobs) -> None:
+    def __init__(self, db: Database, source: Source, blobs: object) -> None:
         self.db = db
         self.source = source
-        self._blobs = blobs
         self.notices: list[str] = []
 
     def moment(self, at: when.When | None, *, before: bool = False) -> Moment:
@@ -240,20 +239,17 @@ class View:
         if not row.live:
             return b""
         pending = self._pending(row)
-        return self._blobs.read(row.blob) if pending is None else pending
+        return self.source.blobs.read(row.blob) if pending is None else pending
 
     def content(self, row: Row) -> str:
         return decode(self.data(row)[row.body_start :])
 
     def _pending(self, row: Row) -> bytes | None:
-        data: bytes | None = (
-            None if row.commit else self.db.value("SELECT data FROM hand_blobs WHERE blob = ?", row.blob)
-        )
-        return data
+        return None if row.commit else self.source.pending(row.blob)
 
     def record(self, row: Row, kind: type[Record], **more: Any) -> Record:
         """The library's record of a version. It reads its content from git later, if asked."""
-        blobs, pending = self._blobs, self._pending(row) if row.live else b""
+        blobs, pending = self.source.blobs, self._pending(row) if row.live else b""
 
         def load() -> Body:
             data = blobs.read(row.blob) if pending is None else pending
@@ -282,17 +278,3 @@ class View:
 
     def versions(self, rows: Iterable[Row]) -> list[NodeVersion]:
         return [self.record(row, NodeVersion) for row in rows]
-
-
-def with_pending(db: Database, blobs: Blobs, wanted: Sequence[str]) -> Iterator[bytes | None]:
-    """Each blob's bytes, from git or from the hand edits that git does not have yet."""
-    sql = "SELECT blob FROM hand_blobs WHERE blob IN (SELECT value FROM json_each(?))"
-    pending = set(db.column(sql, json.dumps(wanted))) if db.value("SELECT 1 FROM hand_blobs") else ()
-    committed = blobs.read_many([blob for blob in wanted if blob not in pending])
-    for blob in wanted:
-        yield (
-            db.value("SELECT data FROM hand_blobs WHERE blob = ?", blob)
-            if blob in pending
-            else next(committed)
-        )
-    next(committed, None)

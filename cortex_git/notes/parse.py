@@ -10,9 +10,10 @@ if TYPE_CHECKING:
 
 BOM = b"\xef\xbb\xbf"
 
+_SHORT = 1024
+_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?---[ \t]*\r?\n")
+_CLOSING = re.compile(rb"\n(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)")
 # Left for `re` to compile on first use: most commands import this module and parse nothing.
-_OPENING = rb"---[ \t]*\r?\n"
-_CLOSING = rb"\n(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)"
 _RETURNS = rb"(?:\xef\xbb\xbf)?---[ \t]*+\r[^\n]*?\r(?:---|\.\.\.)[ \t]*+(?![^\r\n])"
 _HEADING = (
     rb"(?:[ \t]*+\r?\n)*+ {0,3}+(?:#[ \t]++([^\r\n]{1,4096}+)(?![^\r\n])"
@@ -33,21 +34,58 @@ class Note(NamedTuple):
     problem: str | None
 
 
+class Fields(NamedTuple):
+    """The part of a `Note` that its frontmatter gives."""
+
+    id: str | None
+    title: str | None
+    status: str | None
+    tags: tuple[str, ...]
+    aliases: tuple[str, ...]
+    metadata: dict[str, Any]
+    problem: str | None
+
+
 def decode(data: bytes) -> str:
     """A file's text, with U+FFFD for whatever is not UTF-8."""
     return data.decode("utf-8", "replace")
 
 
-def parse(data: bytes) -> Note:
-    """Read a file. Never raises: what went wrong is the note's `problem`."""
-    header, _, _, body_start = split(data)
+def parse(data: bytes, seen: dict[bytes, Fields | None] | None = None) -> Note:
+    """Read a file. Never raises: what went wrong is the note's `problem`.
+
+    Notes that are read with one `seen` share the work, and the metadata, of equal frontmatter.
+    """
+    start, end, body_start = _fences(data)
+    raw = data[start:end]
+    if not body_start:
+        fields = None
+    elif seen is not None and raw in seen:
+        fields = seen[raw]
+    else:
+        fields = _fields(raw)
+        if seen is not None and len(raw) <= _SHORT:
+            seen[raw] = fields
+    if fields is None:
+        fields, body_start = Fields(None, None, None, (), (), {}, unread_header(data)), _after_bom(data)
+    title = fields.title
+    if title is None and (span := heading(data, body_start)):
+        title = decode(data[span[0] : span[1]])
+    return Note(fields.id, title, *fields[2:6], body_start, _unreadable(data) or fields.problem)
+
+
+def _fields(raw: bytes) -> Fields | None:
+    from cortex_git.notes.header import read
+
+    if (header := read(raw)) is None:
+        return None
     labels: dict[str, str | None] = {}
     tags: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
     metadata = {}
-    for key, item in header.fields if header else ():
+    for key, item in header.fields:
         name = key.text.lower()
-        if name == "title" and item.style in ("[", "{") and item.children and header:
+        if name == "title" and item.style in ("[", "{") and item.children:
             labels[name] = decode(header.text[item.start : item.end].encode("utf-8", "surrogateescape"))
         elif name in ("id", "title", "status"):
             labels[name] = ", ".join(item.texts()) or None
@@ -57,26 +95,32 @@ def parse(data: bytes) -> Note:
             metadata[key.text] = item.value()
             if name in ("aliases", "alias"):
                 aliases += _aliases(item)
-    title = labels.get("title")
-    if title is None and (span := heading(data, body_start)):
-        title = decode(data[span[0] : span[1]])
-    problem = _unreadable(data) or (header.problem if header else unread_header(data))
-    return Note(labels.get("id"), title, labels.get("status"), tags, aliases, metadata, body_start, problem)
+    return Fields(
+        labels.get("id"), labels.get("title"), labels.get("status"), tags, aliases, metadata, header.problem
+    )
 
 
 def split(data: bytes) -> tuple["Header | None", int, int, int]:
     """The frontmatter if there is any, where its YAML starts and ends, and where the content starts."""
-    start = len(BOM) if data.startswith(BOM) else 0
-    if (
-        data.startswith(b"---", start)
-        and (opening := re.compile(_OPENING).match(data, start))
-        and (closing := re.compile(_CLOSING).search(data, opening.end() - 1))
-    ):
+    start, end, body_start = _fences(data)
+    if body_start:
         from cortex_git.notes.header import read
 
-        if header := read(data[opening.end() : closing.start() + 1]):
-            return header, opening.end(), closing.start() + 1, closing.end()
+        if header := read(data[start:end]):
+            return header, start, end, body_start
+    start = _after_bom(data)
     return None, start, start, start
+
+
+def _after_bom(data: bytes) -> int:
+    return len(BOM) if data.startswith(BOM) else 0
+
+
+def _fences(data: bytes) -> tuple[int, int, int]:
+    """Where the text between a file's fences starts and ends, and where they end; all 0 if it has none."""
+    if (opening := _OPENING.match(data)) and (closing := _CLOSING.search(data, opening.end() - 1)):
+        return opening.end(), closing.start() + 1, closing.end()
+    return 0, 0, 0
 
 
 def unread_header(data: bytes) -> str | None:

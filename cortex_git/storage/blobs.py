@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import weakref
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Container, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from typing import IO, cast
 
@@ -16,6 +16,8 @@ from cortex_git.storage.git import Git, Process, feed, missing
 _FEW = 48
 _KEPT = 64
 _SMALL = 32 * 1024
+# Git would map whole packs, however large, and every page that it touched would count as ours.
+_MODEST = ("-c", "core.packedGitWindowSize=16m", "-c", "core.packedGitLimit=128m")
 
 
 def blob_id(data: bytes) -> str:
@@ -26,7 +28,7 @@ def blob_id(data: bytes) -> str:
 
 class Blobs:
     def __init__(self, git: Git) -> None:
-        self._git = git
+        self.git = git
         self._lock = threading.RLock()
         self._process: Process | None = None
         self._recent: dict[str, bytes] = {}
@@ -51,6 +53,15 @@ class Blobs:
             with closing(fetched):
                 for blob in blobs:
                     yield known[blob] if blob in known else self.keep(blob, next(fetched))
+
+    def read_beside(
+        self, blobs: Sequence[str], others: Container[str], read_other: Callable[[str], bytes | None]
+    ) -> Iterator[bytes | None]:
+        """The same, where some `others` among the blobs are not in git."""
+        stored = self.read_many([blob for blob in blobs if blob not in others])
+        for blob in blobs:
+            yield read_other(blob) if blob in others else next(stored)
+        next(stored, None)
 
     def keep(self, blob: str, data: bytes | None) -> bytes | None:
         """Have at hand a blob that is likely to be read soon, such as one just written."""
@@ -80,7 +91,7 @@ class Blobs:
         """Have the child ready; it starts up while the caller works out what to ask for."""
         with self._lock:
             if self._process is None or self._process.poll() is not None:
-                self._process = self._git.start("cat-file", "--batch")
+                self._process = self.git.start(*_MODEST, "cat-file", "--batch")
                 self._stop = weakref.finalize(self, _stop, self._process)
             return self._process
 

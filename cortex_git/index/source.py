@@ -1,0 +1,51 @@
+"""Where the index gets its facts: git, and the hand edits that git does not have yet."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from cortex_git.index.schema import Database
+from cortex_git.storage.blobs import Blobs
+from cortex_git.storage.git import Git
+from cortex_git.storage.location import Location
+
+if TYPE_CHECKING:
+    from cortex_git.index.workers import Task
+
+Result = TypeVar("Result")
+
+
+class Source(NamedTuple):
+    """An index with what it is filled from, and whom it tells how far it is."""
+
+    db: Database
+    location: Location
+    blobs: Blobs
+    progress: Callable[[str, int, int], None]
+
+    @property
+    def git(self) -> Git:
+        return self.blobs.git
+
+    def pending(self, blob: str) -> bytes | None:
+        data: bytes | None = self.db.value("SELECT data FROM hand_blobs WHERE blob = ?", blob)
+        return data
+
+    def read_blobs(self, wanted: Sequence[str]) -> Iterator[bytes | None]:
+        sql = "SELECT blob FROM hand_blobs WHERE blob IN (SELECT value FROM json_each(?))"
+        pending = set(self.db.column(sql, json.dumps(wanted))) if self._has_pending() else ()
+        return self.blobs.read_beside(wanted, pending, self.pending)
+
+    def spread(
+        self, function: Callable[[bytes | None, Any], Result], tasks: Iterable[Task]
+    ) -> Iterator[Result]:
+        """What `function` makes of each task's bytes, on several cores if there are many."""
+        from cortex_git.index import workers
+
+        pending = self.pending if self._has_pending() else lambda blob: None
+        return workers.spread(self.blobs, pending, function, tasks)
+
+    def _has_pending(self) -> bool:
+        return bool(self.db.value("SELECT 1 FROM hand_blobs"))
