@@ -4,6 +4,7 @@ import shlex
 import tomllib
 
 import pytest
+import yaml
 
 from cortex_git import Cortex, CortexError, InvalidInput, NodeNotFound, WriteRefused
 from cortex_git.storage import sweeping
@@ -235,3 +236,18 @@ def test_a_ref_that_has_the_text_in_its_name_is_named(kb):
     git(kb.root, "branch", f"fix-{SECRET}")
     (left,) = kb.purge(text=SECRET, dry_run=True).left
     assert left.startswith("refs/heads/fix-REDACTED has it in its name")
+
+
+@pytest.mark.parametrize("gap", ["\u2028", "\x85", "\x1b", "\n", " "])
+def test_a_text_goes_however_the_frontmatter_spells_it(kb, gap):
+    secret = f"Xq7Zr2{gap}Tk9Wm4"
+    node = kb.create_node("Key", "text\n", metadata={"token": f"use {secret}"})
+    titled = kb.create_node(f"Is {secret}", path="titled.md") if gap != "\n" else node
+    folded = f"---\n{yaml.safe_dump({'token': f'use {secret}'}, width=5)}---\n"
+    commit(kb.root, {"folded.md": folded})
+    write(kb.root, "pending.md", folded + "more\n")
+    assert kb.purge(text=secret).left == []
+    assert traces(kb.root, "Xq7Zr2") == traces(kb.root, "Tk9Wm4") == []
+    for name in (node.id, "folded", "pending"):
+        assert kb.get_node(name).metadata == {"token": "use REDACTED"}
+    assert kb.get_node(titled.id).title in ("Is REDACTED", "Key")

@@ -16,12 +16,11 @@ from cortex_git.index.ledger import ID
 from cortex_git.index.view import View
 from cortex_git.notes.merge import is_text
 from cortex_git.notes.naming import file_stem, key, stem
+from cortex_git.notes.secrets import WORD, Spellings
 from cortex_git.operations.writing import one_line
 from cortex_git.storage import trailers
 from cortex_git.storage.git import raw, text
 
-# Letters alone, since it must be harmless in YAML, in a link and in a file's name.
-WORD = "REDACTED"
 _SHORTEST = 4
 _SHORTEST_SLUG = 8
 # Less than this of a key's start is mostly the prefix that all its kind share.
@@ -77,11 +76,13 @@ class TextEraser(Eraser):
                 f"give {_SHORTEST} or more characters that are not part of {WORD}",
             )
         plain = secret.replace("\r\n", "\n")
-        # As typed, with either line end, and as YAML quotes it.
+        # As typed, with either line end, and between single or double quotes.
         forms = {secret, plain, plain.replace("\n", "\r\n"), plain.replace("'", "''")}
         forms.add(json.dumps(plain, ensure_ascii=False)[1:-1])
         forms.update(_in_names(secret, paths))
+        self._spellings = Spellings(plain)
         self._subject = raw(one_line(secret))
+        self._is_respelled = self._subject != raw(secret.strip()) and len(self._subject) >= _SHORTEST
         encoded = {*map(raw, forms), secret.encode("utf-16-le", "surrogatepass")}
         self._forms = sorted(encoded, key=len, reverse=True)
         self.longest = len(self._forms[0])
@@ -97,7 +98,7 @@ class TextEraser(Eraser):
         raise InvalidInput("two files would get one name", "purge one of the two nodes first")
 
     def finds(self, data: bytes) -> bool:
-        return any(form in data for form in self._forms)
+        return any(form in data for form in self._forms) or bool(self._spellings.spans(data))
 
     def words(self, data: bytes) -> bytes:
         for form in self._forms:
@@ -107,13 +108,15 @@ class TextEraser(Eraser):
     label = words
 
     def message(self, data: bytes, files: Mapping[str, File], *, gone: Collection[str] = ()) -> bytes:
-        """A long title is cut short in a subject, perhaps in the middle of the text."""
+        """A subject has a title on one line, and a long one cut short, perhaps in the middle of the text."""
         subject, newline, rest = data.partition(b"\n")
         start = subject.rfind(self._subject[:_SHORTEST_CUT])
         if start >= 0 and not self.finds(subject[start:]):
             end = start + sum(takewhile(bool, map(eq, subject[start:], self._subject)))
             if end >= _SUBJECT_CUT and end - start >= _SHORTEST_CUT:
                 subject = subject[:start] + self._word + subject[end:]
+        if self._is_respelled:
+            subject = subject.replace(self._subject, self._word)
         return super().message(subject + newline + rest, files, gone=gone)
 
     def path(self, path: str) -> str:
@@ -124,10 +127,15 @@ class TextEraser(Eraser):
 
     def data(self, data: bytes) -> bytes:
         """A file's bytes, cleaned. One that is no text keeps its length, on which its format may depend."""
-        if is_text(data):
-            return self.words(data)
+        keeps_length = not is_text(data)
+
+        def blank(length: int) -> bytes:
+            return b"X" * length if keeps_length else self._word
+
+        for start, end in reversed(self._spellings.spans(data)):
+            data = data[:start] + blank(end - start) + data[end:]
         for form in self._forms:
-            data = data.replace(form, b"X" * len(form))
+            data = data.replace(form, blank(len(form)))
         return data
 
     def file(self, commit: str | None, path: str, blob: str | None) -> File:

@@ -11,6 +11,7 @@ import pygit2
 
 from cortex_git.index import timeline
 from cortex_git.index.view import View
+from cortex_git.limits import FRONTMATTER_BYTES
 from cortex_git.operations.care import erasers
 from cortex_git.operations.care.erasers import Eraser, File, NodeEraser, TextEraser
 from cortex_git.storage import changes, files, history, sweeping
@@ -168,9 +169,9 @@ def holds(eraser: TextEraser, root: Path, path: str) -> bool:
     if files.obstacle(root, path) or not os.path.exists(root / path):
         return False
     with open(root / path, "rb") as file:
-        tail = raw(path) + b"\0"
-        while not eraser.finds(tail):
-            if not (chunk := file.read(1 << 22)):
-                return False
-            tail = tail[-eraser.longest :] + chunk
-    return True
+        tail = b""
+        # The first chunk holds any frontmatter whole.
+        while chunk := file.read(2 * FRONTMATTER_BYTES):
+            if eraser.finds(tail := tail[-eraser.longest :] + chunk):
+                return True
+    return eraser.finds(raw(path))

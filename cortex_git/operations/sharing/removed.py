@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 import pygit2
 
 from cortex_git.notes.merge import is_text
-from cortex_git.operations.care.erasers import WORD
+from cortex_git.notes.secrets import WORD
 from cortex_git.store import Store
 
 # Shorter lines and plainer words than these turn up in new notes by chance, and are no sign of a copy.

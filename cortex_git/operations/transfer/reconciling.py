@@ -14,8 +14,8 @@ from cortex_git.index.ledger import ID, Ledger
 from cortex_git.index.view import Row, View
 from cortex_git.notes.naming import key
 from cortex_git.notes.parse import parse
+from cortex_git.notes.secrets import WORD
 from cortex_git.notes.splice import fields
-from cortex_git.operations.care.erasers import WORD
 from cortex_git.operations.transfer.exported import TWIN
 from cortex_git.operations.transfer.reports import Remark
 from cortex_git.operations.transfer.spool import Spool, Version
