@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, is_dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
+
+_PLAIN = str | int | float | None
 
 
 class Body(NamedTuple):
@@ -96,8 +98,7 @@ class FieldChange(NamedTuple):
     new: Any
 
 
-@dataclass(frozen=True)
-class NodeDiff:
+class NodeDiff(NamedTuple):
     """What changed from version `v1` to `v2`; either is None where the node did not exist."""
 
     id: str
@@ -123,8 +124,7 @@ class Problem(NamedTuple):
     message: str
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(NamedTuple):
     """The state of a base. `nodes` counts the current nodes, and `conflicts` holds paths."""
 
     root: str
@@ -147,19 +147,23 @@ class InitReport(NamedTuple):
 
 def to_json(value: Any) -> Any:
     """Turn any result of the library into what `json.dumps` takes."""
-    if value is None or isinstance(value, str | int | float):
+    if isinstance(value, _PLAIN):
         return value
     if isinstance(value, datetime):
         return value.isoformat(timespec="microseconds").replace("+00:00", "Z")
-    if is_dataclass(value):
-        names = [each.name for each in fields(value) if not each.name.startswith("_")]
-        if isinstance(value, Node):
-            names += ["content", "metadata"]
-        return {name: to_json(getattr(value, name)) for name in names}
-    if hasattr(value, "_asdict"):
-        return to_json(value._asdict())
+    if keys := _keys(value.__class__):
+        return {key: to_json(getattr(value, key)) for key in keys}
     if isinstance(value, dict):
         return {key: to_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [to_json(item) for item in value]
     return value
+
+
+@cache
+def _keys(kind: type) -> tuple[str, ...]:
+    """The keys of a record's JSON form; none for what is no record."""
+    if not is_dataclass(kind):
+        return getattr(kind, "_fields", ())
+    keys = tuple(each.name for each in fields(kind) if not each.name.startswith("_"))
+    return (*keys, "content", "metadata") if issubclass(kind, Node) else keys

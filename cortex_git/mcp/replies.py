@@ -19,6 +19,8 @@ _LABEL_BYTES = 900
 _FIELDS_BYTES = 3_000
 _NOTICES_BYTES = 1_500
 
+_as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+
 Words = Callable[[wording.Shape], str]
 
 
@@ -44,7 +46,7 @@ class Reply(NamedTuple):
 
 def _encoded(value: object) -> bytes:
     # A file's name may hold bytes that are no UTF-8, which Python keeps as lone surrogates.
-    return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+    return _as_json(value).encode(errors="replace")
 
 
 def _size(value: object) -> int:
@@ -77,7 +79,7 @@ def _clipped(value: Any, room: int) -> Any:
 def _shape(record: object, body: str = "") -> tuple[dict[str, Any], list[str]]:
     """A record's JSON form with every value but `body` kept short, and the keys at which that cut something."""
     whole = to_json(record)
-    if not body and _size(whole) <= _LABEL_BYTES:
+    if _size(whole | {body: ""}) <= _LABEL_BYTES:
         return whole, []
     short = {
         key: _clipped(value, _FIELDS_BYTES if isinstance(value, dict) else _LABEL_BYTES)

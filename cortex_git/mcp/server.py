@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from typing import Any
 
-import anyio
 from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
@@ -26,7 +27,7 @@ def serve(connection: Connection) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
     try:
-        anyio.run(_serve, server_for(connection))
+        asyncio.run(_serve(server_for(connection)))
     except* BrokenPipeError:
         # The client went away before it read a reply.
         pass
@@ -41,8 +42,9 @@ async def _serve(server: Server[Any]) -> None:
 
 
 def server_for(connection: Connection) -> Server[Any]:
-    # Calls take turns in the order sent, and one that is cancelled while it waits is never made.
-    turns = anyio.CapacityLimiter(1)
+    # Calls take turns in the order sent, and one that is cancelled while it waits is never made. It is always the
+    # same thread, since the C allocator keeps memory for each thread that has used some.
+    worker = ThreadPoolExecutor(1)
 
     async def list_tools(ctx: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
         tools = [types.Tool.model_validate(tool.listed()) for tool in connection.tools.values()]
@@ -53,23 +55,25 @@ def server_for(connection: Connection) -> Server[Any]:
     ) -> types.CallToolResult:
         client = ctx.session.client_params
         # In a thread, so that a long build of the index keeps us from neither a ping nor the client's leaving.
-        reply = await anyio.to_thread.run_sync(
+        reply = await asyncio.get_running_loop().run_in_executor(
+            worker,
             connection.call,
             params.name,
             params.arguments or {},
             client.client_info.name if client else None,
-            abandon_on_cancel=True,
-            limiter=turns,
         )
         text = types.TextContent(type="text", text=reply.text)
         if reply.data is None:
             return types.CallToolResult(content=[text], is_error=True)
         return types.CallToolResult(content=[text], structured_content=reply.data, is_error=False)
 
-    return Server(
+    server = Server(
         "cortex",
         version=version("cortex-git"),
         instructions=connection.instructions(),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
+    # The SDK's tracing costs every call, and nothing here exports it.
+    server.middleware.clear()
+    return server

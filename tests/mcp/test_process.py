@@ -56,6 +56,22 @@ def test_it_answers_and_leaves_while_a_call_waits(server, kb):
         assert server.wait(30) == 0
 
 
+def test_calls_take_turns_and_one_that_is_cancelled_while_it_waits_is_never_made(server, kb):
+    def tell(**message):
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+
+    ask(server, "initialize", **HELLO)
+    with kb._store.locked():
+        for title in ("First", "Cancelled", "Last"):
+            tell(id=title, method="tools/call", params={"name": "memory_add", "arguments": {"title": title}})
+        ask(server, "ping")
+        tell(method="notifications/cancelled", params={"requestId": "Cancelled"})
+        ask(server, "ping")
+    while json.loads(server.stdout.readline())["id"] != "Last":
+        pass
+    assert [each.title for each in kb.log()] == ["Last", "First"]
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one child")
 def test_ctrl_c_ends_it(server):
     ask(server, "initialize", **HELLO)

@@ -77,5 +77,7 @@ def mcp(
     from cortex_git.mcp.server import serve
 
     gc.freeze()
+    # A command can let garbage pile up until it ends, and a server cannot.
+    gc.set_threshold(2_000)
     gc.enable()
     serve(connection)
