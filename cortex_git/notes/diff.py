@@ -15,6 +15,9 @@ _MOST_CHARACTERS = 50_000
 _MOST_LINES = 500_000
 _CONTEXT = 3
 
+# Stretches of a text, each with whether it changed.
+Runs = list[tuple[str, bool]]
+
 
 def patch(old: str, new: str, old_label: str, new_label: str) -> str:
     """A unified diff with three lines of context, or "" for equal texts."""
@@ -24,7 +27,7 @@ def patch(old: str, new: str, old_label: str, new_label: str) -> str:
     return f"--- {old_label}\n+++ {new_label}\n{_one_hunk(old, new) or _hunks(old, new)}"
 
 
-def changed_words(old: str, new: str) -> tuple[list[tuple[str, bool]], list[tuple[str, bool]]]:
+def changed_words(old: str, new: str) -> tuple[Runs, Runs]:
     """Each text as runs, flagged where the other lacks them. Very long texts differ as a whole."""
     if old == new or len(old) + len(new) > _MOST_CHARACTERS:
         return _runs([old], [old != new]), _runs([new], [old != new])
@@ -37,6 +40,23 @@ def changed_words(old: str, new: str) -> tuple[list[tuple[str, bool]], list[tupl
         for line in range(hunk.new_lines):
             added[hunk.new_start - 1 + line] = True
     return _runs(before, removed), _runs(after, added)
+
+
+def changed_lines(old: list[str], new: list[str]) -> tuple[list[Runs], list[Runs]]:
+    """The runs of each line that was removed, and of each that took their place."""
+    if not (old and new):
+        return [[(line, False)] for line in old], [[(line, False)] for line in new]
+    before, after = changed_words("\n".join(old), "\n".join(new))
+    return _by_line(before), _by_line(after)
+
+
+def _by_line(runs: Runs) -> list[Runs]:
+    lines: list[Runs] = [[]]
+    for text, changed in runs:
+        first, *rest = ([(part, changed)] if part else [] for part in text.split("\n"))
+        lines[-1] += first
+        lines += rest
+    return lines
 
 
 def _hunks(old: str, new: str) -> str:
@@ -71,7 +91,7 @@ def _shared(left: list[str], right: list[str]) -> int:
     return sum(takewhile(bool, map(str.__eq__, left, right)))
 
 
-def _runs(words: list[str], changed: list[bool]) -> list[tuple[str, bool]]:
+def _runs(words: list[str], changed: list[bool]) -> Runs:
     # A space that happens to match would break one changed phrase into many.
     for n in range(1, len(words) - 1):
         changed[n] |= words[n] == " " and changed[n - 1] and changed[n + 1]

@@ -7,7 +7,7 @@ from typing import Any
 from cortex_git import Cortex
 from cortex_git.errors import InvalidInput
 from cortex_git.model import NodeVersion
-from cortex_git.notes.query import parse
+from cortex_git.notes import parse, query
 from cortex_git.notes.snippet import matches
 from cortex_git.web import diffs, rendering, shell
 
@@ -48,7 +48,7 @@ def nodes(kb: Cortex, at: str | None = None, q: str = "", page: str = "0") -> An
     if not q.strip():
         items = list(map(_label, kb.list_nodes(at=at, limit=size + 1, offset=offset)))
     else:
-        hits, terms = kb.query(q, at=at, limit=size + 1, offset=offset), parse(q)
+        hits, terms = kb.query(q, at=at, limit=size + 1, offset=offset), query.parse(q)
         items = []
         for hit in hits:
             edges = [0, *(edge for span in matches(hit.snippet, terms) for edge in span), len(hit.snippet)]
@@ -83,6 +83,7 @@ def note(kb: Cortex, node: str, at: str | None = None) -> Answer:
         | _part(found, "created_by", "author", "run", "commit", "metadata"),
         "handle": handle,
         "html": rendering.render(found.raw, tuple(targets)),
+        "problem": parse.parse(found.raw).problem,
         "is_cut": len(found.raw) > rendering.MOST_BYTES,
         "restore": shell.restore(kb.root, lasting, handle) if is_old else None,
     }

@@ -5,14 +5,14 @@ from itertools import dropwhile, groupby, islice
 from typing import Any, NamedTuple
 
 from cortex_git.model import NodeDiff, to_json
-from cortex_git.notes.diff import changed_words
+from cortex_git.notes.diff import Runs, changed_lines
 
 
 class Row(NamedTuple):
-    """Whole lines that are the `same`, `old` or `new`, or a `hunk`'s first line number."""
+    """A line that is the `same`, `old` or `new`, or a `hunk`'s first line number."""
 
     kind: str
-    runs: list[tuple[str, bool]]
+    runs: Runs
 
 
 def drawn(diff: NodeDiff, most_lines: int) -> dict[str, Any]:
@@ -26,14 +26,15 @@ def _rows(lines: Iterator[str]) -> Iterator[Row]:
     for sign, group in groupby(lines, key=lambda line: line[0].replace("+", "-")):
         block = list(group)
         if sign == "@":
-            yield Row("hunk", [(block[0].partition("+")[2].split()[0].partition(",")[0], False)])
+            first = int(block[0].partition("+")[2].split()[0].partition(",")[0])
+            yield Row("hunk", [(str(max(first, 1)), False)])
         elif sign == " ":
-            yield Row("same", [("".join(f"{line[1:]}\n" for line in block), False)])
+            yield from (Row("same", [(line[1:], False)]) for line in block)
         else:
-            old, new = ("".join(f"{line[1:]}\n" for line in block if line[0] == side) for side in "-+")
-            sides = changed_words(old, new) if old and new else ([(old, False)], [(new, False)])
-            yield from (
-                Row(kind, runs)
-                for kind, runs, text in zip(("old", "new"), sides, (old, new), strict=True)
-                if text
-            )
+            old, new = ([line[1:] for line in block if line[0] == side] for side in "-+")
+            # A last line that only gained its line end, before an append, has not changed to a reader.
+            if len(old) == 1 and len(new) > 1 and old[0] == new[0]:
+                yield Row("same", [(new[0], False)])
+                old, new = [], new[1:]
+            for kind, side in zip(("old", "new"), changed_lines(old, new), strict=True):
+                yield from (Row(kind, runs) for runs in side)

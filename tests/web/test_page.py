@@ -81,6 +81,44 @@ def test_typing_a_date_or_a_tag(story, serve, page):
     expect(page.locator(".prose")).to_contain_text("They last an hour")
 
 
+def test_the_date_field_gives_the_keys_back_and_escape_drops_what_was_typed(story, serve, page):
+    page.goto(serve(story) + "?node=auth")
+    settled(page)
+    page.keyboard.type("t2024-03-20\n")
+    expect(page.locator("#slider")).to_be_focused()
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#date")).to_have_value("2024-02-10 12:00:00")
+    page.keyboard.type("t2020")
+    page.keyboard.press("Escape")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#date")).to_have_value("2024-01-10 12:00:00")
+
+
+def test_a_diff_has_a_row_for_each_line_that_changed(kb, serve, page):
+    kb.create_node("List", "one\ntwo")
+    kb.update_node("List", append="three\n\nfour")
+    page.goto(serve(kb.root) + "?node=List&view=diff")
+    expect(page.locator(".diff .new")).to_have_text(["three", "", "four"])
+    expect(page.locator(".diff .same")).to_have_text(["one", "two"])
+    expect(page.locator(".diff .old")).to_have_count(0)
+
+
+def test_a_note_that_is_only_fields_shows_them_or_says_why_not(repo, serve, page):
+    commit(repo, {"film.md": "---\nyear: 1982\n---\n", "bad.md": "---\na: [\n---\n"})
+    url = serve(repo)
+    page.goto(f"{url}?node=film")
+    expect(page.locator(".fields dd")).to_be_visible()
+    page.goto(f"{url}?node=bad")
+    expect(page.locator("#lead")).to_contain_text("cannot be fully read")
+
+
+def test_a_failure_is_not_hidden_beneath_the_list_in_a_narrow_window(repo, serve, page):
+    commit(repo, {f"{number}.md": "text" for number in range(40)})
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(serve(repo) + "?node=nonesuch")
+    expect(page.locator("h1")).to_be_in_viewport()
+
+
 def test_a_diff_of_two_versions_and_blame_by_keyboard(story, serve, page):
     page.goto(serve(story))
     settled(page)

@@ -6,28 +6,17 @@ from itertools import dropwhile, groupby, pairwise
 from cortex_git.cli.output.terminal import Line, Span, has_colour, split_lines
 from cortex_git.cli.output.versions import value_text
 from cortex_git.model import NodeDiff
-from cortex_git.notes.diff import changed_words
-
-
-def _side(sign: str, style: str, runs: list[tuple[str, bool]]) -> Iterator[Line]:
-    line = [Span(sign, style)]
-    for text, changed in runs:
-        for place, part in enumerate(text.split("\n")):
-            if place:
-                yield line
-                line = [Span(sign, style)]
-            line.append(Span(part, f"{style} word" if changed else style))
-    yield line
+from cortex_git.notes.diff import changed_lines
 
 
 def _replacement(block: list[str]) -> Iterator[Line]:
+    if not has_colour():
+        yield from ([line] for line in block)
+        return
     old, new = ([line[1:] for line in block if line[0] == sign] for sign in "-+")
-    if old and new and has_colour():
-        old_runs, new_runs = changed_words("\n".join(old), "\n".join(new))
-        yield from _side("-", "old", old_runs)
-        yield from _side("+", "new", new_runs)
-    else:
-        yield from ([Span(line, "old" if line[0] == "-" else "new")] for line in block)
+    for sign, style, lines in zip("-+", ("old", "new"), changed_lines(old, new), strict=True):
+        for runs in lines:
+            yield [Span(sign, style), *(Span(text, style + " word" * changed) for text, changed in runs)]
 
 
 def _patch(patch: str) -> Iterator[Line]:

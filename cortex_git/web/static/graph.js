@@ -78,8 +78,11 @@ function dot(node, { x, y, side }) {
 }
 
 function drawing({ centre, around, links }) {
-  const changedFirst = around.toSorted((a, b) => (a.change === "kept") - (b.change === "kept") || byTitle(a, b));
-  const { places, height } = layout(changedFirst.slice(0, MOST_DRAWN).sort(byTitle));
+  // Where not all fit: those that changed, then those that the note itself links to.
+  const named = new Set(links.filter(({ source }) => source === centre).map(({ target }) => target));
+  const rank = (node) => 2 * (node.change === "kept") + !named.has(node);
+  const ranked = around.toSorted((a, b) => rank(a) - rank(b) || byTitle(a, b));
+  const { places, height } = layout(ranked.slice(0, MOST_DRAWN).sort(byTitle));
   const dots = [...places].map(([node, place]) => dot(node, place));
   places.set(centre, { x: 0, y: 0 });
   const drawn = links.filter(({ source, target }) => places.has(source) && places.has(target));
@@ -101,7 +104,7 @@ function listed(title, links, end) {
       { class: each.change },
       SIGNS[each.change],
       each[end]
-        ? link(() => toNode(each[end].id), { "data-key": end + each[end].id }, each[end].title)
+        ? link(() => toNode(each[end].id), { "data-key": end + each[end].id, title: each[end].path }, each[end].title)
         : [h("span", { class: "broken" }, each.text), h("small", {}, "leads nowhere")],
       each.relation && h("small", {}, each.relation),
     );

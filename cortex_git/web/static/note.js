@@ -4,7 +4,7 @@ import { NO_RUN, link, toMoment, toNode } from "./address.js";
 import { blameOf, diffOf, span } from "./changes.js";
 import { byId, fill, h } from "./dom.js";
 import { loadGraph } from "./graph.js";
-import { command, explanation, fieldText, time, writer } from "./parts.js";
+import { command, explanation, fieldText, sentence, time, writer } from "./parts.js";
 import { drawProse } from "./prose.js";
 import { drawVersions, picked } from "./versions.js";
 
@@ -14,18 +14,19 @@ let fieldsAreOpen = false;
 
 const back = () => link(() => toNode(null), { class: "back" }, "‹ Search and list");
 
-function fields(metadata) {
+/** Where they are all that a note has, they are shown at once. */
+function fields(metadata, areAll) {
   const entries = Object.entries(metadata).filter(([, value]) => value !== null && value !== "");
   if (!entries.length) return null;
   return h(
     "details",
-    { open: fieldsAreOpen, toggle: ({ target }) => (fieldsAreOpen = target.open) },
+    { open: fieldsAreOpen || areAll, toggle: ({ target }) => areAll || (fieldsAreOpen = target.open) },
     h("summary", {}, "Fields: ", entries.map(([name]) => name).join(", ")),
     h("dl", { class: "fields" }, entries.map(([name, value]) => [h("dt", {}, name), h("dd", {}, fieldText(value))])),
   );
 }
 
-function heading({ version, restore }, history, shown) {
+function heading({ version, restore, html, problem }, history, shown) {
   const run = version.run && { view: "activity", by: null, page: null, ...NO_RUN, run: version.run };
   const tab = ([name, view]) =>
     link({ view, pick: null }, { "aria-current": (shown.view || null) === view && "page" }, name);
@@ -48,7 +49,8 @@ function heading({ version, restore }, history, shown) {
         version.tags.map((tag) => h("span", {}, `#${tag}`)),
       ),
     ),
-    fields(version.metadata),
+    fields(version.metadata, !html.trim() && !shown.view),
+    problem && h("p", { class: "quiet" }, sentence(`this file cannot be fully read: ${problem}`)),
     command("Restore", restore),
     h(
       "nav",

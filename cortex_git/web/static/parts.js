@@ -38,7 +38,7 @@ export const writer = ({ created_by, author }) =>
 
 export function fieldText(value) {
   const texts = [value].flat();
-  return texts.length && texts.every((each) => typeof each === "string") ? texts.join(", ") : JSON.stringify(value);
+  return texts.length && texts.every((each) => each && typeof each === "string") ? texts.join(", ") : JSON.stringify(value);
 }
 
 export function command(purpose, line) {

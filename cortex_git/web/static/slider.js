@@ -18,6 +18,7 @@ let openVersions = [];
 let origin = null;
 let steps = Promise.resolve();
 let isTyping = false;
+let dateShown = "";
 let likely;
 
 /** After a step, the moment that one more of the same would reach. It is given once. */
@@ -39,6 +40,7 @@ function point(instant, label = instant ? time(instant, true) : "now") {
   byId("cursor").style.left = `${axis.percent(instant)}%`;
   if (!slider.matches(":active")) slider.value = Math.ceil(axis.place(instant));
   slider.setAttribute("aria-valuetext", label);
+  dateShown = label;
   if (!isTyping) date.value = label;
   document.body.classList.toggle("past", Boolean(instant));
 }
@@ -155,11 +157,18 @@ byId("now").addEventListener("click", () => queue(() => move(null)));
 
 date.addEventListener("focus", () => date.select());
 date.addEventListener("input", () => (isTyping = true));
+date.addEventListener("keydown", ({ key }) => {
+  if (key !== "Escape") return;
+  date.value = dateShown;
+  endTyping();
+});
 date.addEventListener("change", async () => {
   const typed = date.value.trim();
   try {
     const { instant, commit } = await ask("position", { at: typed });
     origin = null;
+    // The field would swallow the keys that step on from here.
+    if (document.activeElement === date) slider.focus();
     // "3 days ago" and a branch's name would mean something else tomorrow.
     if (!commit) return move(instant);
     endTyping();
