@@ -13,10 +13,12 @@ def main() -> None:
     """Run the command and exit."""
     # Imports make much that lasts and no garbage, so the collector would only slow them, and the exit.
     gc.disable()
-    words = [*sys.argv[1:], "", ""]
-    folder, command = words[1:3] if words[0] == "-C" else (None, words[0])
-    if command in READS:
-        scan_early(folder)
+    words, given = sys.argv[1:], {}
+    if len(words) > 2 and words[0] == "-C":
+        # Left to click, any short option would cost the import of difflib.
+        words, given = words[2:], {"base": words[1]}
+    if words and words[0] in READS:
+        scan_early(given.get("base"))
     from cortex_git.cli.app import cortex
 
     gc.freeze()
@@ -31,7 +33,7 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         # On Windows, click would take the `word*` of a query for a pattern of file names.
-        cortex.main(prog_name="cortex", windows_expand_args=False)
+        cortex.main(words, prog_name="cortex", default_map=given, windows_expand_args=False)
     except SystemExit as stop:
         if stop.code:
             raise

@@ -58,10 +58,12 @@ def test_the_shell_completes_node_names(cortex):
     assert b"plain,authentication" in done.stdout.lower()
 
 
-def test_a_read_loads_nothing_slow(cortex):
+@pytest.mark.parametrize("command", ["history", "show", "query", "blame"])
+def test_a_read_loads_nothing_slow(cortex, kb, command):
+    words = command, "auth"
     cortex("add", "Auth", "-c", "tokens")
-    cortex("history", "auth")
-    timings = cortex.process("history", "auth", PYTHONPROFILEIMPORTTIME="1").stderr.decode()
+    cortex(*words)
+    timings = cortex.process("-C", kb.root, *words, PYTHONPROFILEIMPORTTIME="1").stderr.decode()
     loaded = {line.rpartition("|")[2].strip() for line in timings.splitlines()}
     assert "click" in loaded
-    assert not loaded & {"pygit2", "frontmatter", "watchdog", "mcp", "cortex_git.cli.content"}
+    assert not loaded & {"pygit2", "frontmatter", "watchdog", "mcp", "difflib", "cortex_git.cli.content"}

@@ -28,8 +28,8 @@ SECTIONS = {
         "diff": "history",
         "restore": "write",
         "log": "history",
-        "blame": "care",
-        "undo": "care",
+        "blame": "blame",
+        "undo": "undo",
     },
     "Share": {
         "clone": "sharing",
@@ -42,8 +42,8 @@ SECTIONS = {
     },
     "Look after": {
         "status": "base",
-        "doctor": "care",
-        "purge": "care",
+        "doctor": "doctor",
+        "purge": "purge",
         "semantic": "query",
     },
 }

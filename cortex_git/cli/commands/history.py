@@ -11,7 +11,7 @@ from cortex_git.cli.opening import open_base
 from cortex_git.cli.output.diffs import diff_body, diff_lines
 from cortex_git.cli.output.table import Column, table
 from cortex_git.cli.output.terminal import Line, Span, notice, print_json, print_lines, report
-from cortex_git.cli.output.versions import changes, short_commit, subject, times
+from cortex_git.cli.output.versions import authors, changes, short_commit, subject, times
 from cortex_git.model import NodeDiff, NodeVersion, to_json
 from cortex_git.operations.reading import RECENT
 
@@ -32,7 +32,6 @@ def _what_changed(version: NodeVersion, before: NodeVersion | None) -> str:
 
 def _history_table(shown: list[NodeVersion], known: list[NodeVersion]) -> Iterator[Line]:
     numbered: dict[int | None, NodeVersion] = {each.version: each for each in known}
-    several_authors = len({each.author for each in shown if each.author}) > 1
     columns = [
         Column("V", "strong", right=True),
         Column("WHEN"),
@@ -47,12 +46,14 @@ def _history_table(shown: list[NodeVersion], known: list[NodeVersion]) -> Iterat
             str(each.version),
             when,
             each.created_by,
-            each.author if each.author and several_authors else "",
-            short_commit(each),
+            author,
+            short_commit(each.commit),
             _what_changed(each, numbered.get(each.made_from)),
             subject(each),
         ]
-        for when, each in zip(times(shown), shown, strict=True)
+        for each, when, author in zip(
+            shown, times(shown), authors(each.author for each in shown), strict=True
+        )
     )
     return table(columns, rows)
 
@@ -60,7 +61,9 @@ def _history_table(shown: list[NodeVersion], known: list[NodeVersion]) -> Iterat
 def _history_patches(shown: list[NodeVersion], diffs: list[NodeDiff]) -> Iterator[Line]:
     for when, each, change in zip(times(shown), shown, diffs, strict=True):
         yield []
-        facts = f"version {each.version}  {when}  {each.created_by}  {short_commit(each)}  {each.change}"
+        facts = (
+            f"version {each.version}  {when}  {each.created_by}  {short_commit(each.commit)}  {each.change}"
+        )
         yield [Span(facts, "notable")]
         if each.message:
             yield [Span(subject(each), "strong")]

@@ -6,20 +6,15 @@ import click
 
 from cortex_git.cli import options
 from cortex_git.cli.opening import open_base
-from cortex_git.cli.output.terminal import Line, Span, counted, report
+from cortex_git.cli.output.terminal import Line, Span, abridged, counted, report
 from cortex_git.operations.transfer.reports import ExportReport, ImportReport, Remark
-
-_LISTED = 20
 
 
 def _remarks(heading: str, remarks: Sequence[Remark]) -> Iterator[Line]:
     if remarks:
         yield []
         yield [Span(heading, "notable")]
-    for item, message in remarks[:_LISTED]:
-        yield ["  ", Span(item, "strong"), ": ", message]
-    if len(remarks) > _LISTED:
-        yield [f"  and {len(remarks) - _LISTED:,} more, which --json lists"]
+    yield from abridged([[Span(item, "strong"), ": ", message] for item, message in remarks])
 
 
 def _counts(**numbers: int) -> str:

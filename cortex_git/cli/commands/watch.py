@@ -6,20 +6,19 @@ import click
 
 from cortex_git.cli import options
 from cortex_git.cli.opening import open_base
-from cortex_git.cli.output.terminal import counted, escape, print_json, write
+from cortex_git.cli.output.terminal import MOST_LISTED, counted, escape, print_json, write
 from cortex_git.cli.output.versions import short_commit
 from cortex_git.model import NodeVersion
 from cortex_git.when import local
 
-_LISTED = 20
 _SECONDS = click.FloatRange(min=0, min_open=True)
 
 
 def _print(versions: list[NodeVersion]) -> None:
     lines = [f"{each.change} {each.path}, version {each.version}" for each in versions]
-    if len(lines) > _LISTED:
+    if len(lines) > MOST_LISTED:
         lines = [f"recorded {counted(len(lines), 'node')}"]
-    start = f"{local(versions[0].valid_from, seconds=True)}  {short_commit(versions[0])}"
+    start = f"{local(versions[0].valid_from, seconds=True)}  {short_commit(versions[0].commit)}"
     # Never through the pager, which would hold up the recording.
     write("".join(f"{start}  {escape(line)}\n" for line in lines))
 

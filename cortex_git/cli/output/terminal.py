@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import click
@@ -38,6 +38,7 @@ STYLES: dict[str, dict[str, Any]] = {
 # Controls other than the tab, overrides of text direction, and the surrogates that stand for stray bytes.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202d\u202e\ud800-\udfff]")
 _PROGRESS_AFTER_SECONDS = 1.0
+MOST_LISTED = 20
 
 
 def escape(text: str) -> str:
@@ -53,6 +54,13 @@ def split_lines(text: str) -> list[str]:
 def counted(number: int, noun: str) -> str:
     """A number with its noun, such as `1 node` or `1,204 nodes`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def abridged(lines: Sequence[Line], indent: str = "  ") -> Iterator[Line]:
+    """The first lines of a list that may be long, and how many more there are."""
+    yield from ([indent, *line] for line in lines[:MOST_LISTED])
+    if len(lines) > MOST_LISTED:
+        yield [indent, Span(f"and {len(lines) - MOST_LISTED:,} more, which --json lists", "faint")]
 
 
 def has_colour(*, err: bool = False) -> bool:

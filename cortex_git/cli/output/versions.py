@@ -17,8 +17,14 @@ def value_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def short_commit(version: NodeVersion) -> str:
-    return version.commit[:8] if version.commit else "pending"
+def short_commit(commit: str | None) -> str:
+    return commit[:8] if commit else "pending"
+
+
+def authors(names: Iterable[str | None]) -> list[str]:
+    """The cells of a column of git authors, which is left empty unless there are several."""
+    cells = [name or "" for name in names]
+    return cells if len({*cells} - {""}) > 1 else [""] * len(cells)
 
 
 def subject(version: NodeVersion) -> str:
@@ -70,7 +76,16 @@ def changes(versions: Sequence[NodeVersion]) -> Iterator[Line]:
         Column("MESSAGE", shrinks=True),
     ]
     rows = (
-        [when, v.created_by, v.run or "", v.change, v.title, str(v.version), short_commit(v), subject(v)]
+        [
+            when,
+            v.created_by,
+            v.run or "",
+            v.change,
+            v.title,
+            str(v.version),
+            short_commit(v.commit),
+            subject(v),
+        ]
         for when, v in zip(times(versions), versions, strict=True)
     )
     yield from table(columns, rows)

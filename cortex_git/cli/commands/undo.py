@@ -1,0 +1,70 @@
+"""The command that takes changes back."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cortex_git.cli import options
+from cortex_git.cli.opening import open_base
+from cortex_git.cli.output.diffs import diff_lines
+from cortex_git.cli.output.terminal import (
+    Line,
+    Span,
+    abridged,
+    print_json,
+    print_lines,
+    report,
+)
+from cortex_git.cli.output.versions import short_commit, subject
+from cortex_git.model import NodeVersion, to_json
+
+if TYPE_CHECKING:
+    pass
+
+
+def _undone(versions: list[NodeVersion]) -> Iterator[Line]:
+    if versions:
+        yield [Span(subject(versions[0]), "strong"), "  ", Span(short_commit(versions[0].commit), "faint")]
+        yield from abridged([[f"{each.change:9} {each.path}"] for each in versions])
+
+
+@click.command(
+    epilog=options.examples(
+        "cortex undo",
+        "cortex undo 3f9c2a1b",
+        "cortex undo --run 7c1d09ab --dry-run",
+        "cortex undo --by agent:claude-code --since yesterday",
+    )
+)
+@click.argument("commit", required=False)
+@click.option("--run", "of_run", metavar="LABEL", help="Take back this run.")
+@click.option("--by", "of_writer", metavar="LABEL", help="Take back all that this writer did...")
+@click.option("--since", metavar="T", help="...from the start of T.")
+@click.option("--skip-conflicts", is_flag=True, help="Leave the nodes where later changes are in the way.")
+@click.option("--dry-run", is_flag=True, help="Show the diff, and change nothing.")
+@click.option("-m", "--message", metavar="MESSAGE", help="Why, for the history.")
+@options.as_json
+def undo(dry_run: bool, message: str | None, as_json: bool, **choice: Any) -> None:
+    """Take back the last change, a commit or a run, and keep what came after.
+
+    The undo is one new commit, which can be undone in turn. $CORTEX_BY and $CORTEX_RUN label it.
+    """
+    for option, name in (("--run", "of_run"), ("--by", "of_writer"), ("--since", "since")):
+        options.at_most_one({"COMMIT": choice["commit"], option: choice[name]})
+    if choice["of_run"] is None and (choice["of_writer"] is None) != (choice["since"] is None):
+        click.get_current_context().fail("--by and --since go together.")
+    kb = open_base()
+    if dry_run and not as_json:
+        print_lines([line for diff in kb.diff_undo(**choice) for line in ([], *diff_lines(diff))][1:])
+        return
+    writer, run = os.environ.get("CORTEX_BY") or "user", os.environ.get("CORTEX_RUN") or None
+    versions = kb.undo(dry_run=dry_run, created_by=writer, run=run, message=message, **choice)
+    if dry_run:
+        by_id = {diff.id: diff for diff in kb.diff_undo(**choice)} if versions else {}
+        print_json([{**to_json(each), "diff": by_id.get(each.id)} for each in versions])
+    else:
+        report(versions, as_json, _undone(versions))
