@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 from typing import Self
 
 from cortex_git.api.activity import Activity
+from cortex_git.api.base import resolved
 from cortex_git.api.care import Care
 from cortex_git.api.graph import Graphs
 from cortex_git.api.reads import Reads
@@ -73,8 +73,7 @@ class Cortex(Reads, Searches, Writes, Graphs, Watching, Sharing, Care, Transfers
         """Make a folder a base, changing no note in it. `embed` keeps it in the repository around it."""
         from cortex_git.operations import founding
 
-        root = Path(os.path.realpath(os.path.expanduser(path)))
-        return founding.prepare(root, embed=embed, dry_run=dry_run, progress=progress)
+        return founding.prepare(resolved(path or "."), embed=embed, dry_run=dry_run, progress=progress)
 
     @classmethod
     def init(cls, path: str | os.PathLike[str] = ".", *, embed: bool = False) -> Self:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from cortex_git.errors import InvalidPath
 from cortex_git.store import Store
 
 
@@ -25,3 +26,10 @@ class OpenBase:
             if file.is_relative_to(self.root):
                 return f"./{file.relative_to(self.root).as_posix()}"
         return name
+
+
+def resolved(path: str | os.PathLike[str]) -> Path:
+    """A path outside the base, made absolute."""
+    if not os.fspath(path) or "\0" in os.fspath(path):
+        raise InvalidPath(f"{os.fspath(path)!r} is no path", "name a file or a folder")
+    return Path(os.path.realpath(os.path.expanduser(path)))

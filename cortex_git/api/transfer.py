@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cortex_git.api.base import OpenBase
-from cortex_git.errors import InvalidPath
+from cortex_git.api.base import OpenBase, resolved
 from cortex_git.when import When
 
 if TYPE_CHECKING:
@@ -19,7 +17,7 @@ class Transfers(OpenBase):
         """Add what is new in a SQLite database, a JSON Lines file or a folder of markdown, as one run."""
         from cortex_git.operations.transfer import importing
 
-        return importing.run(self._store, _resolved(source), dry_run=dry_run)
+        return importing.run(self._store, resolved(source), dry_run=dry_run)
 
     def export(
         self,
@@ -35,10 +33,4 @@ class Transfers(OpenBase):
         """
         from cortex_git.operations.transfer import exporting
 
-        return exporting.run(self._store, _resolved(destination), at, format, force)
-
-
-def _resolved(path: str | os.PathLike[str]) -> Path:
-    if not os.fspath(path) or "\0" in os.fspath(path):
-        raise InvalidPath(f"{os.fspath(path)!r} is no path", "name a file or a folder")
-    return Path(os.path.realpath(os.path.expanduser(path)))
+        return exporting.run(self._store, resolved(destination), at, format, force)

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import copy
 import threading
 from collections.abc import Callable
 from contextlib import closing
 
+from cortex_git.api.base import OpenBase
 from cortex_git.api.sharing import Sharing
 from cortex_git.model import NodeVersion
 from cortex_git.storage.trailers import Message
 from cortex_git.store import Store
 
 
-class Watching(Sharing):
+class Watching(OpenBase):
     def watch(
         self,
         *,
@@ -40,12 +40,11 @@ class Watching(Sharing):
                 on_record(versions)
 
         # A store of its own, or another thread's read would take the news of a save.
-        ours, theirs = copy.copy(self), self._store
+        theirs = self._store
         with closing(Store(theirs.location, theirs.notify, theirs.progress)) as store:
             store.read_only, store.honours_locks = theirs.read_only, theirs.honours_locks
-            ours._store = store
             watch = Watch(
                 store, Message(message or "", created_by, run), pause, stop or threading.Event(), recorded
             )
-            watch.run(lambda: ours.sync().conflicts, sync)
+            watch.run(lambda: Sharing(store).sync().conflicts, sync)
         return made

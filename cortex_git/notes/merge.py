@@ -22,7 +22,7 @@ def merge(base: bytes | None, older: bytes, newer: bytes) -> Merged:
     What is not text can hold no markers, so it gives the newer side and a conflict.
     """
     if base in (older, newer) or older == newer:
-        return Merged(older if newer == base else newer, False)
+        return Merged(pick(base, older, newer), False)
     sides = [base or b"", older, newer]
     if not all(map(is_text, sides)):
         return Merged(newer, True)

@@ -137,18 +137,21 @@ def _as_list(value: Any) -> list[Any]:
 
 def _merge_lists(*sides: list[Any]) -> list[Any]:
     """The older's items without what the newer removed, and then what the newer added."""
-    named = [
-        [(repr(item) if isinstance(item, bytes) else fingerprint(item), item) for item in s] for s in sides
-    ]
-    base, older, newer = (dict[tuple[str, int], Any]() for _ in sides)
-    for items, numbered in zip(named, (base, older, newer), strict=True):
-        seen = Counter[str]()
-        for name, item in items:
-            seen[name] += 1
-            numbered[name, seen[name]] = item
+    base, older, newer = map(_numbered, sides)
     return [
         item for key, item in (older | newer).items() if key not in base or (key in older and key in newer)
     ]
+
+
+def _numbered(items: list[Any]) -> dict[tuple[str, int], Any]:
+    """Each item by its value and how often that has occurred, so that repeats stay apart."""
+    seen = Counter[str]()
+    numbered = {}
+    for item in items:
+        name = repr(item) if isinstance(item, bytes) else fingerprint(item)
+        seen[name] += 1
+        numbered[name, seen[name]] = item
+    return numbered
 
 
 def _in_order(older: Mapping[Name, Any], newer: Mapping[Name, Any]) -> list[Name]:

@@ -13,7 +13,7 @@ Value = TypeVar("Value")
 Pair = tuple[bytes, bytes]
 
 
-def pick(base: Value, older: Value, newer: Value) -> Value:
+def pick(base: Value | None, older: Value, newer: Value) -> Value:
     """The side that changed, or the newer if both did."""
     return older if newer == base else newer
 
@@ -21,7 +21,7 @@ def pick(base: Value, older: Value, newer: Value) -> Value:
 def merge_text(base: bytes | None, older: bytes, newer: bytes) -> tuple[bytes, bool]:
     """Both sides' changes, and whether some of them had to go between markers."""
     if base in (older, newer) or older == newer:
-        return older if newer == base else newer, False
+        return pick(base, older, newer), False
     newline = line_end(newer if b"\n" in newer else older)
     texts = (base or b"", older, newer)
     # A missing last line end would make an append look like a change to the line before it.
