@@ -50,7 +50,7 @@ class Corpus:
         if not self._shelf.is_whole:
             self.source = f"({self._shelf.events}) CROSS JOIN {self.table} USING (event)"
             if moment and moment.commit:
-                self._docs = self.remembered("docs", lambda: set(self._numbers("doc", self.source)))
+                self._docs = self.remembered("docs", lambda: set(self._db.numbers("doc", self.source)))
         self.size, self.average_length = self.remembered("measures", self._measure)
 
     def remembered(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
@@ -68,6 +68,16 @@ class Corpus:
     def postings(self, term: Term) -> Postings:
         return self.remembered((term.kind, term.words), partial(self._postings, term))
 
+    def holders(self, stem: str) -> int:
+        """How many nodes hold a stem."""
+        if self._shelf.is_whole:
+            return int(
+                self._db.value(
+                    "SELECT total(doc) FROM today_terms WHERE term >= ? AND term <= ?", *_counted(stem)
+                )
+            )
+        return self.postings(Term("stem", (stem,), False)).nodes
+
     def _postings(self, term: Term) -> Postings:
         words = f"{self._shelf.name}_words WHERE term >= ? AND term <= ?"
         groups: dict[int, list[int]] = {}
@@ -77,13 +87,13 @@ class Corpus:
             for token, docs in self._db.execute(sql, (first, last)):
                 groups[int(token[len(first) :])] = json.loads(docs)
         elif term.kind == "prefix" and len(term.words) == 1:
-            counts = Counter(self._numbers("doc", words, term.words[0], term.words[0] + AFTER_ALL))
+            counts = Counter(self._db.numbers("doc", words, term.words[0], term.words[0] + AFTER_ALL))
             for doc, count in counts.items():
                 groups.setdefault(count, []).append(doc)
         else:
             # Words hold no quotes, so nothing that was typed can act as FTS5's syntax.
             phrase = f'"{" ".join(term.words)}"{"*" if term.kind == "prefix" else ""}'
-            groups[1] = self._numbers("rowid", f"{self._shelf.name}_text(?)", phrase)
+            groups[1] = self._db.numbers("rowid", f"{self._shelf.name}_text(?)", phrase)
         if self._shelf.is_whole:
             return Postings(groups)
         if self.moment is None:
@@ -112,9 +122,9 @@ class Corpus:
         if self._shelf.is_whole:
             return docs
         if self.moment is None:
-            return self._numbers("value", _VERSIONS, json.dumps(docs))
+            return self._db.numbers("value", _VERSIONS, json.dumps(docs))
         valid = f"{_VERSIONS} WHERE +valid_from <= ?2 AND valid_until > ?2"
-        return self._numbers("value", valid, json.dumps(docs), self.moment.instant)
+        return self._db.numbers("value", valid, json.dumps(docs), self.moment.instant)
 
     def modest(self, events: Iterable[int], most: int) -> dict[int, int]:
         """The document of each of these events that has at most so many links written in it."""
@@ -122,33 +132,26 @@ class Corpus:
             json_each(?) CROSS JOIN {self.table} ON event = value
             WHERE NOT EXISTS (SELECT 1 FROM {self._shelf.name}_links WHERE event = value AND position = ?)
         """
-        return {event_of(doc): doc for doc in self._numbers("doc", source, json.dumps(list(events)), most)}
+        return {event_of(doc): doc for doc in self._db.numbers("doc", source, json.dumps(list(events)), most)}
 
     def near(self, one: str, other: str, among: Collection[int]) -> set[int]:
         """Those of the documents in which two words stand close together."""
         source, near = f"{self._shelf.name}_text(?)", f'NEAR("{one}" "{other}", {_NEAR})'
         if self.moment is None:
             return set(among) & set(
-                self._numbers("doc", f"{source} t CROSS JOIN ever_parts ON piece = t.rowid", near)
+                self._db.numbers("doc", f"{source} t CROSS JOIN ever_parts ON piece = t.rowid", near)
             )
-        return set(self._numbers("rowid", f"{source} WHERE rowid IN ({','.join(map(str, among))})", near))
+        return set(self._db.numbers("rowid", f"{source} WHERE rowid IN ({','.join(map(str, among))})", near))
 
     def some_holders(self, stem: str, most: int) -> list[int]:
         """At most so many documents on the shelf that hold a stem, which is quick however common it is."""
         source = f"(SELECT doc FROM {self._shelf.name}_words WHERE term >= ? AND term <= ? LIMIT {most})"
-        return self._numbers("doc", source, *_counted(stem))
+        return self._db.numbers("doc", source, *_counted(stem))
 
     def some_with_all(self, words: Iterable[str], most: int) -> list[int]:
         """At most so many documents on the shelf that hold all of these words."""
         source = f"(SELECT rowid AS doc FROM {self._shelf.name}_text(?) ORDER BY rowid DESC LIMIT {most})"
-        return self._numbers("doc", source, " ".join(f'"{word}"' for word in words))
-
-    def _numbers(self, column: str, source: str, *parameters: object) -> list[int]:
-        """SQLite hands over one string of numbers many times faster than a row for each."""
-        numbers: list[int] = json.loads(
-            self._db.value(f"SELECT json_group_array({column}) FROM {source}", *parameters)
-        )
-        return numbers
+        return self._db.numbers("doc", source, " ".join(f'"{word}"' for word in words))
 
 
 _VERSIONS = f"json_each(?) CROSS JOIN versions ON event = value >> {LENGTH_BITS}"

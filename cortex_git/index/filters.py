@@ -9,9 +9,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from cortex_git.index import shelves
-from cortex_git.index.view import Moment, View
+from cortex_git.index.view import Moment, View, listed
 from cortex_git.model import TagCount
 from cortex_git.notes.naming import key, stem
+
+_PAGE = 1000
 
 
 class Filters(NamedTuple):
@@ -27,9 +29,6 @@ def select(
     view: View, moment: Moment | None, filters: Filters, among: Sequence[int] | None = None, limit: int = 0
 ) -> list[int]:
     """The moment's events that pass, by path. `among` names some of them to choose from."""
-    events = (
-        view.events(moment) if among is None else f"SELECT value AS event FROM json_each('{list(among)}')"
-    )
     conditions, parameters = ["1"], []
     for tag in [filters.tags] if isinstance(filters.tags, str) else filters.tags:
         name = key(tag.strip().removeprefix("#").rstrip("/"))
@@ -50,12 +49,25 @@ def select(
         conditions.append(
             "(SELECT has_fields(e.path, own_id, title, status, tags, metadata) FROM notes WHERE id = e.note)"
         )
+    source, order = f"({view.events(moment) if among is None else listed(among)}) m", "e.path"
+    if among is None and moment and not moment.commit and 0 < limit <= _PAGE and not filters.tags:
+        source, order = _by_path(moment), "m.path"
+        conditions.append("e.path = m.path")
     return view.db.column(
-        f"SELECT e.id FROM ({events}) m CROSS JOIN events e ON e.id = m.event WHERE {' AND '.join(conditions)} "
-        "ORDER BY e.path, e.time DESC LIMIT ?",
+        f"SELECT DISTINCT e.id FROM {source} CROSS JOIN events e ON e.id = m.event "
+        f"WHERE {' AND '.join(conditions)} ORDER BY {order}, e.time DESC LIMIT ?",
         *parameters,
         limit or -1,
     )
+
+
+def _by_path(moment: Moment) -> str:
+    """Each path that a node has come to, in order, with that node's event at the moment; so a page can end early."""
+    arrived = "1" if moment.instant is None else f"r.time <= {int(moment.instant)}"
+    return f"""(
+        SELECT r.path, v.event FROM events r INDEXED BY events_by_path CROSS JOIN lineages l ON l.id = r.lineage
+        CROSS JOIN versions v ON v.node = l.node AND {moment.holds} WHERE r.relabels AND {arrived}
+    ) m"""
 
 
 def _has(
@@ -88,7 +100,6 @@ def _plain(value: object) -> str:
 def tag_counts(view: View, moment: Moment) -> list[TagCount]:
     shelf = shelves.stocked(view, moment)
     rows = view.db.execute(
-        f"SELECT min(label), count(*) FROM {shelf.name}_tags WHERE +event IN ({shelf.events}) "
-        "GROUP BY tag ORDER BY 2 DESC, tag"
+        f"SELECT min(label), count(*) FROM {shelf.name}_tags WHERE {shelf.holds} GROUP BY tag ORDER BY 2 DESC, tag"
     )
     return list(map(TagCount._make, rows))

@@ -12,11 +12,11 @@ from cortex_git.index import numbering, shelves
 from cortex_git.index.attached import Attached
 from cortex_git.index.ledger import ALIAS, ID, TITLE
 from cortex_git.index.memo import moment_key, remembered
-from cortex_git.index.schema import CURRENT, FOREVER
+from cortex_git.index.schema import FOREVER
 from cortex_git.index.shelves import link_name
 from cortex_git.index.view import Moment, Row, View
-from cortex_git.notes.naming import is_node, key, stem
-from cortex_git.notes.targets import NODE_ENDINGS, Directory, folder_of, places
+from cortex_git.notes.naming import key, stem
+from cortex_git.notes.targets import NODE_ENDINGS, Directory, folder_of
 
 _FORMER = ALIAS + 1
 _EACH = "(SELECT value FROM json_each(?))"
@@ -121,13 +121,6 @@ class Resolver:
         name = "events", moment_key(self._db, self._moment)
         return remembered(self._db, name, lambda: set(self._db.column(self._shelf.events)))
 
-    @property
-    def _is_valid(self) -> str:
-        """SQL for whether the version `v` belongs to a moment that is no commit."""
-        if (instant := self._moment.instant) is None:
-            return CURRENT
-        return f"+v.valid_from <= {int(instant)} AND v.valid_until > {int(instant)} AND v.live"
-
     def ends(self, events: Iterable[int]) -> list[End]:
         events = list(events)
         if missing := [event for event in events if event not in self._ends]:
@@ -166,7 +159,7 @@ class Resolver:
         else:
             versions = f"""
                 CROSS JOIN lineages l ON l.id = m.lineage CROSS JOIN versions v ON v.node = l.node
-                AND {self._is_valid} CROSS JOIN events e ON e.id = v.event
+                AND {self._moment.holds} CROSS JOIN events e ON e.id = v.event
             """
         sql = f"SELECT m.name, m.kind, e.id FROM names m {versions} WHERE m.name IN {_EACH}"
         found = self._db.execute(sql, (json.dumps(list(wanted)),)).fetchall()
@@ -238,7 +231,7 @@ class Resolver:
     def _written(self, condition: str, *parameters: object) -> Iterator[Written]:
         sql = f"{_WRITTEN} FROM {self._shelf.name}_links k WHERE ({condition})"
         if self._moment.instant is not None:
-            sql += f" AND EXISTS (SELECT 1 FROM versions v WHERE v.event = k.event AND {self._is_valid})"
+            sql += f" AND EXISTS (SELECT 1 FROM versions v WHERE v.event = k.event AND {self._moment.holds})"
         found = map(Written._make, self._db.execute(sql, parameters))
         return (each for each in found if each.event in self._events) if self._moment.commit else found
 
@@ -296,20 +289,16 @@ class Resolver:
 
     def doubtful(self) -> list[Edge]:
         """All links but those that name a node so plainly that they need no resolving."""
-        nodes = self._db.execute(
-            f"SELECT e.id, e.path, n.title, n.own_id FROM ({self._shelf.events}) "
-            "CROSS JOIN events e ON e.id = event CROSS JOIN notes n ON n.id = e.note"
-        ).fetchall()
-        sources = {event: path for event, path, _, _ in nodes}
-        paths = set(sources.values())
-        # A markdown link with a dot in it is a path, and never a title.
-        plain = {label for node in nodes for label in node[2:] if label and "." not in label}
-        plain.update(name for name in map(stem, paths) if not is_node(name))
-        return self.follow(
-            each
-            for each in self._written(f"target NOT IN {_EACH}", json.dumps(list(plain)))
-            if places(folder_of(sources[each.event]), each.target)[0] not in paths
+        shelf = self._shelf
+        sought, held = (
+            self._db.value(
+                f"SELECT group_concat({column}, char(10)) FROM {shelf.name}_{table} WHERE {shelf.holds}"
+            )
+            or ""
+            for column, table in (("label", "links"), ("labels", "docs"))
         )
+        missing = set(sought.split("\n")).difference(held.split("\n"))
+        return self.follow(self._written(f"label IN {_EACH}", json.dumps(list(missing)))) if missing else []
 
 
 def _labels(end: End) -> set[tuple[int, str]]:

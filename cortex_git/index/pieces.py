@@ -80,7 +80,7 @@ def add(view: View, events: Collection[int]) -> None:
         doc = doc_number(each.event, sum(length for _, length, _ in parts))
         inserter.add(
             texts,
-            docs=[(*each[:4], doc, 0)],
+            docs=[(*each[:4], doc, 0, "")],
             parts=[(part[0], doc, position) for position, part in enumerate(parts)],
             tags=[(key(tag), each.event, tag) for _, _, tags in parts for tag in tags],
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 # Raise it with any change to the tables or to what is put in them: an older index is then made again.
-VERSION = 15
+VERSION = 16
 # The `valid_until` of a current version.
 FOREVER = 1 << 62
 # SQL for whether the version `v` is that of a node which exists today.
@@ -73,7 +74,8 @@ CREATE VIRTUAL TABLE {0}_text USING fts5 (
 INSERT INTO {0}_text ({0}_text, rank) VALUES ('automerge', 8), ('hashsize', 8000000);
 CREATE VIRTUAL TABLE {0}_words USING fts5vocab ({0}_text, instance);
 CREATE TABLE {0}_docs (
-    event INTEGER PRIMARY KEY, lineage INTEGER, path TEXT, note INTEGER, doc INTEGER, checksum INTEGER
+    event INTEGER PRIMARY KEY, lineage INTEGER, path TEXT, note INTEGER, doc INTEGER, checksum INTEGER,
+    labels TEXT
 );
 CREATE TABLE {0}_tags (tag TEXT, event INTEGER, label TEXT, PRIMARY KEY (tag, event)) WITHOUT ROWID;
 CREATE INDEX {0}_tags_by_event ON {0}_tags (event);
@@ -82,7 +84,7 @@ CREATE INDEX {0}_tags_by_event ON {0}_tags (event);
 _LINKS = """
 CREATE TABLE {0}_links (
     event INTEGER, position INTEGER, name TEXT, other_name TEXT, target TEXT, other TEXT, wiki INTEGER,
-    relation TEXT, text TEXT, PRIMARY KEY (event, position)
+    relation TEXT, text TEXT, label TEXT, PRIMARY KEY (event, position)
 ) WITHOUT ROWID;
 CREATE INDEX {0}_links_by_name ON {0}_links (name);
 CREATE INDEX {0}_links_by_other_name ON {0}_links (other_name) WHERE other_name IS NOT NULL;
@@ -93,6 +95,7 @@ _SCHEMA = f"""
 CREATE TABLE ever_parts (
     piece INTEGER, doc INTEGER, position INTEGER, PRIMARY KEY (piece, doc, position)
 ) WITHOUT ROWID;
+CREATE VIRTUAL TABLE today_terms USING fts5vocab (today_text, row);
 CREATE INDEX today_docs_by_lineage ON today_docs (lineage);
 """
 
@@ -118,6 +121,13 @@ class Database(sqlite3.Connection):
 
     def column(self, sql: str, *parameters: object) -> list[Any]:
         return [row[0] for row in self.execute(sql, parameters)]
+
+    def numbers(self, column: str, source: str, *parameters: object) -> list[int]:
+        """SQLite hands over one string of numbers many times faster than a row for each."""
+        numbers: list[int] = json.loads(
+            self.value(f"SELECT json_group_array({column}) FROM {source}", *parameters)
+        )
+        return numbers
 
     def get(self, key: str) -> Any:
         return self.value("SELECT value FROM meta WHERE key = ?", key)

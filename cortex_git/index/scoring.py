@@ -17,8 +17,8 @@ _B = 0.5
 _CODE = (1 << LENGTH_BITS) - 1
 
 
-def rarity(corpus: Corpus, postings: Postings) -> float:
-    return math.log(1 + (corpus.size - postings.nodes + 0.5) / (postings.nodes + 0.5))
+def rarity(corpus: Corpus, holders: int) -> float:
+    return math.log(1 + (corpus.size - holders + 0.5) / (holders + 0.5))
 
 
 class Matches:
@@ -37,7 +37,7 @@ class Matches:
         ]
         self.postings = {term: corpus.postings(term) for term in dict.fromkeys([*terms, *inside])}
         self._weighted = sorted(
-            ((rarity(corpus, each), each) for each in self.postings.values() if each),
+            ((rarity(corpus, each.nodes), each) for each in self.postings.values() if each),
             key=lambda pair: -pair[0],
         )
         self._damping = [_K1 * (1 - _B + _B * length / corpus.average_length) for length in LENGTHS]

@@ -26,8 +26,8 @@ from cortex_git.index.documents import (
     tokenise,
 )
 from cortex_git.index.memo import last_change, moment_key, remembered
-from cortex_git.index.schema import CURRENT, FORGET_HAND_BLOBS, Outdated
-from cortex_git.index.view import PRESENT, Moment, View
+from cortex_git.index.schema import CURRENT, FOREVER, FORGET_HAND_BLOBS, Outdated
+from cortex_git.index.view import PRESENT, Moment, View, listed
 from cortex_git.notes.naming import is_node, key, stem
 from cortex_git.notes.parse import Note
 
@@ -42,6 +42,11 @@ class Shelf(NamedTuple):
     def is_whole(self) -> bool:
         """Whether everything on the shelf belongs to the moment."""
         return self.name == "today"
+
+    @property
+    def holds(self) -> str:
+        """SQL for whether a row's `event` belongs to the moment."""
+        return "1" if self.is_whole else f"+event IN ({self.events})"
 
 
 def link_name(target: str) -> str:
@@ -62,15 +67,16 @@ def _stock_past(view: View, moment: Moment | None) -> Shelf:
     shelf = Shelf("past" if moment else "ever", view.events(moment))
     if moment is None or moment.instant is None:
         _add_missing(view, shelf)
-    elif (
-        view.db.value("SELECT 1 FROM stocked WHERE instant = ?", last := last_change(view.db, moment.instant))
-        is None
-    ):
+        return shelf
+    last = last_change(view.db, moment.instant)
+    sql = "SELECT instant, lengths FROM stocked ORDER BY abs(instant - ?) LIMIT 1"
+    nearest, kept = view.db.execute(sql, (last,)).fetchone() or (-FOREVER - 1, "[]")
+    if nearest != last:
         view.db.require_writing()
-        _add_missing(view, shelf)
-        view.db.execute(
-            "INSERT INTO stocked VALUES (?, ?)", (last, json.dumps(list(_count_lengths(view, shelf).items())))
-        )
+        gone, come = (Shelf("past", listed(events)) for events in view.difference(Moment(nearest), moment))
+        _add_missing(view, come)
+        counts = Counter(dict(json.loads(kept))) + _count_lengths(view, come) - _count_lengths(view, gone)
+        view.db.execute("INSERT INTO stocked VALUES (?, ?)", (last, json.dumps(list(counts.items()))))
     return shelf
 
 
@@ -87,14 +93,14 @@ def lengths(view: View, shelf: Shelf, moment: Moment | None) -> dict[int, int]:
     return dict(json.loads(kept))
 
 
-def _count_lengths(view: View, shelf: Shelf) -> dict[int, int]:
+def _count_lengths(view: View, shelf: Shelf) -> Counter[int]:
     docs = f"({shelf.events}) CROSS JOIN {shelf.name}_docs USING (event)"
-    return Counter(json.loads(view.db.value(f"SELECT json_group_array(doc % {len(LENGTHS)}) FROM {docs}")))
+    return Counter(view.db.numbers(f"doc % {len(LENGTHS)}", docs))
 
 
 def stock_ahead(view: View, events: Sequence[int]) -> None:
     """Put these versions on the past shelf before a question needs them."""
-    sql = f"SELECT event FROM json_each('{list(events)}') CROSS JOIN versions ON event = value WHERE live"
+    sql = f"SELECT event FROM ({listed(events)}) CROSS JOIN versions USING (event) WHERE live"
     _add_missing(view, Shelf("past", sql))
 
 
@@ -115,7 +121,7 @@ def _restock_today(view: View) -> None:
     sql = f"SELECT event FROM stale CROSS JOIN versions v USING (node) WHERE {CURRENT}"
     current = set(db.column(sql))
     shelved = db.execute("SELECT d.* FROM stale s CROSS JOIN today_docs d ON d.lineage = s.node").fetchall()
-    old = sorted(Doc._make(row) for row in shelved if row[0] not in current)
+    old = sorted(Doc._make(row[:-1]) for row in shelved if row[0] not in current)
     _remove(view, old)
     counts = Counter(lengths(view, Shelf("today", ""), PRESENT))
     counts.subtract(length_code(each.doc) for each in old)
@@ -147,11 +153,11 @@ def _add(view: View, shelf: str, events: Collection[int]) -> list[int]:
     wanted = of_events(view, events)
     added: list[int] = []
     inserter = Inserter(view.db, shelf)
-    for each, (tokens, length, checksum, tags, links) in read(view, wanted, _Whole()):
+    for each, (tokens, length, checksum, labels, tags, links) in read(view, wanted, _Whole()):
         added.append(doc := doc_number(each.event, length))
         inserter.add(
             {doc: tokens},
-            docs=[(*each[:4], doc, checksum)],
+            docs=[(*each[:4], doc, checksum, labels)],
             tags=[(name, each.event, label) for name, label in tags],
             links=[(each.event, *link) for link in links],
         )
@@ -165,14 +171,15 @@ class _Tokens(Reader[str]):
         return tokenise(path, data, note)[0]
 
 
-_Read = tuple[str, int, int, list[tuple[str, str]], list[tuple[object, ...]]]
+_Read = tuple[str, int, int, str, list[tuple[str, str]], list[tuple[object, ...]]]
 
 
 class _Whole(Reader[_Read]):
-    """A version's tokens with their number and checksum, its tags and its links."""
+    """A version's tokens with their number and checksum, its labels, its tags and its links."""
 
     def read(self, lineage: int, path: str, data: bytes, note: Note) -> _Read:
         from cortex_git.notes import markup
+        from cortex_git.notes.targets import label_sought, labels
 
         tokens, length = tokenise(path, data, note)
         found = markup.scan(data, note)
@@ -180,6 +187,14 @@ class _Whole(Reader[_Read]):
         for position, link in enumerate(found.references):
             other = link.other[0] if link.other else None
             names = link_name(link.target), other and link_name(other)
-            links.append((position, *names, link.target, other, link.wiki, link.relation, link.text))
+            label = label_sought(path, link.target)
+            links.append((position, *names, link.target, other, link.wiki, link.relation, link.text, label))
         tags = [(key(tag), tag) for tag in (*note.tags, *found.tags)]
-        return tokens, length, zlib.crc32(tokens.encode()), tags, links
+        return (
+            tokens,
+            length,
+            zlib.crc32(tokens.encode()),
+            "\n".join(labels(path, note.title, note.id)),
+            tags,
+            links,
+        )

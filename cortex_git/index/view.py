@@ -21,6 +21,9 @@ from cortex_git.storage.git import Git
 
 Record = TypeVar("Record", bound=NodeVersion)
 
+# Moments with more versions than this between them are quicker to compare whole.
+_NEAR = 20_000
+
 
 class Row(NamedTuple):
     """A version as the index holds it. `node` and `event` mean nothing outside this index."""
@@ -101,6 +104,13 @@ class Moment(NamedTuple):
     def is_present(self) -> bool:
         return self.instant is None and self.commit is None
 
+    @property
+    def holds(self) -> str:
+        """SQL for whether a node's version `v` belongs to this moment, which must be no commit."""
+        if self.instant is None:
+            return CURRENT
+        return f"+v.valid_from <= {int(self.instant)} AND v.valid_until > {int(self.instant)} AND v.live"
+
     def __str__(self) -> str:
         if self.instant is not None:
             return when.local(self.instant, seconds=self.instant % 60_000_000 not in (0, 59_999_999))
@@ -108,6 +118,11 @@ class Moment(NamedTuple):
 
 
 PRESENT = Moment()
+
+
+def listed(events: Iterable[int]) -> str:
+    """SQL for each `event` of these."""
+    return f"SELECT value AS event FROM json_each('{sorted(events)}')"
 
 
 class View:
@@ -160,7 +175,25 @@ class View:
             return f"SELECT event FROM versions WHERE valid_from <= {at} AND valid_until > {at} AND live"
         if moment.reached is None:
             return f"SELECT event FROM versions v WHERE {CURRENT}"
-        return f"SELECT value AS event FROM json_each('{json.dumps(self._tree(moment.reached))}')"
+        return listed(self._tree(moment.reached))
+
+    def difference(self, before: Moment, after: Moment) -> tuple[set[int], set[int]]:
+        """The events that only the first moment has, and those that only the second has."""
+        if not (before.commit or after.commit):
+            ends = [FOREVER - 1 if each.instant is None else each.instant for each in (before, after)]
+            between = "v.valid_from > ?1 AND v.valid_from <= ?2"
+            if not self.db.value(
+                f"SELECT 1 FROM versions v WHERE {between} LIMIT 1 OFFSET {_NEAR}", *sorted(ends)
+            ):
+                ended = f"""
+                    SELECT p.event FROM versions v CROSS JOIN versions p ON p.node = v.node AND p.number = v.number - 1
+                    WHERE {between} AND p.valid_from <= ?1 AND p.live
+                """
+                begun = f"SELECT event FROM versions v WHERE {between} AND valid_until > ?2 AND live"
+                earlier, later = (set(self.db.column(sql, *sorted(ends))) for sql in (ended, begun))
+                return (earlier, later) if ends[0] <= ends[1] else (later, earlier)
+        first, second = (set(self.db.numbers("event", f"({self.events(each)})")) for each in (before, after))
+        return first - second, second - first
 
     def _tree(self, reached: Ancestry, lineages: str = "") -> list[int]:
         """The living events of a commit: each lineage's latest among its ancestors."""
@@ -219,10 +252,7 @@ class View:
                 SELECT id FROM family
             """
             return self.rows(self._tree(moment.reached, f"e.lineage IN ({members})"), moment)
-        if moment.instant is None:
-            return self.where(f"v.node IN ({nodes}) AND {CURRENT}")
-        span = "+v.valid_from <= ?1 AND v.valid_until > ?1"
-        return self.where(f"v.node IN ({nodes}) AND {span} AND v.live", moment.instant)
+        return self.where(f"v.node IN ({nodes}) AND {moment.holds}")
 
     def pending(self) -> list[Row]:
         return self.where(f"v.event IN (SELECT id FROM events WHERE seq = {PENDING}) ORDER BY e.path")

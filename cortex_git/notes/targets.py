@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Hashable, Iterable
 from itertools import accumulate, takewhile
 
-from cortex_git.notes.naming import is_node, key
+from cortex_git.notes.naming import is_node, key, stem
 
 NODE_ENDINGS = ("", ".md", ".markdown")
 
@@ -28,6 +28,20 @@ def places(folder: str, target: str) -> list[str]:
         return [posixpath.normpath(top + target.lstrip("/")) for top in tops]
     beside = posixpath.normpath(f"{folder}/{target}")
     return [beside, posixpath.normpath(target)] if "/" in target and not is_anchored(target) else [beside]
+
+
+def labels(path: str, title: str | None, own_id: str | None) -> list[str]:
+    """While a node has one of these, a link that seeks it cannot be broken. None holds a line break."""
+    # A markdown link with a dot in it is a path, and never a title.
+    names = [name for name in (title, own_id) if name and "." not in name]
+    names += [] if is_node(stem(path)) else [stem(path)]
+    return [name for name in (f"./{path}", *map(key, names)) if "\n" not in name]
+
+
+def label_sought(source: str, target: str) -> str:
+    """The one of `labels` that a link in the file `source` is likeliest to find."""
+    label = f"./{places(folder_of(source), target)[0]}" if is_node(target.rpartition("/")[2]) else key(target)
+    return label.replace("\n", "//.")
 
 
 def relative(folder: str, path: str, *, dotted: bool) -> str:

@@ -29,13 +29,13 @@ def times(view: View, name: str, start: when.When, end: when.When | None) -> Nod
 
 def base(view: View, start: when.When, end: when.When | None) -> list[NodeDiff]:
     before, after = _span(view, start, end)
-    then, now = (set(view.db.column(view.events(moment))) for moment in (before, after))
+    gone, come = view.difference(before, after)
     left: dict[int, list[Row]] = {}
-    for row in view.rows(list(then - now), before):
+    for row in view.rows(list(gone), before):
         left.setdefault(row.node, []).append(row)
     pairs: list[tuple[Row | None, Row | None, Row]] = [
         (left[row.node].pop() if left.get(row.node) else None, row, row)
-        for row in view.rows(list(now - then), after)
+        for row in view.rows(list(come), after)
     ]
     pairs += [(row, None, row) for rows in left.values() for row in rows]
     view.check_guesses((old for old, _, _ in pairs if old), before)

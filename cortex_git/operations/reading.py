@@ -121,15 +121,16 @@ def status(store: Store) -> Status:
     from cortex_git.index import links
 
     def question(view: View) -> Status:
+        broken = links.broken(view, PRESENT)
         flawed = view.db.execute(
-            f"SELECT e.path, n.problem, n.conflict FROM ({view.events(PRESENT)}) CROSS JOIN events e ON e.id = event "
-            "CROSS JOIN notes n ON n.id = e.note WHERE n.problem IS NOT NULL OR n.conflict"
+            "SELECT path, problem, conflict FROM today_docs CROSS JOIN notes ON id = note "
+            "WHERE note IN (SELECT id FROM notes WHERE problem IS NOT NULL OR conflict)"
         ).fetchall()
         problems = {path: problem for path, problem, _ in flawed if problem}
         problems.update(view.db.execute("SELECT path, problem FROM hand_edits WHERE problem IS NOT NULL"))
         if not all(map(is_node, store.scan.dirty)):
             problems.update(_left_out(view, store))
-        for path in filter(is_node, store.tree.misnamed()):
+        for path in filter(is_node, store.tree.misnamed(store.scan)):
             problems[raw(path).decode(errors="backslashreplace")] = "its name is not UTF-8; rename it"
         return Status(
             root=str(store.location.root),
@@ -137,7 +138,7 @@ def status(store: Store) -> Status:
             pending=view.versions(view.pending()),
             conflicts=sorted(path for path, _, conflict in flawed if conflict),
             problems=sorted(map(Problem._make, problems.items())),
-            broken_links=len(links.broken(view, PRESENT)),
+            broken_links=len(broken),
         )
 
     return store.read(question)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -36,6 +36,7 @@ class Scan(NamedTuple):
     """The work tree at one moment.
 
     `staging` stamps git's own index as it was then. `settled` is false if a write was under way.
+    `misnamed` has the untracked files whose names are not UTF-8.
     """
 
     head: str | None
@@ -43,6 +44,7 @@ class Scan(NamedTuple):
     dirty: Mapping[str, Dirty]
     staging: str
     settled: bool
+    misnamed: Sequence[str] = ()
 
 
 def stamp(file: str | Path) -> str:
@@ -124,15 +126,13 @@ class WorkTree:
 
         return wait
 
-    def misnamed(self) -> list[str]:
+    def misnamed(self, scan: Scan) -> list[str]:
         """The files that scans and history pass over, since their names are not UTF-8."""
         within = self._location.prefix + self._location.scope
-        listing = self._git.run(
-            "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", within or "."
-        )
+        listing = self._git.run("ls-files", "-z", "--", within or ".")
         paths = [] if listing.isascii() else text(listing).split("\0")
         present = (path for path in paths if not is_unicode(path) and stamp(self._location.work / path))
-        return [path.removeprefix(self._location.prefix) for path in present]
+        return [path.removeprefix(self._location.prefix) for path in present] + list(scan.misnamed)
 
     def still_holds(self, scan: Scan) -> bool:
         """Whether no write of ours or of git's has come between the scan and now."""
@@ -200,4 +200,5 @@ def _parse(report: bytes, prefix: str, staging: str, settled: bool) -> Scan:
         {path: state for path, state in dirty.items() if is_unicode(path)},
         staging,
         settled,
+        [path for path, state in dirty.items() if state == (None, False) and not is_unicode(path)],
     )

@@ -2,11 +2,16 @@
 
 import random
 import shutil
+from collections import Counter
 from itertools import pairwise
 
 import pytest
 
 from cortex_git import Cortex, to_json
+from cortex_git.index import shelves
+from cortex_git.index.documents import length_code
+from cortex_git.index.filters import Filters, select
+from cortex_git.index.view import PRESENT, Moment
 from cortex_git.storage.blobs import blob_id
 from tests.support import git, git_bytes
 
@@ -113,3 +118,24 @@ def test_every_index_of_one_history_agrees(repo, tmp_path, seed):
     for folder in (repo, tmp_path / "clone"):
         with Cortex.open(folder) as kb:
             assert answers(kb) == incremental
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_each_short_cut_agrees_with_the_long_way(repo, seed):
+    history = History(repo, seed)
+    git(repo, "checkout", "-qf", "-B", "main", [history.step() for _ in range(40)][-1])
+
+    def check(view):
+        instants = view.db.column("SELECT DISTINCT valid_from FROM versions ORDER BY 1")
+        moments = [PRESENT, *map(Moment, history.random.sample(instants, len(instants)))]
+        for one, other in pairwise(moments):
+            first, second = (set(view.db.column(view.events(each))) for each in (one, other))
+            assert view.difference(one, other) == (first - second, second - first)
+            assert select(view, one, Filters(), limit=3) == select(view, one, Filters())[:3]
+            shelf = shelves.stocked(view, one)
+            docs = view.db.column(f"SELECT doc FROM {shelf.name}_docs WHERE {shelf.holds}")
+            assert len(docs) == len(first)
+            assert shelves.lengths(view, shelf, one) == Counter(map(length_code, docs))
+
+    with Cortex.open(repo) as kb:
+        kb._store.read(check)

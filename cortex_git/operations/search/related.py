@@ -64,8 +64,8 @@ def _distinctive(corpus: Corpus, text: str) -> list[Term]:
     counts = Counter(stems(telling_words(text)))
     weights = {}
     for stem in sorted(counts, key=lambda stem: -counts[stem] * len(stem))[:_WEIGHED]:
-        if len(postings := corpus.postings(term := Term("stem", (stem,), False))) > 1:
-            weights[term] = (1 + math.log(counts[stem])) * rarity(corpus, postings)
+        if (holders := corpus.holders(stem)) > 1:
+            weights[Term("stem", (stem,), False)] = (1 + math.log(counts[stem])) * rarity(corpus, holders)
     return sorted(weights, key=weights.__getitem__, reverse=True)[:_TERMS]
 
 
