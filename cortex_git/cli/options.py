@@ -62,7 +62,8 @@ def _complete_node(ctx: click.Context, param: click.Parameter, prefix: str) -> l
 
 def path_here(ctx: click.Context, param: click.Parameter, typed: str | None) -> str | None:
     """The callback of a node or a path that may start in the current folder."""
-    if typed and (found := from_here(ctx, typed)) and found[0] != Path.cwd():
+    # At the top of the base, the library reads any path that does not pass through the folder above.
+    if typed and (found := from_here(ctx, typed)) and (found[0] != Path.cwd() or ".." in Path(typed).parts):
         return str(found[1]) + os.sep * typed.endswith(("/", os.sep))
     return typed
 

@@ -133,6 +133,18 @@ def test_a_path_means_what_it_means_to_the_shell(cortex, kb, monkeypatch):
     assert [node["path"] for node in cortex.json("list", "--folder", ".")] == ["d/a.md", "d/m.md"]
 
 
+def test_a_path_may_leave_the_top_of_the_base_and_come_back(cortex, kb, monkeypatch):
+    kb.create_node("Plan", path="plan.md")
+    monkeypatch.chdir(kb.root)
+    assert cortex.json("show", f"../{kb.root.name}/plan.md")["title"] == "Plan"
+
+
+def test_a_field_of_several_lines_is_compared_by_line(cortex, kb):
+    kb.create_node("Plan", metadata={"steps": "one\ntwo\n"})
+    kb.update_node("Plan", metadata={"steps": "one\nthree\n"})
+    assert cortex("diff", "plan").endswith("steps:\n  @@ -1,2 +1,2 @@\n   one\n  -two\n  +three\n")
+
+
 def test_a_change_never_rebuilds_the_index(cortex, kb):
     kb.create_node("Several words make this title", tags=["and", "some", "tags"], path="a.md")
     kb.query("words")

@@ -6,7 +6,7 @@ from itertools import dropwhile, groupby, pairwise
 from cortex_git.cli.output.terminal import Line, Span, has_colour, split_lines
 from cortex_git.cli.output.versions import value_text
 from cortex_git.model import NodeDiff
-from cortex_git.notes.diff import changed_lines
+from cortex_git.notes.diff import changed_lines, patch
 
 
 def _replacement(block: list[str]) -> Iterator[Line]:
@@ -38,7 +38,11 @@ def diff_body(diff: NodeDiff) -> Iterator[Line]:
     """The changed fields and the patch."""
     for name, change in diff.fields.items():
         old, new = ("(none)" if value is None else value_text(value) for value in change)
-        yield [Span(f"{name}: ", "label"), Span(old, "old"), " → ", Span(new, "new")]
+        if all(isinstance(value, str) and "\n" in value for value in change):
+            yield [Span(f"{name}:", "label")]
+            yield from (["  ", *line] for line in _patch(patch(old, new, name, name)))
+        else:
+            yield [Span(f"{name}: ", "label"), Span(old, "old"), " → ", Span(new, "new")]
     yield from _patch(diff.patch)
     if not diff.fields and not diff.patch:
         yield [Span("No field or text differs.", "faint")]
