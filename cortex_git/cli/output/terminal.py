@@ -36,14 +36,17 @@ STYLES: dict[str, dict[str, Any]] = {
 }
 
 # Controls other than the tab, overrides of text direction, and the surrogates that stand for stray bytes.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202d\u202e\ud800-\udfff]")
+# None of them is printable, so most output never pays for compiling this.
+_UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202d\u202e\ud800-\udfff]"
 _PROGRESS_AFTER_SECONDS = 1.0
 MOST_LISTED = 20
 
 
 def escape(text: str) -> str:
     """One line of text, with its controls spelled out."""
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text).replace("\n", "\\n")
+    if text.isprintable():
+        return text
+    return re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text).replace("\n", "\\n")
 
 
 def split_lines(text: str) -> list[str]:
@@ -99,7 +102,9 @@ def write(data: str | bytes) -> None:
 def print_json(result: object) -> None:
     """Print a result of the library as one JSON value."""
     text = json.dumps(to_json(result), ensure_ascii=False, indent=2 if sys.stdout.isatty() else None)
-    write(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text) + "\n")
+    if not text.isprintable():
+        text = re.sub(_UNSAFE, lambda found: f"\\u{ord(found[0]):04x}", text)
+    write(text + "\n")
 
 
 def print_lines(lines: Iterable[Line]) -> None:
