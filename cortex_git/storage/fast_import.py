@@ -19,20 +19,30 @@ _REF = b"refs/cortex/import"
 
 
 class Draft(NamedTuple):
-    """A commit: each path's bytes, or None to remove it.
+    """A commit: each path's blob, or None to remove it.
 
     It follows the last commit of its `lane`, and with `merges` that of another lane too.
     """
 
     message: Message
-    files: Iterable[tuple[str, bytes | None]]
+    files: Iterable[tuple[str, str | None]]
     author: str | None = None
     lane: int = 0
     merges: int | None = None
 
 
-def write(git: Git, repository: Repository, prefix: str, parent: str, drafts: Iterable[Draft]) -> str:
-    """Write the drafts in lanes that each begin at `parent`, and give the last commit of lane 0."""
+def write(
+    git: Git,
+    repository: Repository,
+    prefix: str,
+    parent: str,
+    blobs: Iterable[bytes],
+    drafts: Iterable[Draft],
+) -> str:
+    """Write the blobs, and then the drafts in lanes that each begin at `parent`. Gives the last commit of lane 0.
+
+    Git stores a blob as its difference from the one before, so those that are alike should come together.
+    """
     settings = (
         "-c",
         "fastimport.unpackLimit=0",
@@ -42,15 +52,17 @@ def write(git: Git, repository: Repository, prefix: str, parent: str, drafts: It
         "core.fsync=pack,pack-metadata",
     )
     with git.start(*settings, "fast-import", "--quiet", "--done") as process:
+        pipe = cast(IO[bytes], process.stdin)
         try:
             # A child that died says why through its exit status.
             with suppress(OSError):
-                cast(IO[bytes], process.stdin).writelines(_stream(repository, prefix, parent, drafts))
+                pipe.writelines(b"blob\ndata %d\n%b\n" % (len(data), data) for data in blobs)
+                pipe.writelines(_stream(repository, prefix, parent, drafts))
             return finish(process).decode().strip()
         finally:
             process.kill()
             with suppress(OSError):
-                cast(IO[bytes], process.stdin).close()
+                pipe.close()
 
 
 def _stream(repository: Repository, prefix: str, parent: str, drafts: Iterable[Draft]) -> Iterator[bytes]:
@@ -74,14 +86,11 @@ def _stream(repository: Repository, prefix: str, parent: str, drafts: Iterable[D
         if draft.merges is not None:
             yield b"merge %b\n" % tips[draft.merges]
         current, tips[draft.lane] = draft.lane, b":%d" % mark
-        for path, data in draft.files:
+        for path, blob in draft.files:
             quoted = b'"%b"' % re.sub(
                 rb'["\\\x00-\x1f]', lambda found: b"\\%03o" % found[0][0], raw(prefix + path)
             )
-            if data is None:
-                yield b"D %b\n" % quoted
-            else:
-                yield b"M 100644 inline %b\ndata %d\n%b\n" % (quoted, len(data), data)
+            yield b"M 100644 %b %b\n" % (blob.encode(), quoted) if blob else b"D %b\n" % quoted
         yield b"\n"
     yield b"get-mark %b\nreset %b\n\ndone\n" % (tips[0], _REF)
 

@@ -58,4 +58,4 @@ def timeline():
         path = "" if v.change == "deleted" else v.path
         return v.valid_from, v.id, v.version, path, v.valid_until, v.created_by, v.author, v.message, v.raw
 
-    return lambda base: sorted(map(facts, base.log(limit=0)), key=lambda each: each[:4])
+    return lambda base: sorted(map(facts, base.log(limit=0)), key=repr)

@@ -1,6 +1,7 @@
 """Importing a SQLite database."""
 
 import json
+import random
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
@@ -199,7 +200,7 @@ def test_the_checks_of_every_write_apply(kb, database):
 
 
 def test_an_import_that_reads_back_wrong_changes_nothing(kb, database, monkeypatch):
-    monkeypatch.setattr("cortex_git.operations.transfer.spool.Spool.data", lambda self, row: b"garbled")
+    monkeypatch.setattr("cortex_git.storage.fast_import.raw", lambda path: b"garbled.md")
     with pytest.raises(StorageError, match="did not read back"):
         kb.import_from(database(nodes=[node("a")]))
     assert (kb.log(), list(kb.root.glob("**/*.md"))) == ([], [])
@@ -336,3 +337,27 @@ def test_the_year_one_is_no_time(kb, database):
     kb.import_from(database(nodes=[node("a", created_at="0001-01-01T00:00:00Z")]))
     found = kb.get_node("a")
     assert (found.created_by, found.valid_from > moment(START)) == ("import", True)
+
+
+def test_a_node_that_was_purged_whole_comes_in_again(kb, database):
+    source = database(nodes=[node("a")])
+    kb.import_from(source)
+    kb.purge("a")
+    assert kb.import_from(source).nodes == 1
+
+
+def test_the_versions_of_a_node_are_stored_as_differences(kb, database):
+    texts = {name: random.Random(name).randbytes(5000).hex() for name in "ab"}
+    rows = [
+        {
+            "node_id": name,
+            "version": number,
+            "content": f"{text} {number}",
+            "valid_from": 1_700_000_000 + number,
+        }
+        for number in range(1, 21)
+        for name, text in texts.items()
+    ]
+    assert kb.import_from(database(nodes=[], node_versions=rows)).versions == 40
+    # One version of each takes 5,000 bytes at best, and all of them whole would take 200,000.
+    assert sum(pack.stat().st_size for pack in kb.root.glob(".git/objects/pack/*.pack")) < 50_000

@@ -22,6 +22,7 @@ from cortex_git.operations.transfer.schedule import Schedule, Step
 from cortex_git.operations.transfer.spool import Spool
 from cortex_git.operations.writing import Write, one_line
 from cortex_git.storage import fast_import, files
+from cortex_git.storage.blobs import blob_id
 from cortex_git.storage.fast_import import Draft
 from cortex_git.storage.trailers import Message
 from cortex_git.store import Store, explained
@@ -81,9 +82,10 @@ class _Import:
         if writes:
             write.record()
             assert write.scan.head is not None
-            drafts = self._drafts(schedule, attachments)
+            store, drafts = self._store, self._drafts(schedule, attachments)
+            blobs = map(spool.data, chain(attachments.values(), schedule.rows()))
             tip = fast_import.write(
-                self._store.git, self._store.repository, self._store.location.prefix, write.scan.head, drafts
+                store.git, store.repository, store.location.prefix, write.scan.head, blobs, drafts
             )
             write.ask(lambda view: self._verify(view, schedule, tip))
             write.move_to(tip, f"import {self._source.name}")
@@ -138,7 +140,7 @@ class _Import:
     def _drafts(self, schedule: Schedule, attachments: dict[str, int]) -> Iterator[Draft]:
         spool, name = self._spool, one_line(self._source.name)
         if attachments:
-            contents = ((path, spool.data(row)) for path, row in attachments.items())
+            contents = ((path, blob_id(spool.data(row))) for path, row in attachments.items())
             yield Draft(Message(f"Import attachments from {name}", "import", self._run, when.now()), contents)
         done = lanes = 0
         for lanes, steps in schedule.commits():
@@ -149,7 +151,7 @@ class _Import:
             steps = schedule.survivors(lane)
             nodes = {step.path: step.lineage for step in steps}
             message = Message(f"Merge a branch of {name}", "import", self._run, when.now(), nodes=nodes)
-            yield Draft(message, ((step.path, spool.data(step.row)) for step in steps), merges=lane)
+            yield Draft(message, ((step.path, step.blob) for step in steps), merges=lane)
 
     def _draft(self, steps: Sequence[Step], name: str) -> Draft:
         state = self._spool.state(steps[0].row)
@@ -168,7 +170,7 @@ class _Import:
         )
 
         gone = ((step.old, None) for step in steps if step.old and (step.old != step.path or not step.blob))
-        written = ((step.path, self._spool.data(step.row)) for step in steps if step.blob)
+        written = ((step.path, step.blob) for step in steps if step.blob)
         return Draft(message, chain(gone, written), state.author)
 
     def _verify(self, view: View, schedule: Schedule, tip: str) -> None:

@@ -218,6 +218,11 @@ class Schedule:
         sql = "SELECT path FROM steps UNION SELECT old FROM steps WHERE old IS NOT NULL"
         return (path for (path,) in self._spool.db.execute(sql))
 
+    def rows(self) -> Iterator[int]:
+        """The spool's rows whose bytes are written, node by node. The newest is read most, so it comes first."""
+        sql = "SELECT row FROM steps WHERE blob IS NOT NULL ORDER BY lineage DESC, time DESC"
+        return (row for (row,) in self._spool.db.execute(sql))
+
     def commits(self) -> Iterator[tuple[int, list[Step]]]:
         """Each commit's lane and steps, lane by lane."""
         rows = self._spool.db.execute(
