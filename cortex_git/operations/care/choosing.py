@@ -9,6 +9,7 @@ from typing import NamedTuple
 from cortex_git import when
 from cortex_git.errors import InvalidInput, VersionNotFound
 from cortex_git.index import numbering, timeline
+from cortex_git.index.ledger import Ledger
 from cortex_git.index.schema import FOREVER, PENDING
 from cortex_git.index.view import Moment, Row, View
 from cortex_git.model import NodeDiff
@@ -144,10 +145,12 @@ def stretches(view: View, chosen: Target) -> Iterator[list[Stretch]]:
 
 
 def _brought(view: View, parent: str, merge: str) -> Iterator[list[Stretch]]:
-    moments = [view.moment(f"{commit}^0") for commit in (parent, merge)]
-    then, now = (set(view.db.column(view.events(moment))) for moment in moments)
-    before = {row.node: row for row in view.rows(list(then - now), moments[0])}
-    for row in view.rows(list(now - then), moments[1]):
+    then, now = (view.moment(f"{commit}^0") for commit in (parent, merge))
+    assert then.reached is not None and now.reached is not None
+    touched = Ledger(view.db, view.source.read_blobs).touched(now.reached - then.reached)
+    old, new = set(view.at(touched, then)), set(view.at(touched, now))
+    before = {row.node: row for row in sorted(old - new)}
+    for row in sorted(new - old):
         yield [Stretch(before.pop(row.node, None), row)]
     for row in before.values():
         yield [Stretch(row, row._replace(live=False))]

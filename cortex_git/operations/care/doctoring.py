@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -41,17 +42,19 @@ class Checkup(NamedTuple):
 
 
 def doctor(store: Store, *, rebuild: bool) -> Checkup:
-    with explained():
+    with explained(), ThreadPoolExecutor(1) as aside:
         if rebuild:
             store.discard_index()
-        findings = list(_objects(store))
+        # Git checks its objects on another core meanwhile.
+        damage = aside.submit(list, _objects(store))
+        findings: list[Finding] = []
         try:
             findings += _index(store)
             findings += _notes(store)
             findings += _purges(store)
         except CortexError as error:
             findings.append(Finding("error", "repository", None, error.message, error.hint or ""))
-        findings += _writing(store)
+        findings = [*damage.result(), *findings, *_writing(store)]
     findings.sort(key=lambda finding: finding.severity)
     return Checkup(all(finding.severity != "error" for finding in findings), rebuild, findings)
 

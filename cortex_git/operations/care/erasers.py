@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import takewhile
 from operator import eq
@@ -80,7 +81,7 @@ class TextEraser(Eraser):
         forms = {secret, plain, plain.replace("\n", "\r\n"), plain.replace("'", "''")}
         forms.add(json.dumps(plain, ensure_ascii=False)[1:-1])
         forms.update(_in_names(secret, paths))
-        self._spellings = Spellings(plain)
+        self._spellings = Spellings(secret)
         self._subject = raw(one_line(secret))
         self._is_respelled = self._subject != raw(secret.strip()) and len(self._subject) >= _SHORTEST
         encoded = {*map(raw, forms), secret.encode("utf-16-le", "surrogatepass")}
@@ -180,9 +181,11 @@ class NodeEraser(Eraser):
             """,
             (last.node, ID, json.dumps(list(map(key, ids)))),
         ).fetchall()
-        self._events: dict[int, list[tuple[int, File | None]]] = {}
+        # Each lineage's events, the latest first, after the lowest `seq` up to each.
+        self._events: dict[int, list[tuple[int, int, File | None]]] = {}
         for lineage, seq, live, path, blob, _ in rows:
-            self._events.setdefault(lineage, []).append((seq, (path, blob) if live else None))
+            events = self._events.setdefault(lineage, [])
+            events.append((min(seq, events[-1][0]) if events else seq, seq, (path, blob) if live else None))
         self._files = {(row[3], row[4]) for row in rows}
         self.blobs = {blob for _, blob in self._files}
         self.paths = {path for path, _ in self._files}
@@ -194,13 +197,19 @@ class NodeEraser(Eraser):
     def file(self, commit: str | None, path: str, blob: str | None) -> File:
         if commit is None:
             return path, None if path in self._own_now else blob
-        if (path, blob) in self._files:
-            # Another node may have had the same path and bytes, as every new note in Obsidian does.
-            reached = timeline.ancestry(self._db, commit) or Ancestry()
-            for events in self._events.values():
-                if next((file for seq, file in events if seq in reached), None) == (path, blob):
-                    return path, None
+        # Another node may have had the same path and bytes, as every new note in Obsidian does.
+        if (path, blob) in self._files and (path, blob) in self._files_in(commit):
+            return path, None
         return path, blob
+
+    def _files_in(self, commit: str) -> Iterator[File | None]:
+        reached = timeline.ancestry(self._db, commit) or Ancestry()
+        own = max((last for _, last in reached.ranges()), default=0)
+        for events in self._events.values():
+            # Stepping past all the later events, for each commit, would make a long history quadratic.
+            start = bisect_left(events, -own, key=lambda event: -event[0])
+            earlier = (events[place] for place in range(start, len(events)))
+            yield next((file for _, seq, file in earlier if seq in reached), None)
 
     def words(self, data: bytes) -> bytes:
         return self._names.sub(WORD.encode(), data)
