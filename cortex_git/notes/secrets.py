@@ -19,10 +19,10 @@ _QUOTES = ('"', "'", "")
 
 
 class Spellings:
-    """The ways in which a value can hold one text without holding its bytes."""
+    """The ways in which a value can hold one text, with either line end, without holding its bytes."""
 
     def __init__(self, text: str) -> None:
-        self._text = text
+        self._text = text.replace("\r\n", "\n")
         # Short of an escape, no spelling changes these bytes.
         self._sign = _raw(max(re.split(f"[{_BLANKS}']", text), key=len))
         self._pattern = cache(partial(_pattern, text.strip(_BLANKS)))
@@ -43,7 +43,8 @@ class Spellings:
             (item.start, item.end, item.style)
             for field in header.fields
             for item in _scalars(field)
-            if item.text.count(self._text) > source.count(self._text, item.start, item.end)
+            if item.text.replace("\r\n", "\n").count(self._text)
+            > source.count(self._text, item.start, item.end)
         ]
         if header.problem:
             # What follows an error has no values to go by, so any spelling counts.

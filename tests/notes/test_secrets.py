@@ -48,6 +48,7 @@ def test_whatever_an_emitter_writes(style):
         ("sk-live", 'k: "sk-\\\n    live"', f'k: "{WORD}"'),
         ("one two", "a: &x one\n  two # why\nb: *x", f"a: &x {WORD} # why\nb: *x"),
         ("one\ntwo", "k: |\n  zero\n  one\n  two\nz: 1", f"k: |\n  zero\n  {WORD}\nz: 1"),
+        ("one\ntwo", r'k: "one\r\ntwo"', f'k: "{WORD}"'),
         ("one\u2028two", r'"one\Ltwo": 1', f'"{WORD}": 1'),
         ("sk-😀", r'k: "sk-\ud83d\ude00"', f'k: "{WORD}"'),
         ("one\u2028two", 'a: b: c\nk: "one\\Ltwo"', f'a: b: c\nk: "{WORD}"'),
