@@ -16,7 +16,7 @@ from cortex_git.api.transfer import Transfers
 from cortex_git.api.watching import Watching
 from cortex_git.api.writes import Writes
 from cortex_git.errors import BaseNotFound
-from cortex_git.index.timeline import Progress
+from cortex_git.index.source import Progress
 from cortex_git.model import InitReport
 from cortex_git.storage import location
 from cortex_git.store import Notify, Store, explained

@@ -17,8 +17,7 @@ from cortex_git import limits
 from cortex_git.errors import InvalidInput, StorageError
 from cortex_git.index import schema, timeline
 from cortex_git.index.schema import Database, NeedsWriting
-from cortex_git.index.source import Source
-from cortex_git.index.timeline import Progress
+from cortex_git.index.source import Progress, Source
 from cortex_git.index.view import View
 from cortex_git.notes.naming import is_node
 from cortex_git.storage.blobs import Blobs
@@ -130,7 +129,7 @@ class Store:
         return self._mended(attempt)
 
     def _ask(self, db: Database, question: Callable[[View], Result]) -> Result:
-        view = View(db, self._source(db), self.blobs)
+        view = View(self._source(db))
         try:
             return question(view)
         except NeedsWriting:
@@ -181,7 +180,7 @@ class Store:
             if db.get("shallow") not in (None, shallow):
                 raise schema.Outdated
             known = made if made and made[0].parents[:1] == tuple(filter(None, [db.get("head")])) else ()
-            timeline.follow(db, self._source(db), scan.head, stamps, partial(self._read_edit, scan), known)
+            timeline.follow(self._source(db), scan.head, stamps, partial(self._read_edit, scan), known)
             unsettled = db.value("SELECT 1 FROM hand_edits WHERE stamp IS NULL")
             db.set(shallow=shallow, token=None if unsettled else token)
 

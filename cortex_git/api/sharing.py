@@ -6,7 +6,7 @@ import os
 from typing import NamedTuple, Self
 
 from cortex_git.api.base import OpenBase
-from cortex_git.index.timeline import Progress
+from cortex_git.index.source import Progress
 from cortex_git.model import NodeVersion
 from cortex_git.storage.trailers import Message
 from cortex_git.store import Notify, Store

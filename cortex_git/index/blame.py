@@ -106,7 +106,7 @@ def _sides(view: View, events: dict[int, _Event], merge: _Event, commits: Sequen
     met = {each.lineage for each in events.values() if each.seq == merge.seq and each.joined == merge.lineage}
     found = []
     for commit in commits:
-        reached = timeline.learn(view.db, view.source, commit)
+        reached = timeline.learn(view.source, commit)
         for lineage in (merge.lineage, *sorted(met)):
             tips = (each for each in events.values() if each.lineage == lineage and each.seq in reached)
             found.append(next(tips, None))

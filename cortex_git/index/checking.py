@@ -9,7 +9,6 @@ from pathlib import Path
 
 from cortex_git.index import schema, shelves, timeline
 from cortex_git.index.view import PRESENT, View
-from cortex_git.storage.blobs import Blobs
 from cortex_git.storage.hand_edits import HandEdit
 
 _BATCH = 5000
@@ -22,14 +21,14 @@ _PARTS = {
 _NAMES = "SELECT name, kind, derived_id FROM names CROSS JOIN lineages l ON l.id = lineage"
 
 
-def faults(view: View, blobs: Blobs) -> list[str]:
+def faults(view: View) -> list[str]:
     """The parts of the index that are damaged, or are not what git gives."""
     shelves.stocked(view, PRESENT)
     if view.db.value("PRAGMA integrity_check(1)") != "ok":
         return ["pages"]
     with tempfile.TemporaryDirectory() as folder, closing(schema.connect(Path(folder, "index"))) as db:
         schema.create(db)
-        fresh = View(db, view.source._replace(db=db), blobs)
+        fresh = View(view.source._replace(db=db))
         with db.transaction(write=True):
             _fill(fresh, view)
             pairs = zip(_digests(view), _digests(fresh), strict=True)
@@ -45,7 +44,7 @@ def _fill(fresh: View, view: View) -> None:
             fresh.db.execute(f"INSERT INTO {table} VALUES ({','.join('?' * len(row))})", row)
     rows = view.db.execute("SELECT path, blob, problem FROM hand_edits")
     edits = {path: HandEdit(blob, problem=problem) for path, blob, problem in rows}
-    timeline.follow(fresh.db, fresh.source, view.db.get("head"), dict.fromkeys(edits, ""), edits.get)
+    timeline.follow(fresh.source, view.db.get("head"), dict.fromkeys(edits, ""), edits.get)
     shelves.stocked(fresh, PRESENT)
 
 

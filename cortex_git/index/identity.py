@@ -8,6 +8,7 @@ from functools import reduce
 
 from cortex_git.index.ancestry import Ancestry
 from cortex_git.index.ledger import ID, PATH, Content, Event, Ledger
+from cortex_git.notes.naming import ID_LETTERS
 from cortex_git.notes.similarity import similar_pairs
 from cortex_git.storage.history import Commit
 
@@ -269,7 +270,7 @@ class Placement:
         seed = f"{path}\0{self._commit.claimed_time(path)}".encode()
         while True:
             seed = hashlib.sha256(seed).digest()
-            derived = "abcdefghjkmnpqrstvwxyz"[seed[0] % 22] + seed.hex()[2:11]
+            derived = ID_LETTERS[seed[0] % len(ID_LETTERS)] + seed.hex()[2:11]
             # Git's clock is coarse enough for two nodes to begin at one path in one second.
             if not any(
                 self._ledger.birth(tip.lineage)[2] == path

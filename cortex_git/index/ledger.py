@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import tee
 from typing import NamedTuple
 
 from cortex_git import limits
 from cortex_git.index.ancestry import Ancestry
-from cortex_git.index.schema import PENDING, Database
+from cortex_git.index.schema import PENDING
 from cortex_git.index.source import Source
 from cortex_git.notes.naming import key, stem
 from cortex_git.notes.parse import Fields, parse
@@ -81,16 +81,17 @@ class _Describer:
 class Ledger:
     """It remembers what it reads and writes, so one serves for a single transaction."""
 
-    def __init__(self, db: Database, read_blobs: Callable[[Sequence[str]], Iterator[bytes | None]]) -> None:
-        self._db = db
-        self.read_blobs = read_blobs
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._db = db = source.db
+        self.read_blobs = source.read_blobs
         self._contents: dict[str, Content] = {}
         self._newest: dict[int, Event] = {}
         self._named: dict[tuple[int, str], list[int]] = {}
         self._last_id: int = db.value("SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0
         self._began_empty = not self._last_id
 
-    def loaded(self, source: Source, batches: Iterable[list[Commit]]) -> Iterator[list[Commit]]:
+    def loaded(self, batches: Iterable[list[Commit]]) -> Iterator[list[Commit]]:
         """Each batch of commits, once its blobs are ready for `content`. Those of the next are read meanwhile."""
         from cortex_git.index.workers import Task
 
@@ -100,7 +101,7 @@ class Ledger:
             return batch, blobs, self._db.column(sql, blobs)
 
         behind, ahead = tee(map(sought, batches))
-        facts = source.spread(_Describer(), (Task(blob) for _, _, new in ahead for blob in new))
+        facts = self._source.spread(_Describer(), (Task(blob) for _, _, new in ahead for blob in new))
         for batch, blobs, new in behind:
             # A blob may have been new to the batch before as well.
             self._db.executemany(

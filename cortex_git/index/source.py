@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from cortex_git.index.workers import Task
 
 Result = TypeVar("Result")
+Progress = Callable[[str, int, int], None]
 
 
 class Source(NamedTuple):
@@ -23,7 +24,7 @@ class Source(NamedTuple):
     db: Database
     location: Location
     blobs: Blobs
-    progress: Callable[[str, int, int], None]
+    progress: Progress
 
     @property
     def git(self) -> Git:

@@ -21,7 +21,6 @@ from cortex_git.storage.trailers import Message
 if TYPE_CHECKING:
     from cortex_git.storage.hand_edits import HandEdit
 
-Progress = Callable[[str, int, int], None]
 _BATCH = 2000
 _TIPS = 20
 
@@ -34,8 +33,9 @@ def ancestry(db: Database, commit: str | None) -> Ancestry | None:
     return Ancestry.load(found) if found else None
 
 
-def learn(db: Database, source: Source, tip: str | None, made: Sequence[Commit] = ()) -> Ancestry:
+def learn(source: Source, tip: str | None, made: Sequence[Commit] = ()) -> Ancestry:
     """Read the commits up to `tip` that are new to the index. Git is not asked for those that we just `made`."""
+    db = source.db
     if (known := ancestry(db, tip)) is not None:
         return known
     assert tip is not None
@@ -47,13 +47,13 @@ def learn(db: Database, source: Source, tip: str | None, made: Sequence[Commit] 
     total = len(made)
     if not made:
         graph = [
-            ids for ids in history.graph(source.git, tip, tips) if not tips or ancestry(db, ids[0]) is None
+            ids for ids in history.graph(source.git, [tip], tips) if not tips or ancestry(db, ids[0]) is None
         ]
         commits, total = history.read(source.git, source.location.prefix, graph), len(graph)
-    ledger = Ledger(db, source.read_blobs)
+    ledger = Ledger(source)
     seq = last = db.value("SELECT max(seq) FROM commits WHERE seq < ?", PENDING) or 0
     previous: tuple[str | None, Ancestry] = None, Ancestry()
-    for batch in ledger.loaded(source, _batches(commits, source.location.scope)):
+    for batch in ledger.loaded(_batches(commits, source.location.scope)):
         for commit in batch:
             parents = [previous[1] if each == previous[0] else ancestry(db, each) for each in commit.parents]
             seq += 1
@@ -63,12 +63,11 @@ def learn(db: Database, source: Source, tip: str | None, made: Sequence[Commit] 
     sql = "SELECT seq FROM commits WHERE oid = ?"
     db.set(tips=json.dumps([tip, *(old for old in tips if db.value(sql, old) not in reached)][:_TIPS]))
     if pending:
-        _place_pending(db, source, db.get("head"))
+        _place_pending(source, db.get("head"))
     return reached
 
 
 def follow(
-    db: Database,
     source: Source,
     head: str | None,
     stamps: Mapping[str, str],
@@ -76,14 +75,15 @@ def follow(
     made: Sequence[Commit] = (),
 ) -> None:
     """Show `head`, and after it the edits to the files that have these stamps."""
+    db = source.db
     moved = head != db.get("head")
     if moved:
         _drop_pending(db)
-        numbering.move(db, learn(db, source, head, made))
+        numbering.move(db, learn(source, head, made))
         db.set(head=head)
     if _collect(db, stamps, read_edit, moved) or moved:
         _drop_pending(db)
-        _place_pending(db, source, head)
+        _place_pending(source, head)
         db.execute(FORGET_HAND_BLOBS)
 
 
@@ -151,7 +151,8 @@ def _collect(
     return changed
 
 
-def _place_pending(db: Database, source: Source, head: str | None) -> None:
+def _place_pending(source: Source, head: str | None) -> None:
+    db = source.db
     edits = db.execute("SELECT path, blob, time, noticed FROM hand_edits WHERE problem IS NULL").fetchall()
     if not edits:
         return
@@ -160,8 +161,8 @@ def _place_pending(db: Database, source: Source, head: str | None) -> None:
     noticed = max((edit[3] for edit in edits if edit[1] is None), default=max(edit[3] for edit in edits))
     message = Message("", "editor", time=noticed, times={path: time for path, _, time, _ in edits})
     latest = max(edit[3] for edit in edits)
-    ledger = Ledger(db, source.read_blobs)
-    for (commit,) in ledger.loaded(source, [[Commit("", (), None, latest, latest, message, files)]]):
+    ledger = Ledger(source)
+    for (commit,) in ledger.loaded([[Commit("", (), None, latest, latest, message, files)]]):
         numbering.move(db, _place(db, ledger, commit, PENDING, [ancestry(db, head) or Ancestry()]))
 
 

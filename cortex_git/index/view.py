@@ -11,7 +11,7 @@ from cortex_git import when
 from cortex_git.errors import InvalidTime
 from cortex_git.index import numbering, timeline
 from cortex_git.index.ancestry import Ancestry
-from cortex_git.index.schema import CURRENT, FOREVER, PENDING, Database
+from cortex_git.index.schema import CURRENT, FOREVER, PENDING
 from cortex_git.index.source import Source
 from cortex_git.model import Body, NodeVersion
 from cortex_git.notes.naming import stem
@@ -126,8 +126,8 @@ def listed(events: Iterable[int]) -> str:
 
 
 class View:
-    def __init__(self, db: Database, source: Source, blobs: object) -> None:
-        self.db = db
+    def __init__(self, source: Source) -> None:
+        self.db = source.db
         self.source = source
         self.notices: list[str] = []
 
@@ -135,7 +135,7 @@ class View:
         """The moment that `at` names; with `before`, the last instant before its period began."""
         moment = Moment.typed(self.source.git, at)
         if moment.commit:
-            return moment._replace(reached=timeline.learn(self.db, self.source, moment.commit))
+            return moment._replace(reached=timeline.learn(self.source, moment.commit))
         # One exact instant, such as a version's `valid_from`, has no before: it means the state at that instant.
         if before and at is not None and (period := when.parse(at)) and period.start < period.end:
             moment = Moment(period.start - 1)

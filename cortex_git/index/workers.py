@@ -50,8 +50,7 @@ def spread(
     jobs = _jobs(tasks, pending)
     first = list(islice(jobs, _WORTHWHILE))
     jobs = chain(first, jobs)
-    cores = min(os.cpu_count() or 1, _MOST)
-    if len(first) == _WORTHWHILE and cores > 1:
+    if len(first) == _WORTHWHILE and (cores := min(os.cpu_count() or 1, _MOST)) > 1:
         with ExitStack() as stack:
             busy = deque(
                 stack.enter_context(closing(_Worker(blobs, function))).give(job)

@@ -9,9 +9,9 @@ from cortex_git.errors import InvalidPath
 _EXTENSIONS = (".md", ".markdown")
 # What macOS, Emacs and Office leave beside a note.
 _SIDE_FILES = ("._", ".#", "~$")
-# No i, l, o or u: an id gets read aloud and retyped.
-_LETTERS = "abcdefghjkmnpqrstvwxyz"
-_ALPHABET = "0123456789" + _LETTERS
+# No i, l, o or u: an id gets read aloud and retyped. Derived ids depend on these, so they never change.
+ID_LETTERS = "abcdefghjkmnpqrstvwxyz"
+_ALPHABET = "0123456789" + ID_LETTERS
 
 _NAME_BYTES = 255
 # macOS allows 1,024 bytes, and the base's own path needs some of them.
@@ -50,7 +50,7 @@ def key(text: str) -> str:
 def new_id() -> str:
     """A random id of ten characters. The first is a letter, so that no YAML reader sees a number."""
     first, *rest = os.urandom(10)
-    return _LETTERS[first % len(_LETTERS)] + "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in rest)
+    return ID_LETTERS[first % len(ID_LETTERS)] + "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in rest)
 
 
 def file_stem(title: str, *, by_title: bool) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cortex_git.errors import InvalidPath, WriteRefused
 from cortex_git.index import shelves
-from cortex_git.index.timeline import Progress
+from cortex_git.index.source import Progress
 from cortex_git.index.view import PRESENT, Row, View
 from cortex_git.model import InitReport
 from cortex_git.operations import attachments, dating, reading, writing

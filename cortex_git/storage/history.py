@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import stat
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cortex_git.notes.naming import is_node
-from cortex_git.storage import trailers
-from cortex_git.storage.git import Git, is_unicode, text
+from cortex_git.storage import changes, trailers
+from cortex_git.storage.git import Git, is_unicode
 from cortex_git.storage.trailers import Message
 
 SECOND = 1_000_000
@@ -46,9 +47,9 @@ def resolve(git: Git, revision: str) -> str | None:
     return git.ask("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
 
 
-def graph(git: Git, tip: str, known: Iterable[str]) -> list[list[str]]:
-    """The commits that `tip` reaches and `known` ones do not, parents first, each before its parents' ids."""
-    wanted = "".join([f"{tip}\n", *(f"^{commit}\n" for commit in known)])
+def graph(git: Git, tips: Iterable[str], known: Iterable[str]) -> list[list[str]]:
+    """The commits that `tips` reach and `known` ones do not, parents first, each before its parents' ids."""
+    wanted = "".join([*(f"{tip}\n" for tip in tips), *(f"^{commit}\n" for commit in known)])
     listing = git.run(
         "rev-list",
         "--ignore-missing",
@@ -76,10 +77,9 @@ def read(git: Git, prefix: str, commits: Sequence[Sequence[str]]) -> Iterator[Co
     files: dict[str, str | None] = {}
     for field in fields:
         if field.startswith((b":", b"\n:")):
-            _, mode, _, blob, _ = field.split()
-            path = text(next(fields))
+            path, _, blob, _, mode = changes.parse(field, next(fields))
             if is_node(path) and is_unicode(path):
-                files[path] = blob.decode() if mode.startswith(b"100") else None
+                files[path] = blob if stat.S_ISREG(mode) else None
             continue
         if commit:
             yield commit

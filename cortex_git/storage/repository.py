@@ -16,8 +16,8 @@ from pygit2.enums import FileMode, FilterMode, RepositoryOpenFlag, RepositorySta
 
 from cortex_git import when
 from cortex_git.errors import InvalidPath, WriteRefused
-from cortex_git.storage import trailers
-from cortex_git.storage.git import Git, failure, missing, raw, text
+from cortex_git.storage import changes, trailers
+from cortex_git.storage.git import Git, failure, missing, raw
 from cortex_git.storage.history import SECOND, Commit
 from cortex_git.storage.location import Location
 from cortex_git.storage.trailers import Message
@@ -25,9 +25,9 @@ from cortex_git.storage.trailers import Message
 REGULAR = int(FileMode.BLOB)
 # From this many blobs on, one pack and one fsync beat a file and an fsync for each.
 _PACKED = 100
-_EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _VANISHED = os.strerror(errno.ENOENT)
 _TRIES = 5
+_FOLDERS = 32
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -84,6 +84,7 @@ class Repository:
     def __init__(self, location: Location, git: Git) -> None:
         self._prefix = location.prefix
         self._git = git
+        self._folders: dict[pygit2.Oid, pygit2.TreeBuilder] = {}
         # A dry run of `init` has its git directory elsewhere.
         folder = location.work if (location.work / ".git").exists() else location.git_dir
         try:
@@ -95,6 +96,7 @@ class Repository:
             ) from error
 
     def close(self) -> None:
+        self._folders.clear()
         self.libgit2.free()
 
     def operation(self) -> str | None:
@@ -110,24 +112,37 @@ class Repository:
     def entry(self, commit: str | None, path: str) -> Entry | None:
         if commit is None:
             return None
-        tree = self._object(commit).peel(pygit2.Tree)
-        if self._prefix + path not in tree:
-            return None
-        found = tree[self._prefix + path]
-        return None if found.filemode == FileMode.TREE else Entry(str(found.id), found.filemode)
+        tree = self._root(commit)
+        *folders, name = (self._prefix + path).split("/")
+        for folder in folders:
+            if not isinstance(found := self._folder(tree).get(folder), pygit2.Tree):
+                return None
+            tree = found.id
+        found = self._folder(tree).get(name)
+        return (
+            None if found is None or isinstance(found, pygit2.Tree) else Entry(str(found.id), found.filemode)
+        )
+
+    def _root(self, commit: str) -> pygit2.Oid:
+        return self._object(commit).peel(pygit2.Commit).tree_id
+
+    def _folder(self, tree: pygit2.Oid) -> pygit2.TreeBuilder:
+        """A tree's entries. libgit2 would read a large one from the disk again for each question."""
+        if tree not in self._folders:
+            self._keep(tree, self.libgit2.TreeBuilder(self._object(str(tree)).peel(pygit2.Tree)))
+        return self._folders[tree]
+
+    def _keep(self, tree: pygit2.Oid, entries: pygit2.TreeBuilder) -> None:
+        if len(self._folders) >= _FOLDERS:
+            del self._folders[next(iter(self._folders))]
+        self._folders[tree] = entries
 
     def moves(self, old: str | None, new: str) -> list[Move]:
         """Every file that differs between two commits."""
-        within = (f"--relative={self._prefix}",) if self._prefix else ()
-        fields = self._git.fields("diff-tree", "-r", "-z", "--no-renames", *within, old or _EMPTY_TREE, new)
-        moves = []
-        for field in fields:
-            old_mode, new_mode, old_blob, new_blob, _ = field.decode().removeprefix(":").split()
-            before, after = Entry(old_blob, int(old_mode, 8)), Entry(new_blob, int(new_mode, 8))
-            moves.append(
-                Move(text(next(fields)), before if before.mode else None, after if after.mode else None)
-            )
-        return moves
+        return [
+            Move(path, Entry(before, was) if before else None, Entry(after, mode) if after else None)
+            for path, before, after, was, mode in changes.between(self._git, old, new, self._prefix)
+        ]
 
     def read(self, blob: str) -> bytes:
         return self._object(blob).read_raw()
@@ -172,7 +187,7 @@ class Repository:
     @_persistent
     def commit(self, parents: Sequence[str], entries: Mapping[str, Entry | None], message: Message) -> Commit:
         """Write a commit that is its first parent with these entries changed. No branch moves."""
-        base = self._object(parents[0]).peel(pygit2.Tree) if parents else None
+        base = self._root(parents[0]) if parents else None
         tree = self._tree(base, {self._prefix + path: entry for path, entry in entries.items()})
         now = when.now()
         dated = now if message.time is None else message.time
@@ -190,8 +205,10 @@ class Repository:
         seconds = (author.time * SECOND, committer.time * SECOND)
         return Commit(str(made), tuple(parents), author.name, *seconds, trailers.parse(whole), files)
 
-    def _tree(self, base: pygit2.Tree | None, entries: Mapping[str, Entry | None]) -> pygit2.Oid | None:
-        builder = self.libgit2.TreeBuilder() if base is None else self.libgit2.TreeBuilder(base)
+    def _tree(self, base: pygit2.Oid | None, entries: Mapping[str, Entry | None]) -> pygit2.Oid | None:
+        builder = self.libgit2.TreeBuilder() if base is None else self._folder(base)
+        if base is not None:
+            del self._folders[base]
         folders: dict[str, dict[str, Entry | None]] = {}
         for path, entry in entries.items():
             name, slash, rest = path.partition("/")
@@ -203,7 +220,7 @@ class Repository:
             old = builder.get(name)
             if old is not None and not isinstance(old, pygit2.Tree):
                 raise InvalidPath(f"{name} is a file in git, and cannot hold others", "choose another path")
-            if subtree := self._tree(old, inside):
+            if subtree := self._tree(None if old is None else old.id, inside):
                 builder.insert(name, subtree, FileMode.TREE)
             elif old is not None:
                 builder.remove(name)
@@ -212,11 +229,15 @@ class Repository:
                 if isinstance(builder.get(name), pygit2.Tree):
                     raise InvalidPath(f"{name} is a folder in git", "choose another path")
                 builder.insert(name, entry.blob, entry.mode)
-        return builder.write() if len(builder) else None
+        if not len(builder):
+            return None
+        self._keep(tree := builder.write(), builder)
+        return tree
 
     def signature(self, role: str, moment: int) -> pygit2.Signature:
+        config = self.libgit2.config_snapshot
+
         def known(part: str, default: str) -> str:
-            config = self.libgit2.config
             keys = (f"{role.lower()}.{part}", f"user.{part}")
             values = (os.environ.get(f"GIT_{role}_{part.upper()}"), *(config[k] for k in keys if k in config))
             clean = (

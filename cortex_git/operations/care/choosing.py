@@ -102,7 +102,7 @@ def _several(view: View, choice: Choice) -> Target:
         moment = Moment.typed(view.source.git, choice.since, start=True)
         words.append(f"since {moment}")
         if moment.commit:
-            reached -= timeline.learn(view.db, view.source, moment.commit)
+            reached -= timeline.learn(view.source, moment.commit)
         else:
             start = when.now() if moment.instant is None else moment.instant
     rows = view.db.execute(
@@ -147,7 +147,7 @@ def stretches(view: View, chosen: Target) -> Iterator[list[Stretch]]:
 def _brought(view: View, parent: str, merge: str) -> Iterator[list[Stretch]]:
     then, now = (view.moment(f"{commit}^0") for commit in (parent, merge))
     assert then.reached is not None and now.reached is not None
-    touched = Ledger(view.db, view.source.read_blobs).touched(now.reached - then.reached)
+    touched = Ledger(view.source).touched(now.reached - then.reached)
     old, new = set(view.at(touched, then)), set(view.at(touched, now))
     before = {row.node: row for row in sorted(old - new)}
     for row in sorted(new - old):

@@ -118,7 +118,7 @@ def _writing(store: Store) -> Iterator[Finding]:
 def _index(store: Store) -> Iterator[Finding]:
     # Filled apart, so that the long comparison holds no lock.
     store.read(lambda view: shelves.stocked(view, PRESENT))
-    if parts := store.read(lambda view: checking.faults(view, store.blobs)):
+    if parts := store.read(checking.faults):
         message = f"the index is damaged, or differs from git, in its {', '.join(parts)}"
         yield Finding("error", "index", None, message, "`cortex doctor --rebuild` makes it again")
 

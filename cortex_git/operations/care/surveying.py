@@ -30,8 +30,8 @@ class Survey:
         self._store, self._view = store, view
         self.refs = Refs(store.location, store.git, store.repository.libgit2)
         for tip in sorted(self.refs.tips):
-            timeline.learn(view.db, view.source, tip)
-        self._graph = {ids[0]: ids[1:] for ids in history.graph(store.git, "\n".join(self.refs.tips), ())}
+            timeline.learn(view.source, tip)
+        self._graph = {ids[0]: ids[1:] for ids in history.graph(store.git, self.refs.tips, ())}
         self.staged = changes.staged(store.git)
         self.edits: dict[str, Edit] = {}
         self.replaced: dict[str, list[str]] = {}

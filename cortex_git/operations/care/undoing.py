@@ -74,7 +74,7 @@ def _dry_run(
 ) -> list[Result]:
     def question(view: View) -> list[Result]:
         reversal = Reversal(store, view, _target(view, choice), skip_conflicts)
-        label, preview = reversal.plan(message).message, _Preview(store, view)
+        label, preview = reversal.plan(message).message, _Preview(view)
         view.notices += (
             f"{path} would {'go' if data is None else 'be restored'} too"
             for path, data in list(reversal.others.items())[:LISTED]
@@ -113,8 +113,8 @@ def _target(view: View, choice: Choice) -> Target:
 class _Preview(View):
     """A view that also holds the versions which an undo would make."""
 
-    def __init__(self, store: Store, view: View) -> None:
-        super().__init__(view.db, view.source, store.blobs)
+    def __init__(self, view: View) -> None:
+        super().__init__(view.source)
         self._planned: dict[str, bytes] = {}
         self._now = when.now()
 

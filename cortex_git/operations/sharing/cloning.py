@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from cortex_git.errors import InvalidPath
-from cortex_git.index.timeline import Progress
+from cortex_git.index.source import Progress
 from cortex_git.operations import founding
 from cortex_git.operations.sharing import arriving
 from cortex_git.storage.location import Location

@@ -65,6 +65,6 @@ def _merge(store: Store, head: str, tip: str, subject: str, view: View) -> tuple
 
 
 def _conflicts(view: View) -> list[str]:
-    if not view.db.value("SELECT 1 FROM notes WHERE conflict"):
+    if not view.db.value("SELECT 1 FROM notes INDEXED BY notes_flawed WHERE conflict"):
         return []
     return sorted(row.path for row in view.where(f"{CURRENT} AND n.conflict"))

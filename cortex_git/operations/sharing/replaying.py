@@ -24,7 +24,7 @@ def replay(store: Store, head: str, tip: str, known: Collection[str], view: View
     """Replay onto `tip` what the `known` tips of the remote never had. Gives the last commit, and notices."""
     repository, merger, removed = store.repository, Merger(store, view), Removed(store, known, tip)
     sieve = _Sieve(removed)
-    unpushed = history.graph(store.git, head, [tip, *known])
+    unpushed = history.graph(store.git, [head], [tip, *known])
     if not repository.entry(tip, MARKER):
         marker = {MARKER: repository.entry(head, MARKER)}
         tip = repository.commit([tip], marker, Message("Make this folder a cortex base", "user")).id

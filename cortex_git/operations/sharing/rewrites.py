@@ -83,7 +83,7 @@ def _held(store: Store, tip: str, commits: Iterable[str]) -> str | None:
 def _reached(store: Store, tips: Collection[str], known: str | None) -> list[list[str]]:
     if not tips:
         return []
-    return history.graph(store.git, "\n".join(tips), filter(None, [known]))
+    return history.graph(store.git, tips, filter(None, [known]))
 
 
 def _past_tips(store: Store, link: Link) -> set[str]:

@@ -42,9 +42,9 @@ class Sides:
         self._store = store
         self._view = view
         self._repository = store.repository
-        self._reached = {commit: timeline.learn(view.db, view.source, commit) for commit in commits}
+        self._reached = {commit: timeline.learn(view.source, commit) for commit in commits}
         # A ledger remembers what it has read, so it must be newer than the last commit learnt.
-        self._ledger = Ledger(view.db, view.source.read_blobs)
+        self._ledger = Ledger(view.source)
         self.unwritten: dict[str, bytes] = {}
 
     def read(self, file: File) -> bytes:

@@ -175,7 +175,7 @@ class _Import:
 
     def _verify(self, view: View, schedule: Schedule, tip: str) -> None:
         """Have the index read the commits from git as any clone would, and compare that with the plan."""
-        before = timeline.learn(view.db, view.source, self._write.scan.head)
+        before = timeline.learn(view.source, self._write.scan.head)
         sql = """
             SELECT l.derived_id, e.time, e.path, iif(e.live, n.blob, NULL), c.created_by FROM events e
             CROSS JOIN lineages l ON l.id = e.lineage CROSS JOIN notes n ON n.id = e.note
@@ -183,7 +183,7 @@ class _Import:
         """
         hint = "nothing was imported; this is a fault in cortex, so please report it"
         seen = 0
-        for span in (timeline.learn(view.db, view.source, tip) - before).ranges():
+        for span in (timeline.learn(view.source, tip) - before).ranges():
             for lineage, time, path, blob, writer in view.db.execute(sql, span):
                 if schedule.expected(lineage, time) != (path, blob, writer):
                     raise StorageError(

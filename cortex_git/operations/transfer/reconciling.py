@@ -44,7 +44,7 @@ class Reconciler:
         self._now = now
         self._shared_ids = spool.shared_ids()
         self._claimed: set[int] = set()
-        self._ledger = Ledger(view.db, view.source.read_blobs)
+        self._ledger = Ledger(view.source)
         self._reached = numbering.reached(view.db)
         self.kept: list[Remark] = []
         self.skipped = spool.skipped

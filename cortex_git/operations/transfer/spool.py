@@ -11,7 +11,7 @@ from typing import NamedTuple
 from cortex_git import limits
 from cortex_git.errors import CortexError, InvalidInput, InvalidPath, LimitExceeded
 from cortex_git.index.attached import is_hidden
-from cortex_git.index.timeline import Progress
+from cortex_git.index.source import Progress
 from cortex_git.notes.naming import is_node
 from cortex_git.operations.transfer.reports import Remark
 from cortex_git.storage import trailers
