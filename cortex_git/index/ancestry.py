@@ -24,6 +24,11 @@ class Ancestry:
     def load(cls, text: str | None) -> Ancestry:
         return cls(json.loads(text) if text else ())
 
+    def followed_by(self, seq: int) -> Ancestry:
+        """With one more commit, whose number is above all of these."""
+        edges = self._edges
+        return Ancestry((*edges[:-1], seq + 1) if edges[-1:] == (seq,) else (*edges, seq, seq + 1))
+
     def dump(self) -> str:
         return str(list(self._edges))
 

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from cortex_git.index.schema import Database
+from cortex_git.index.schema import Batch, Database
 from cortex_git.index.view import View
 from cortex_git.notes.naming import stem
 from cortex_git.notes.parse import Note, decode
@@ -22,7 +22,7 @@ LENGTHS = [2 ** (code / 8) for code in range(1 << LENGTH_BITS)]
 # What a word counts for in a title, name, alias or tag, against once in the text.
 _LABEL_WEIGHT = 3
 MOST = 99
-_BATCH_BYTES = 4_000_000
+_BATCH_BYTES = 1_000_000
 
 
 def doc_number(event: int, length: int) -> int:
@@ -77,29 +77,22 @@ def of_events(view: View, events: Collection[int]) -> list[Doc]:
     return [Doc(*row) for row in view.db.execute(sql, (json.dumps(sorted(events)),))]
 
 
-class Inserter:
-    """Puts documents on a shelf, many rows at a time."""
+class Inserter(Batch):
+    """Puts documents on a shelf."""
 
     def __init__(self, db: Database, shelf: str) -> None:
-        self._db = db
+        super().__init__(db)
         self._shelf = shelf
         self._size = 0
-        self._rows: dict[str, list[Sequence[object]]] = {}
 
     def add(self, texts: Mapping[int, str], **rows: Sequence[Sequence[object]]) -> None:
-        self._rows.setdefault("text (rowid, words)", []).extend(texts.items())
-        self._size += sum(map(len, texts.values())) + 20 * sum(map(len, rows.values()))
+        self.rows[f"{self._shelf}_text (rowid, words)"] += texts.items()
+        self._size += sum(map(len, texts.values())) + 200 * sum(map(len, rows.values()))
         for table, new in rows.items():
-            self._rows.setdefault(table, []).extend(new)
+            self.rows[f"{self._shelf}_{table}"] += new
         if self._size > _BATCH_BYTES:
             self.flush()
-
-    def flush(self) -> None:
-        for table, rows in self._rows.items():
-            if rows:
-                marks = ", ".join("?" * len(rows[0]))
-                self._db.executemany(f"INSERT OR IGNORE INTO {self._shelf}_{table} VALUES ({marks})", rows)
-        self._rows, self._size = {}, 0
+            self._size = 0
 
 
 def tokenise(path: str, data: bytes, note: Note, uncounted: Sequence[str] = ()) -> tuple[str, int]:

@@ -136,11 +136,9 @@ class Placement:
     def _match(self, tips: Sequence[Event]) -> None:
         self._pair(tips, _unchanged)
         self._hand_over(tips)
-        for rule in (_keeps_id, _id_and_bytes, _id):
-            self._pair(tips, rule)
+        self._pair(tips, _keeps_id, _id_and_bytes, _id)
         self._revive(ID)
-        for rule in (_path, _name_and_bytes, _bytes):
-            self._pair(tips, rule)
+        self._pair(tips, _path, _name_and_bytes, _bytes)
         self._pair_similar([tip for tip in tips if tip.lineage not in self._taken], self._open_files())
         self._revive(PATH)
 
@@ -173,8 +171,10 @@ class Placement:
                 grouped.setdefault(found, []).append(path)
         return grouped
 
-    def _pair(self, tips: Sequence[Event], rule: Rule) -> None:
-        if tips and len(self._claims) < len(self._files):
+    def _pair(self, tips: Sequence[Event], *rules: Rule) -> None:
+        for rule in rules:
+            if not tips or len(self._claims) == len(self._files):
+                return
             waiting = self._by_key(self._open_files(), rule)
             for tip in tips:
                 if tip.lineage not in self._taken and (paths := waiting.get(rule(tip.path, tip.content))):
@@ -197,7 +197,8 @@ class Placement:
             content = self._files[path]
             if not (name := content.own_id if kind == ID else path):
                 continue
-            tips = self._ledger.named(kind, name, self._before)
+            if not (tips := self._ledger.named(kind, name, self._before)):
+                continue
             tips = [tip for tip in tips if (tip.content.own_id if kind == ID else tip.path) == name]
             dead = [tip for tip in tips if not (tip.live or tip.joined or tip.lineage in self._taken)]
             dead = [tip for tip in dead if _compatible(tip.content, content)]
@@ -228,16 +229,16 @@ class Placement:
                 self._continue(path, lineages)
             else:
                 derived_id = self._derive_id(path) if lineages is None else self._commit.message.nodes[path]
-                self._ledger.begin(derived_id, self._event(0, path, self._files[path], None))
+                self._ledger.begin(derived_id, self._event(None, path, self._files[path], None))
         for lineage in self._tips.keys() - self._taken:
             if (base := self._latest(lineage)).live:
                 self._ledger.add(self._ending(base), "deleted", base)
 
     def _continue(self, path: str, lineages: list[int]) -> None:
         keeper, *others = sorted(lineages, key=self._ledger.birth) if len(lineages) > 1 else lineages
-        base = max(self._latest(lineage) for lineage in lineages)
+        base = max(map(self._latest, lineages)) if others else self._latest(keeper)
         content = self._files[path]
-        if base.state == (path, content.blob) and not others:
+        if base.content.blob == content.blob and base.path == path and base.live and not others:
             return
         for other in others:
             self._ledger.add(
@@ -252,16 +253,19 @@ class Placement:
         self._ledger.add(self._event(keeper, path, content, base), change, base)
 
     def _latest(self, lineage: int) -> Event:
-        return max(tip for tip in self._tips[lineage] if tip)
+        return max(filter(None, self._tips[lineage]))
 
-    def _event(self, lineage: int, path: str, content: Content, base: Event | None) -> Event:
+    def _event(self, lineage: int | None, path: str, content: Content, base: Event | None) -> Event:
         # A hand edit is dated by its file, but a rename by when it was noticed, which is the commit's own time.
         noticed = base is not None and base.live and base.path != path and not self._commit.id
         time = self._commit.time(None if noticed else path)
         if base:
             time = max(time, base.time + 1)
         arrived = base.arrived if base and base.live and base.path == path else time
-        return Event(time, self._commit.id, 0, lineage, self._seq, path, True, arrived, None, content)
+        number = self._ledger.new_id()
+        return Event(
+            time, self._commit.id, number, lineage or number, self._seq, path, True, arrived, None, content
+        )
 
     def _ending(self, base: Event) -> Event:
         return self._event(base.lineage, base.path, base.content, base)._replace(live=False)

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator
 from itertools import tee
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cortex_git import limits
 from cortex_git.index.ancestry import Ancestry
-from cortex_git.index.schema import PENDING
+from cortex_git.index.schema import PENDING, Batch
 from cortex_git.index.source import Source
 from cortex_git.notes.naming import key, stem
 from cortex_git.notes.parse import Fields, parse
@@ -47,10 +47,6 @@ class Event(NamedTuple):
     joined: int | None
     content: Content
 
-    @property
-    def state(self) -> tuple[str, str] | None:
-        return (self.path, self.content.blob) if self.live else None
-
 
 _EVENT = """
     SELECT e.time, coalesce(c.oid, ''), e.id, e.lineage, e.seq, e.path, e.live, e.arrived, e.joined,
@@ -75,7 +71,7 @@ class _Describer:
         tags, aliases = (json.dumps(names) if names else "[]" for names in (note.tags, note.aliases))
         metadata = json.dumps(note.metadata) if note.metadata else "{}"
         fields = note.id, note.title, note.status, tags, aliases, metadata
-        return *fields, note.body_start, problem, has_conflict(data or b"", note), len(data or b"")
+        return *fields, note.body_start, problem, int(has_conflict(data or b"", note)), len(data or b"")
 
 
 class Ledger:
@@ -88,7 +84,9 @@ class Ledger:
         self._contents: dict[str, Content] = {}
         self._newest: dict[int, Event] = {}
         self._named: dict[tuple[int, str], list[int]] = {}
-        self._last_id: int = db.value("SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0
+        self._batch = Batch(db)
+        # No number is given twice, since a shelf may still hold an event that was taken away.
+        self._last_id: int = db.get("last_event") or 0
         self._began_empty = not self._last_id
 
     def loaded(self, batches: Iterable[list[Commit]]) -> Iterator[list[Commit]]:
@@ -104,18 +102,26 @@ class Ledger:
         facts = self._source.spread(_Describer(), (Task(blob) for _, _, new in ahead for blob in new))
         for batch, blobs, new in behind:
             # A blob may have been new to the batch before as well.
-            self._db.executemany(
-                "INSERT OR IGNORE INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                [(blob, *row) for blob, row in zip(new, facts, strict=False)],
-            )
+            self._batch.rows["notes"] = [(None, blob, *row) for blob, row in zip(new, facts, strict=False)]
             sql = "SELECT n.id, blob, own_id, title, aliases FROM json_each(?) j CROSS JOIN notes n ON blob = j.value"
             self._contents = {
-                row[1]: Content(row[0], row[1], row[2], row[3:]) for row in self._db.execute(sql, (blobs,))
+                row[1]: Content(row[0], row[1], row[2], row[3:]) for row in self._read(sql, blobs)
             }
             yield batch
+            self._batch.flush()
+            self._db.set(last_event=self._last_id)
 
     def content(self, blob: str) -> Content:
         return self._contents[blob]
+
+    def _read(self, sql: str, *parameters: object) -> Iterator[Any]:
+        self._batch.flush()
+        return self._db.execute(sql, parameters)
+
+    def ancestry(self, commit: str | None) -> Ancestry:
+        """What a commit reaches; nothing, if a shallow clone lacks it."""
+        found = next(self._read("SELECT ancestry FROM commits WHERE oid = ?", commit), [None])
+        return Ancestry.load(found[0])
 
     def latest(self, lineage: int, among: Ancestry) -> Event | None:
         """The lineage's last event in these commits."""
@@ -123,7 +129,7 @@ class Ledger:
         if newest and newest.seq in among:
             return newest
         found = None
-        for row in self._db.execute(f"{_EVENT} WHERE e.lineage = ? ORDER BY e.time DESC", (lineage,)):
+        for row in self._read(f"{_EVENT} WHERE e.lineage = ? ORDER BY e.time DESC", lineage):
             if found and row[0] < found.time:
                 break
             if newest is None or row[4] in among:
@@ -136,8 +142,7 @@ class Ledger:
 
     def named(self, kind: int, name: str, among: Ancestry) -> list[Event]:
         """The last events of the lineages that have had this name, here or on any branch."""
-        events = (self.latest(lineage, among) for lineage in self._lineages(kind, key(name)))
-        return [event for event in events if event]
+        return [event for each in self._lineages(kind, key(name)) if (event := self.latest(each, among))]
 
     def _lineages(self, kind: int, name: str) -> list[int]:
         lineages = self._named.get((kind, name))
@@ -148,43 +153,64 @@ class Ledger:
 
     def touched(self, commits: Ancestry) -> set[int]:
         sql = "SELECT lineage FROM events WHERE seq BETWEEN ? AND ?"
-        return {lineage for span in commits.ranges() for lineage in self._db.column(sql, *span)}
+        return {lineage for span in commits.ranges() for (lineage,) in self._read(sql, *span)}
 
     def derived_id(self, lineage: int) -> str:
-        return str(self._db.value("SELECT derived_id FROM lineages WHERE id = ?", lineage))
+        return str(next(self._read("SELECT derived_id FROM lineages WHERE id = ?", lineage))[0])
 
     def birth(self, lineage: int) -> tuple[int, str, str]:
         """What orders lineages by age, alike on every clone."""
-        row = self._db.execute(f"{_EVENT} WHERE e.id = ?", (lineage,)).fetchone()
+        row = next(self._read(f"{_EVENT} WHERE e.id = ?", lineage))
         return row[0], row[1], row[5]
 
+    def add_commit(self, commit: Commit, seq: int, reached: Ancestry) -> None:
+        who = commit.author, commit.created_by, commit.message.run
+        self._batch.rows["commits"].append(
+            (seq, commit.id or None, reached.dump(), commit.committed, *who, commit.message.text)
+        )
+
+    def new_id(self) -> int:
+        """The number of the next event. A lineage takes that of its first."""
+        self._last_id += 1
+        return self._last_id
+
     def begin(self, derived_id: str, event: Event) -> None:
-        """Start a lineage, which takes the id of its first event."""
-        lineage = self._last_id + 1
-        self._db.execute("INSERT INTO lineages VALUES (?1, ?2, ?1)", (lineage, derived_id))
-        self.add(event._replace(lineage=lineage), "created", None, derived_id)
+        self._batch.rows["lineages"].append((event.lineage, derived_id, event.lineage))
+        self.add(event, "created", None, derived_id)
 
     def add(self, event: Event, change: str, base: Event | None, derived_id: str | None = None) -> None:
-        """Store an event that changes `base`. Its id is given here."""
-        self._last_id += 1
-        event = event._replace(id=self._last_id)
-        time, _, number, lineage, seq, path, live, arrived, joined, content = event
-        relabels = not base or (base.lineage, base.path, base.content[2:]) != (lineage, path, content[2:])
-        facts = (number, lineage, seq, time, path, content.note, live, change)
-        self._db.execute(
-            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*facts, base and base.id, arrived, joined, relabels),
+        """Store an event that changes `base`."""
+        time, _, number, lineage, seq, path, live, arrived, joined, (note, _, own_id, labels) = event
+        relabels = (
+            not base or base.lineage != lineage or base.path != path or base.content[2:] != (own_id, labels)
         )
-        if base is None or (lineage in self._newest and event > self._newest[lineage]):
+        # sqlite3 binds a number several times faster than a boolean.
+        self._batch.rows["events"].append(
+            (
+                number,
+                lineage,
+                seq,
+                time,
+                path,
+                note,
+                int(live),
+                change,
+                base and base.id,
+                arrived,
+                joined,
+                int(relabels),
+            )
+        )
+        if base is None or event > self._newest.get(lineage, event):
             self._newest[lineage] = event
         if not relabels:
             return
-        title, aliases = content.labels
-        names = [(ID, derived_id), (ID, content.own_id), (PATH, path), (STEM, stem(path)), (TITLE, title)]
+        title, aliases = labels
+        names = [(ID, derived_id), (ID, own_id), (PATH, path), (STEM, stem(path)), (TITLE, title)]
         if aliases != "[]":
             names += [(ALIAS, alias) for alias in json.loads(aliases)]
-        rows = [(key(name), kind, lineage, seq == PENDING) for kind, name in names if name]
+        rows = [(key(name), kind, lineage, int(seq == PENDING)) for kind, name in names if name]
         for name, kind, _, _ in rows:
             if kind <= PATH and lineage not in (lineages := self._lineages(kind, name)):
                 lineages.append(lineage)
-        self._db.executemany("INSERT OR IGNORE INTO names VALUES (?, ?, ?, ?)", rows)
+        self._batch.rows["names"] += rows

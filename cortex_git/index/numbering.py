@@ -102,8 +102,8 @@ class _Numbering:
             self._number(node, lineages, since)
 
     def _events(self, lineages: Iterable[int], since: int) -> list[Any]:
-        rows = (row for lineage in lineages for row in self._db.execute(_EVENTS, (lineage, since)))
-        return sorted(row for row in rows if row[4] in self._target)
+        rows = [row for each in lineages for row in self._db.execute(_EVENTS, (each, since))]
+        return sorted([row for row in rows if row[4] in self._target])
 
     def _remove(self, node: int, after: int) -> None:
         later = "FROM versions WHERE node = ? AND number > ?"
@@ -122,7 +122,7 @@ class _Numbering:
             self._ids.add(own_id)
         if not self._is_first:
             self._remove(node, number)
-        derived_id = db.value("SELECT derived_id FROM lineages WHERE id = ?", node)
+        derived_id = None
         numbers: dict[int, int] = {anchor[0]: number} if anchor else {}
         rows: list[list[Any]] = []
         for time, _, path, event, _, note, live, base, joined, own_id in self._events(lineages, since):
@@ -134,6 +134,8 @@ class _Numbering:
                     numbers[base] = found[1] if found and found[2] == node else number - 1
                 if rows:
                     rows[-1][4] = start
+                if not (own_id or derived_id):
+                    derived_id = db.value("SELECT derived_id FROM lineages WHERE id = ?", node)
                 rows.append(
                     [
                         event,
@@ -157,12 +159,13 @@ class _Numbering:
 
     def finish(self) -> None:
         self._db.executemany("INSERT OR IGNORE INTO stale VALUES (?)", ((node,) for node in self._nodes))
-        for own_id in filter(None, self._ids):
-            lineages = self._db.column(
-                "SELECT lineage FROM names WHERE name = ? AND kind = ?", key(own_id), ID
-            )
-            if len(lineages) > 1:
-                self._award(own_id, lineages)
+        ids = list(filter(None, self._ids))
+        sql = """
+            SELECT j.key, json_group_array(lineage) FROM json_each(?) j
+            CROSS JOIN names ON name = j.value AND kind = ? GROUP BY j.key HAVING count(*) > 1
+        """
+        for place, lineages in self._db.execute(sql, (json.dumps(list(map(key, ids))), ID)).fetchall():
+            self._award(ids[place], json.loads(lineages))
 
     def _award(self, own_id: str, lineages: list[int]) -> None:
         """Of the nodes that carry one id at one time, the first to have had it keeps it."""

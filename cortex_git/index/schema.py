@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 # Raise it with any change to the tables or to what is put in them: an older index is then made again.
-VERSION = 16
+VERSION = 17
 # The `valid_until` of a current version.
 FOREVER = 1 << 62
 # SQL for whether the version `v` is that of a node which exists today.
@@ -33,7 +34,7 @@ CREATE TABLE notes (
 );
 CREATE INDEX notes_flawed ON notes (id) WHERE problem IS NOT NULL OR conflict;
 CREATE TABLE events (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, lineage INTEGER, seq INTEGER, time INTEGER, path TEXT,
+    id INTEGER PRIMARY KEY, lineage INTEGER, seq INTEGER, time INTEGER, path TEXT,
     note INTEGER, live INTEGER, change TEXT, base INTEGER, arrived INTEGER, joined INTEGER, relabels INTEGER
 );
 CREATE INDEX events_that_relabel ON events (lineage, time) WHERE relabels;
@@ -105,6 +106,22 @@ FORGET_HAND_BLOBS = """
         SELECT blob FROM stale s CROSS JOIN today_docs d ON d.lineage = s.node CROSS JOIN notes n ON n.id = d.note
     )
 """
+
+
+class Batch:
+    """Rows on their way into tables, which SQLite takes much faster together."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self.rows: defaultdict[str, list[Sequence[object]]] = defaultdict(list)
+
+    def flush(self) -> None:
+        while self.rows:
+            table, rows = self.rows.popitem()
+            if rows:
+                self._db.executemany(
+                    f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows
+                )
 
 
 class Outdated(sqlite3.DatabaseError):

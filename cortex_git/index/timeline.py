@@ -21,7 +21,7 @@ from cortex_git.storage.trailers import Message
 if TYPE_CHECKING:
     from cortex_git.storage.hand_edits import HandEdit
 
-_BATCH = 2000
+_BATCH = 1000
 _TIPS = 20
 
 
@@ -55,9 +55,11 @@ def learn(source: Source, tip: str | None, made: Sequence[Commit] = ()) -> Ances
     previous: tuple[str | None, Ancestry] = None, Ancestry()
     for batch in ledger.loaded(_batches(commits, source.location.scope)):
         for commit in batch:
-            parents = [previous[1] if each == previous[0] else ancestry(db, each) for each in commit.parents]
+            parents = [
+                previous[1] if each == previous[0] else ledger.ancestry(each) for each in commit.parents
+            ]
             seq += 1
-            previous = commit.id, _place(db, ledger, commit, seq, [each for each in parents if each])
+            previous = commit.id, _place(ledger, commit, seq, parents)
         source.progress("reading history", seq - last, total)
     reached = previous[1]
     sql = "SELECT seq FROM commits WHERE oid = ?"
@@ -105,17 +107,11 @@ def _batches(commits: Iterable[Commit], scope: str) -> Iterator[list[Commit]]:
         yield batch
 
 
-def _place(db: Database, ledger: Ledger, commit: Commit, seq: int, parents: Sequence[Ancestry]) -> Ancestry:
+def _place(ledger: Ledger, commit: Commit, seq: int, parents: Sequence[Ancestry]) -> Ancestry:
     from cortex_git.index.identity import Placement
 
-    reached = reduce(Ancestry.__or__, parents, Ancestry.of(seq))
-    db.execute(
-        "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            *(seq, commit.id or None, reached.dump(), commit.committed),
-            *(commit.author, commit.created_by, commit.message.run, commit.message.text),
-        ),
-    )
+    reached = reduce(Ancestry.__or__, parents or [Ancestry()]).followed_by(seq)
+    ledger.add_commit(commit, seq, reached)
     if commit.files or len(parents) > 1:
         Placement(ledger, commit, seq, parents).run()
     return reached
@@ -163,7 +159,8 @@ def _place_pending(source: Source, head: str | None) -> None:
     latest = max(edit[3] for edit in edits)
     ledger = Ledger(source)
     for (commit,) in ledger.loaded([[Commit("", (), None, latest, latest, message, files)]]):
-        numbering.move(db, _place(db, ledger, commit, PENDING, [ancestry(db, head) or Ancestry()]))
+        reached = _place(ledger, commit, PENDING, [ledger.ancestry(head)])
+    numbering.move(db, reached)
 
 
 def _drop_pending(db: Database) -> bool:

@@ -15,13 +15,14 @@ from itertools import chain, islice
 from typing import IO, Any, NamedTuple, TypeVar, cast
 
 from cortex_git.storage.blobs import Blobs
+from cortex_git.storage.git import widen
 
 Result = TypeVar("Result")
 
 # No more can keep up with the one process that writes.
 _MOST = 4
 _JOB_BYTES = 1_000_000
-_TASK_BYTES = 1500
+_TASK_BYTES = 1000
 # Fewer jobs than this are done before a process has started.
 _WORTHWHILE = 3
 
@@ -105,6 +106,7 @@ class _Worker:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
             )
+            widen(self._process.stdin, self._process.stdout)
 
     def give(self, job: _Job) -> _Worker:
         self.job, messages, self._unsent = job, [*self._unsent, job], []

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cortex_git.notes.parse import Note, decode, split
 
 if TYPE_CHECKING:
+    import pyromark
+
     from cortex_git.notes.header import Item
 
 _MAY_LINK = re.compile(rb"\](?:\]|[(:](?!\s*https?://))")
@@ -69,27 +72,35 @@ def scan(data: bytes, note: Note, *, links: bool = True) -> Markup:
     return markup
 
 
+@cache
+def dialect() -> "pyromark.Options":
+    """What the parser takes beyond CommonMark."""
+    from pyromark import Options
+
+    return (
+        Options.ENABLE_WIKILINKS
+        | Options.ENABLE_TABLES
+        | Options.ENABLE_FOOTNOTES
+        | Options.ENABLE_STRIKETHROUGH
+        | Options.ENABLE_MATH
+    )
+
+
 def _scan_body(body: bytes, offset: int, markup: Markup, label_first: bool) -> None:
     import pyromark
 
     # One "?" for each byte that is not UTF-8 keeps the parser's offsets true.
     text = body.decode("utf-8", "surrogateescape").encode("utf-8", "replace").decode()
-    options = (
-        pyromark.Options.ENABLE_WIKILINKS
-        | pyromark.Options.ENABLE_TABLES
-        | pyromark.Options.ENABLE_FOOTNOTES
-        | pyromark.Options.ENABLE_STRIKETHROUGH
-        | pyromark.Options.ENABLE_MATH
-    )
+    options = dialect()
     events: Any = pyromark.events_with_range(text, options=options)
     definitions: dict[str, int] | None = None
     links: list[Any] = []
     prose: list[list[int]] = []
-    in_code = False
+    in_code, may_tag = False, b"#" in body
     reached = 0
     for event, span in events:
         start, end = span["start"], span["end"]
-        kind, detail = next(iter(event.items())) if isinstance(event, dict) else (event, None)
+        kind, detail = event.popitem() if isinstance(event, dict) else (event, None)
         if kind == "Start" and isinstance(detail, dict):
             in_code = "CodeBlock" in detail
             if link := detail.get("Link") or detail.get("Image"):
@@ -113,7 +124,7 @@ def _scan_body(body: bytes, offset: int, markup: Markup, label_first: bool) -> N
                 markup.references.append(found)
         elif kind == "End":
             in_code = False
-        elif kind == "Text" and not in_code and not links:
+        elif kind == "Text" and may_tag and not in_code and not links:
             # The parser ends a piece of text at every character that might have been markup.
             if prose and prose[-1][1] == start:
                 prose[-1][1] = end

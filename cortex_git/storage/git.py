@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -85,7 +86,8 @@ class Git:
 
     def fields(self, *args: str, stdin: Iterable[bytes] = ()) -> Iterator[bytes]:
         """Stream a command's NUL-terminated fields."""
-        with self.start(*args) as process:
+        with self.start(*args, env={"GIT_FLUSH": "0"}) as process:
+            widen(process.stdin, process.stdout)
             feeder = feed(process, stdin, close=True)
             try:
                 rest = b""
@@ -98,6 +100,16 @@ class Git:
             finally:
                 process.kill()
                 feeder()
+
+
+def widen(*pipes: IO[bytes] | None) -> None:
+    """Let a child run further ahead of us, where the system allows it."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):
+            for pipe in filter(None, pipes):
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
 
 
 def finish(process: Process, stdin: bytes = b"") -> bytes:

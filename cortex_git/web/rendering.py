@@ -26,14 +26,7 @@ IMAGE_TYPES = {
 }
 MOST_BYTES = 500_000
 
-_OPTIONS = (
-    pyromark.Options.ENABLE_WIKILINKS
-    | pyromark.Options.ENABLE_TABLES
-    | pyromark.Options.ENABLE_FOOTNOTES
-    | pyromark.Options.ENABLE_STRIKETHROUGH
-    | pyromark.Options.ENABLE_MATH
-    | pyromark.Options.ENABLE_TASKLISTS
-)
+_OPTIONS = markup.dialect() | pyromark.Options.ENABLE_TASKLISTS
 _TAGS = """a abbr b blockquote br caption cite code dd del details div dl dt em h1 h2 h3 h4 h5 h6 hr i img input ins
     kbd li mark ol p pre q rp rt ruby s samp small span strong sub summary sup table tbody td tfoot th thead tr u ul"""
 _ATTRIBUTES = {
