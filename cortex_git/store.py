@@ -71,6 +71,7 @@ class Store:
         # The work tree as the index last saw it.
         self.scan = Scan(None, None, {}, "", settled=False)
         self._locked = False
+        self._shallow = location.common_dir / "shallow"
         part = f"{location.prefix}:{location.scope}"
         name = "index" if part == ":" else f"index-{zlib.crc32(os.fsencode(part)):08x}"
         # None once the file has proved unwritable: the index is then kept in memory.
@@ -186,7 +187,7 @@ class Store:
 
     def _token(self, scan: Scan) -> str:
         """All that the index depends on, short of the bytes."""
-        shallow = self.location.common_dir / "shallow"
+        shallow = self._shallow
         nodes = (path for path in scan.dirty if is_node(path))
         stamps = {path: stamp(os.path.join(self.location.root, path)) for path in nodes}
         return json.dumps([scan.head, shallow.read_text() if shallow.exists() else "", stamps])

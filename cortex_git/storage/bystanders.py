@@ -19,13 +19,16 @@ _PATIENCE = 3.0
 
 
 def outwait(work: Path) -> None:
-    """Return when no `git commit` that runs in this work tree now can be short of git's lock."""
+    """Return when no `git commit` that runs in this work tree now can be short of git's lock.
+
+    `work` has no symlink in it.
+    """
     # Other systems do not tell cheaply what another process is doing, and where.
     if sys.platform != "linux":
         return
     deadline = time.monotonic() + _PATIENCE
     for pid in _newest():
-        while _is_on_its_way(pid, work) and time.monotonic() < deadline:
+        while _is_on_its_way(pid, str(work)) and time.monotonic() < deadline:
             time.sleep(0.001)
 
 
@@ -37,21 +40,18 @@ def _newest() -> list[str]:
     return []
 
 
-def _is_on_its_way(pid: str, work: Path) -> bool:
+def _is_on_its_way(pid: str, work: str) -> bool:
     with suppress(OSError):
-        if _read(f"{pid}/comm") == b"git\n" and (facts := _read(f"{pid}/stat").rpartition(b")")[2].split()):
+        if os.readlink(f"/proc/{pid}/cwd") != work or _read(f"{pid}/comm") != b"git\n":
+            return False
+        if facts := _read(f"{pid}/stat").rpartition(b")")[2].split():
             # One that sleeps alone, or was suspended, is past the lock and waits for an editor or a hook.
             state, threads = facts[0], facts[17]
             busy = state not in b"STZ" or (state == b"S" and threads != b"1")
-            commits = busy and b"\0commit\0" in _read(f"{pid}/cmdline")
-            return commits and os.path.samefile(f"/proc/{pid}/cwd", work)
+            return busy and b"\0commit\0" in _read(f"{pid}/cmdline")
     return False
 
 
 def _read(name: str) -> bytes:
-    # Every write does this dozens of times, and a file object would double the cost.
-    descriptor = os.open(f"/proc/{name}", os.O_RDONLY)
-    try:
-        return os.read(descriptor, 4096)
-    finally:
-        os.close(descriptor)
+    with open(f"/proc/{name}", "rb", buffering=0) as file:
+        return file.read(4096)

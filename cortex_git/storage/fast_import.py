@@ -66,7 +66,7 @@ def write(
 
 
 def _stream(repository: Repository, prefix: str, parent: str, drafts: Iterable[Draft]) -> Iterator[bytes]:
-    author, committer = (repository.signature(role, when.now()) for role in ("AUTHOR", "COMMITTER"))
+    author, committer = repository.signatures(when.now(), when.now())
     tips: dict[int, bytes] = {}
     current = None
     for mark, draft in enumerate(drafts, 1):

@@ -35,7 +35,7 @@ def obstacle(root: Path, path: str, *, above: bool = False) -> str | None:
     for depth in range(1, len(parts) + (not above)):
         name = "/".join(parts[:depth])
         try:
-            facts = os.lstat(root / name)
+            facts = os.lstat(f"{root}/{name}")
         except FileNotFoundError:
             return None
         # A junction is Windows' other kind of link.
@@ -45,7 +45,7 @@ def obstacle(root: Path, path: str, *, above: bool = False) -> str | None:
             return None if stat.S_ISREG(facts.st_mode) else f"{name} is not a file"
         if not stat.S_ISDIR(facts.st_mode):
             return f"{name} is not a folder"
-        if os.path.lexists(root / name / ".git"):
+        if os.path.lexists(f"{root}/{name}/.git"):
             return f"{name} is a repository of its own"
     return None
 
@@ -55,7 +55,7 @@ def read(root: Path, path: str, limit: int | None = None) -> OnDisk | None:
     if obstacle(root, path):
         return None
     try:
-        with open(root / path, "rb") as file:
+        with open(f"{root}/{path}", "rb", buffering=0) as file:
             facts = os.fstat(file.fileno())
             if limit is not None and facts.st_size > limit:
                 raise LimitExceeded(

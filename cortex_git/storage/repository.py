@@ -191,7 +191,7 @@ class Repository:
         tree = self._tree(base, {self._prefix + path: entry for path, entry in entries.items()})
         now = when.now()
         dated = now if message.time is None else message.time
-        author, committer = self.signature("AUTHOR", dated), self.signature("COMMITTER", now)
+        author, committer = self.signatures(dated, now)
         # A shallow clone's derived ids are provisional, and would mean nothing to a full one.
         nodes = {} if message.nodes and self.libgit2.is_shallow else message.nodes
         whole = trailers.render(message._replace(time=dated, nodes=nodes))
@@ -234,20 +234,10 @@ class Repository:
         self._keep(tree := builder.write(), builder)
         return tree
 
-    def signature(self, role: str, moment: int) -> pygit2.Signature:
+    def signatures(self, authored: int, committed: int) -> tuple[pygit2.Signature, pygit2.Signature]:
+        """The author's and the committer's."""
         config = self.libgit2.config_snapshot
-
-        def known(part: str, default: str) -> str:
-            keys = (f"{role.lower()}.{part}", f"user.{part}")
-            values = (os.environ.get(f"GIT_{role}_{part.upper()}"), *(config[k] for k in keys if k in config))
-            clean = (
-                "".join(c for c in value or "" if c not in "<>\n").strip(" .,:;\"'\\") for value in values
-            )
-            return next(filter(None, clean), default)
-
-        seconds = max(moment // SECOND, 0)
-        offset = time.localtime(seconds).tm_gmtoff // 60
-        return pygit2.Signature(known("name", "cortex"), known("email", "cortex@localhost"), seconds, offset)
+        return _signature(config, "author", authored), _signature(config, "committer", committed)
 
     def move_branch(
         self, branch: str, old: str | None, new: str, reason: str, first: Callable[[], None]
@@ -272,3 +262,15 @@ class Repository:
             first()
             transaction.set_target(branch, target, message=f"cortex: {reason}")
         return True
+
+
+def _signature(config: pygit2.Config, role: str, moment: int) -> pygit2.Signature:
+    def known(part: str, default: str) -> str:
+        keys = (f"{role}.{part}", f"user.{part}")
+        values = (os.environ.get(f"GIT_{role}_{part}".upper()), *(config[k] for k in keys if k in config))
+        clean = (re.sub("[<>\n]", "", value).strip(" .,:;\"'\\") for value in values if value)
+        return next(filter(None, clean), default)
+
+    seconds = max(moment // SECOND, 0)
+    offset = time.localtime(seconds).tm_gmtoff // 60
+    return pygit2.Signature(known("name", "cortex"), known("email", "cortex@localhost"), seconds, offset)

@@ -62,7 +62,8 @@ def copy_staging(source: Path, target: Path) -> None:
     """Copy an index of git's with its time, by which git knows the entries that it cannot trust."""
     with open(source, "rb") as old, open(target, "wb") as new:
         facts = os.fstat(old.fileno())
-        new.write(old.read())
+        while chunk := old.read(1 << 18):
+            new.write(chunk)
     os.utime(target, ns=(facts.st_atime_ns, facts.st_mtime_ns))
 
 
