@@ -47,3 +47,9 @@ class Activity(OpenBase):
         from cortex_git.operations import activity
 
         return activity.index_past(self._store, most)
+
+    def index_present(self) -> None:
+        """Index the text of the current versions now, so that the next search need not."""
+        from cortex_git.operations import activity
+
+        self._store.read(activity.index_present)

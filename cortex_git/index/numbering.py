@@ -43,6 +43,7 @@ def move(db: Database, target: Ancestry) -> None:
         for lineage, time in db.execute(sql, span):
             earliest[lineage] = min(time, earliest.get(lineage, time))
     db.execute("DELETE FROM stocked WHERE instant >= ?", (min(earliest.values(), default=FOREVER),))
+    db.expect(len(earliest))
     numbering = _Numbering(db, target)
     has_joins = db.value("SELECT 1 FROM events WHERE joined IS NOT NULL LIMIT 1")
     while earliest:

@@ -18,7 +18,7 @@ FOREVER = 1 << 62
 CURRENT = f"v.valid_until = {FOREVER} AND v.live"
 # The `seq` of the commit that pending hand edits would make.
 PENDING = 1 << 40
-_MODEST_CACHE = "PRAGMA cache_size = -8000"
+_MODEST_CACHE = "PRAGMA cache_size = -2000"
 
 _TABLES = f"""
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
@@ -111,7 +111,7 @@ FORGET_HAND_BLOBS = """
 class Batch:
     """Rows on their way into tables, which SQLite takes much faster together."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: Database) -> None:
         self._db = db
         self.rows: defaultdict[str, list[Sequence[object]]] = defaultdict(list)
 
@@ -119,6 +119,7 @@ class Batch:
         while self.rows:
             table, rows = self.rows.popitem()
             if rows:
+                self._db.expect(len(rows))
                 self._db.executemany(
                     f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows
                 )
@@ -130,6 +131,7 @@ class Outdated(sqlite3.DatabaseError):
 
 class Database(sqlite3.Connection):
     writing = False
+    _roomy = False
 
     def value(self, sql: str, *parameters: object) -> Any:
         """The first column of the first row, or None."""
@@ -157,16 +159,20 @@ class Database(sqlite3.Connection):
         self.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         self.writing = write
         try:
-            if write:
-                # Pages are kept only as they are used, so this matters to a large build alone.
-                self.execute("PRAGMA cache_size = -64000")
             yield
             self.commit()
         finally:
             self.writing = False
             self.rollback()
-            if write:
+            if self._roomy:
+                self._roomy = False
                 self.execute(_MODEST_CACHE)
+
+    def expect(self, rows: int) -> None:
+        """Keep more pages at hand until the transaction ends, if it is to write many rows."""
+        if rows > 100 and not self._roomy:
+            self._roomy = True
+            self.execute("PRAGMA cache_size = -64000")
 
     def require_writing(self) -> None:
         if not self.writing:

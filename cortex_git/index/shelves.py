@@ -134,6 +134,7 @@ def _restock_today(view: View) -> None:
 def _remove(view: View, docs: Sequence[Doc]) -> None:
     """FTS5 keeps no copy of the text, which would treble the index; so it must be given the tokens again."""
     db = view.db
+    db.expect(len(docs))
     try:
         for each, tokens in read(view, docs, _Tokens()):
             if zlib.crc32(tokens.encode()) != each.checksum:

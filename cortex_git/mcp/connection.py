@@ -6,6 +6,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,7 @@ class Connection:
         self._busy = threading.Lock()
         self._notices: list[str] = []
         self._kb: Cortex | None = None
+        self._wrote = False
         try:
             self._base(create=False)
         except BaseNotFound:
@@ -79,6 +81,13 @@ class Connection:
             notices, self._notices = self._notices, []
         return reply.noting(*map(wording.for_tools, notices)).finished()
 
+    def tidy(self) -> None:
+        """Between calls, index what the last one wrote. The next call reports any failure."""
+        with self._busy, suppress(CortexError):
+            if self._kb and self._wrote:
+                self._wrote = False
+                self._kb.index_present()
+
     def _answer(self, name: str, sent: Mapping[str, Any], client: str | None) -> Reply:
         if (tool := self.tools.get(name)) is None:
             if name in TOOLS:
@@ -90,6 +99,7 @@ class Connection:
         except BaseNotFound as error:
             error.hint = f"nothing has been saved yet: memory_add starts it; or {error.hint}"
             raise
+        self._wrote = tool.effect != "reads"
         return tool.call(Calls(kb, _label(client), self._run), **values)
 
     def _base(self, *, create: bool) -> Cortex:

@@ -15,6 +15,9 @@ from mcp.server.stdio import stdio_server
 
 from cortex_git.mcp.connection import Connection
 
+# By then a reply has gone out.
+_IDLE_SECONDS = 0.01
+
 
 def serve(connection: Connection) -> None:
     """Answer until the client closes our standard input, or a signal ends the process."""
@@ -45,6 +48,7 @@ def server_for(connection: Connection) -> Server[Any]:
     # Calls take turns in the order sent, and one that is cancelled while it waits is never made. It is always the
     # same thread, since the C allocator keeps memory for each thread that has used some.
     worker = ThreadPoolExecutor(1)
+    idle: asyncio.TimerHandle | None = None
 
     async def list_tools(ctx: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
         tools = [types.Tool.model_validate(tool.listed()) for tool in connection.tools.values()]
@@ -53,15 +57,19 @@ def server_for(connection: Connection) -> Server[Any]:
     async def call_tool(
         ctx: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        client = ctx.session.client_params
+        nonlocal idle
+        client, loop = ctx.session.client_params, asyncio.get_running_loop()
+        if idle:
+            idle.cancel()
         # In a thread, so that a long build of the index keeps us from neither a ping nor the client's leaving.
-        reply = await asyncio.get_running_loop().run_in_executor(
+        reply = await loop.run_in_executor(
             worker,
             connection.call,
             params.name,
             params.arguments or {},
             client.client_info.name if client else None,
         )
+        idle = loop.call_later(_IDLE_SECONDS, worker.submit, connection.tidy)
         text = types.TextContent(type="text", text=reply.text)
         if reply.data is None:
             return types.CallToolResult(content=[text], is_error=True)

@@ -127,7 +127,7 @@ def _read(raw: bytes) -> Header | None:
     return Header(text, safe, f"line {line}: {cause}")
 
 
-_read_cached = lru_cache(maxsize=1024)(_read)
+_read_cached = lru_cache(maxsize=32)(_read)
 
 
 def _explain(error: Any, raw: bytes) -> tuple[str, int]:

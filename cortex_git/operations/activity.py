@@ -12,7 +12,7 @@ from cortex_git import when
 from cortex_git.errors import InvalidInput
 from cortex_git.index import names, shelves
 from cortex_git.index.schema import FOREVER
-from cortex_git.index.view import View
+from cortex_git.index.view import PRESENT, View
 from cortex_git.operations.reading import window
 from cortex_git.storage.history import SECOND
 from cortex_git.store import Store
@@ -158,6 +158,10 @@ def _run(view: View, writer: str, commits: list[tuple[str, int]]) -> Run:
 def lasting_id(view: View, name: str, at: when.When | None) -> str:
     last = names.find(view, name, view.moment(at))
     return last.id if len(names.Name(view, last.id).lineages) == 1 else last.derived_id
+
+
+def index_present(view: View) -> None:
+    shelves.stocked(view, PRESENT)
 
 
 def index_past(store: Store, most: int) -> Iterator[int]:

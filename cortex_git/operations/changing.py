@@ -14,6 +14,7 @@ from cortex_git.index import names
 from cortex_git.index.view import Row, View
 from cortex_git.model import Node, NodeVersion
 from cortex_git.notes import naming
+from cortex_git.notes.parse import decode, parse
 from cortex_git.operations import writing
 from cortex_git.operations.writing import Plan, Write, one_line
 from cortex_git.storage.trailers import Message
@@ -38,8 +39,10 @@ def create(
     node_id = naming.new_id()
     data = render(node_id)
     time = _date(date, None)
+    notice = None
 
     def plan(view: View) -> tuple[str, Plan]:
+        nonlocal notice
         if path is None or path.endswith(("/", os.sep)) or os.path.isdir(store.location.root / path):
             target = new_path(view, store, title, node_id, path or folder, time or when.now())
         else:
@@ -51,15 +54,16 @@ def create(
                 )
         # Otherwise it would continue a deleted node that had this path and no id.
         nodes = {target: naming.new_id()} if names.lineages_at(view, target) else {}
-        return target, Plan({target: data}, titled(message, "Add", title)._replace(time=time, nodes=nodes))
-
-    with store.locked():
-        node = write_one(store, plan, Node)
         if store.is_heard:
             from cortex_git.operations.search.related import near_duplicate_notice
 
-            if notice := store.ask(lambda view: near_duplicate_notice(view, view.made_by(node.commit)[0])):
-                store.notify(notice)
+            note = parse(data)
+            notice = near_duplicate_notice(view, note.title or title, decode(data[note.body_start :]))
+        return target, Plan({target: data}, titled(message, "Add", title)._replace(time=time, nodes=nodes))
+
+    node = write_one(store, plan, Node)
+    if notice:
+        store.notify(notice)
     return node
 
 

@@ -33,6 +33,8 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 pygit2.settings.enable_fsync_gitdir(True)
+# By default it keeps every commit and tree that a server writes, up to 256 MB.
+pygit2.settings.cache_max_size(4 << 20)
 
 
 class Entry(NamedTuple):

@@ -69,21 +69,22 @@ def _distinctive(corpus: Corpus, text: str) -> list[Term]:
     return sorted(weights, key=weights.__getitem__, reverse=True)[:_TERMS]
 
 
-def near_duplicate_notice(view: View, row: Row) -> str | None:
-    """A line that names the current node which says nearly the same as this one, or else has its title."""
-    if rival := _repeated(view, row):
+def near_duplicate_notice(view: View, title: str, content: str) -> str | None:
+    """A line that names the current node which says nearly the same as a new one, or else has its title."""
+    if rival := _repeated(view, title, content):
         return f'this is much like "{rival.title}" ({rival.id}, {rival.path}); consider updating that instead'
-    name = names.Name(view, row.title)
-    for rival in view.at(name.lineages, PRESENT):
-        if rival.node != row.node and key(rival.title) == key(row.title):
+    for rival in view.at(names.Name(view, title).lineages, PRESENT):
+        if key(rival.title) == key(title):
             return f"{rival.path} ({rival.id}) has this title too; consider updating that, or name each by its id"
     return None
 
 
-def _repeated(view: View, row: Row) -> Row | None:
-    body, title = _substance(view, row)
-    rivals = view.rows(_rivals(Corpus(view, PRESENT), body or title, row.event))
-    texts = [[frozenset(stems(part)) for part in _substance(view, each)] for each in rivals]
+def _repeated(view: View, new_title: str, content: str) -> Row | None:
+    body, title = _substance(new_title, content)
+    rivals = view.rows(_rivals(Corpus(view, PRESENT), body or title))
+    texts = [
+        [frozenset(stems(part)) for part in _substance(each.title, view.content(each))] for each in rivals
+    ]
     ours, our_title = frozenset(stems(body)), frozenset(stems(title))
     # Copies of one text count once, or two repeats would pass for a template and hide the third.
     bodies = {theirs for theirs, _ in texts}
@@ -102,23 +103,22 @@ def _repeated(view: View, row: Row) -> Row | None:
     return None
 
 
-def _substance(view: View, row: Row) -> tuple[list[str], list[str]]:
+def _substance(title: str, content: str) -> tuple[list[str], list[str]]:
     """The words of a version's text that are its own, and those of its title."""
-    return telling_words(re.sub(_FRAME, "", view.content(row)[:_OPENING])), words(row.title)
+    return telling_words(re.sub(_FRAME, "", content[:_OPENING])), words(title)
 
 
-def _rivals(corpus: Corpus, said: list[str], own: int) -> list[int]:
-    """The few other events that share the most words; none, unless one of them shares enough to be a repeat."""
+def _rivals(corpus: Corpus, said: list[str]) -> list[int]:
+    """The few events that share the most words; none, unless one of them shares enough to be a repeat."""
     # Long words are the likeliest to be rare, and looking at every word would slow each write.
     probes = sorted(dict.fromkeys(said), key=len, reverse=True)[:_PROBES]
-    holders = (corpus.some_holders(stem, _RARE + 1) for stem in dict.fromkeys(stems(probes)))
-    rare = [each for each in holders if len(each) <= _RARE]
+    holders = (corpus.some_holders(stem, _RARE) for stem in dict.fromkeys(stems(probes)))
+    rare = [each for each in holders if len(each) < _RARE]
     votes = Counter(event_of(doc) for each in rare for doc in each)
     enough = max(len(rare) / 2, 2)
     # Half at a time, so that one changed word cannot hide a repeat.
     for half in filter(None, (probes[::2], probes[1::2])):
-        votes.update(dict.fromkeys(map(event_of, corpus.some_with_all(half, _RIVALS + 1)), math.ceil(enough)))
-    del votes[own]
+        votes.update(dict.fromkeys(map(event_of, corpus.some_with_all(half, _RIVALS)), math.ceil(enough)))
     best = votes.most_common(_RIVALS)
     return [event for event, _ in best] if best and best[0][1] >= enough else []
 
