@@ -1,5 +1,6 @@
 """Every command, library call and MCP tool on every base, with peak memory and the index's size."""
 
+import os
 import shutil
 import statistics
 from collections.abc import Callable, Iterator
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 from benchmarks import bases
 from benchmarks.peers import Server
-from benchmarks.timing import CORTEX, Figure, cost, once_ms
+from benchmarks.timing import CORTEX, Figure, cost, median_ms, once_ms
 from benchmarks.timing import run as process
 from cortex_git import Cortex
 from cortex_git.cli.commands import MODULES
@@ -18,18 +19,21 @@ from cortex_git.mcp.tools import TOOLS
 
 _RUNS = 5
 _REAL_QUERIES = ["authentication", "note", "how do I create a new template?", "release", "list files by date"]
-# They wait for a person or run until stopped, or have a suite of their own.
-_ELSEWHERE = {"init", "edit", "watch", "mcp", "browse", "semantic", "sync", "clone", "resolve", "import"}
+# These run until stopped, or have a suite of their own.
+_ELSEWHERE = {"init", "watch", "mcp", "browse", "semantic"}
+_CONFLICT = "<<<<<<< older\nOne.\n=======\nTwo.\n>>>>>>> newer\n"
 
 
 class Job(NamedTuple):
-    """One thing done through each interface. Each is given a value of `fresh`, which is not timed."""
+    """One thing done through each interface. Each is given a value of `fresh`, which is not timed.
+
+    A long job has no `call`: it is run once, as a command, whose start is then nothing beside the library's time.
+    """
 
     command: Callable[[str], list[str]]
-    call: Callable[[str], object]
+    call: Callable[[str], object] | None
     tool: Callable[[str], tuple[str, dict]] | None = None
     fresh: Callable[[], str] = str
-    once: bool = False
 
 
 def _jobs(kb: Cortex, queries: list[str], scratch: Path) -> dict[str, Job]:
@@ -37,7 +41,9 @@ def _jobs(kb: Cortex, queries: list[str], scratch: Path) -> dict[str, Job]:
     node = max(nodes[: len(nodes) // 2], key=lambda each: min(each.version, 10)).path
     past = kb.get_node_history(node)[1].valid_from.isoformat()
     recent = kb.log(limit=20)[-1].valid_from.isoformat()
+    tag = next((each.tag for each in kb.tags()), "none")
     serial, texts = count(), cycle(queries)
+    remote = str(scratch / f"{kb.root.name}.git")
 
     def name() -> str:
         return f"timed-{next(serial)}"
@@ -53,6 +59,24 @@ def _jobs(kb: Cortex, queries: list[str], scratch: Path) -> dict[str, Job]:
 
     def typed() -> str:
         return str((kb.root / f"{name()}.md").write_text("Typed by hand.\n"))
+
+    def disputed() -> str:
+        return kb.create_node(name(), _CONFLICT).id
+
+    def folder() -> str:
+        (source := Path(place())).mkdir()
+        for _ in range(10):
+            (source / f"{name()}.md").write_text("Brought from elsewhere.\n")
+        return str(source)
+
+    def place() -> str:
+        return str(scratch / f"{kb.root.name}-{name()}")
+
+    def unsynced() -> str:
+        if not Path(remote).exists():
+            process("git", "clone", "--quiet", "--bare", kb.root, remote)
+            kb.sync(remote)
+        return added()
 
     def query(**options: object) -> Job:
         flags = [word for key, value in options.items() for word in (f"--{key}", value) if word is not True]
@@ -91,6 +115,26 @@ def _jobs(kb: Cortex, queries: list[str], scratch: Path) -> dict[str, Job]:
             lambda _: ["list", "--limit", "20"],
             lambda _: kb.list_nodes(limit=20),
             lambda _: ("memory_query", {}),
+        ),
+        "list --tag": Job(
+            lambda _: ["list", "--tag", tag, "--limit", "20"],
+            lambda _: kb.list_nodes(tags=[tag], limit=20),
+            lambda _: ("memory_query", {"tags": [tag]}),
+        ),
+        "list --status, with no match": Job(
+            lambda _: ["list", "--status", "none", "--limit", "20"],
+            lambda _: kb.list_nodes(status="none", limit=20),
+            lambda _: ("memory_query", {"status": "none"}),
+        ),
+        "list --at a commit": Job(
+            lambda _: ["list", "--at", "HEAD~5", "--limit", "20"],
+            lambda _: kb.list_nodes(at="HEAD~5", limit=20),
+            lambda _: ("memory_query", {"at": "HEAD~5"}),
+        ),
+        "log --by": Job(
+            lambda _: ["log", "--by", "agent"],
+            lambda _: kb.log(created_by="agent"),
+            lambda _: ("memory_log", {"created_by": "agent"}),
         ),
         "log": Job(lambda _: ["log"], lambda _: kb.log(), lambda _: ("memory_log", {})),
         "tags": Job(lambda _: ["tags"], lambda _: kb.tags()),
@@ -139,26 +183,45 @@ def _jobs(kb: Cortex, queries: list[str], scratch: Path) -> dict[str, Job]:
             lambda new: ["mv", new, f"{new}.md"], lambda new: kb.move_node(new, f"{new}.md"), fresh=added
         ),
         "record": Job(lambda _: ["record"], lambda _: kb.record(), fresh=typed),
-        "export": Job(
-            lambda to: ["export", to],
-            kb.export,
-            fresh=lambda: str(scratch / f"{kb.root.name}-{name()}"),
-            once=True,
+        "edit": Job(
+            lambda new: ["edit", new], lambda new: kb.edit_node(new, lambda data: data + b"\n"), fresh=added
         ),
+        "resolve": Job(
+            lambda new: ["resolve", new, "--keep", "both"],
+            lambda new: kb.resolve(new, keep="both"),
+            fresh=disputed,
+        ),
+        "import of ten notes": Job(lambda source: ["import", source], kb.import_from, fresh=folder),
+        "sync of one change": Job(lambda _: ["sync"], lambda _: kb.sync(), fresh=unsynced),
+        "clone": Job(lambda to: ["clone", remote, to], None, fresh=place),
+        "export": Job(lambda to: ["export", to], None, fresh=place),
         "purge --dry-run": Job(
             lambda new: ["purge", new, "--dry-run"],
-            lambda new: kb.purge(new, dry_run=True),
+            None,
             fresh=added,
-            once=True,
         ),
-        "doctor": Job(lambda _: ["doctor"], lambda _: kb.doctor(), once=True),
+        "doctor": Job(lambda _: ["doctor"], None),
         "query --ever": query(ever=True),
     }
 
 
-def _measure(
-    label: str, base: Path, queries: list[str], scratch: Path, skip: tuple[str, ...] = ()
-) -> Iterator[Figure]:
+def _library_only(kb: Cortex) -> dict[str, Callable[[], object]]:
+    """The calls that serve the browser and the shell's completion."""
+    node, commit = kb.list_nodes(limit=1)[0].id, kb.log(limit=1)[0].commit
+    return {
+        "histogram": kb.histogram,
+        "position": kb.position,
+        "runs": kb.runs,
+        "broken_links": kb.broken_links,
+        "link_targets": lambda: kb.link_targets(node),
+        "lasting_id": lambda: kb.lasting_id(node),
+        "complete": lambda: kb.complete("timed-1"),
+        "diff_changes": lambda: kb.diff_changes(commit),
+        "diff_undo": lambda: kb.diff_undo(commit),
+    }
+
+
+def _measure(label: str, base: Path, queries: list[str], scratch: Path) -> Iterator[Figure]:
     time, memory = cost(CORTEX, "init", base)
     yield f"{label}: init", time / 1000, f"s, {memory:.0f} MB"
     yield f"{label}: index", (base / ".git/cortex/index.sqlite").stat().st_size / 1e6, "MB"
@@ -167,10 +230,11 @@ def _measure(
         assert {name.split()[0] for name in jobs} | _ELSEWHERE == set(MODULES)
         assert {job.tool("")[0] for job in jobs.values() if job.tool} == set(TOOLS)
         for name, job in jobs.items():
-            if name not in skip:
-                runs = 1 if job.once else len(queries) if name.startswith("query") else _RUNS
-                yield _through_each(f"{label}: {name}", job, runs, kb, server)
+            runs = len(queries) if name.startswith("query") else _RUNS
+            yield _through_each(f"{label}: {name}", job, runs, kb, server)
         yield f"{label}: memory of the MCP server", server.megabytes(), "MB"
+        for name, call in _library_only(kb).items():
+            yield f"{label}: {name}", median_ms(call, 3), "ms in the library"
 
 
 def _through_each(what: str, job: Job, runs: int, kb: Cortex, server: Server) -> Figure:
@@ -187,7 +251,9 @@ def _through_each(what: str, job: Job, runs: int, kb: Cortex, server: Server) ->
         name, arguments = job.tool(given)
         server.call(name, **arguments)
 
-    first = 0 if job.once else cost(CORTEX, "-C", kb.root, *job.command(job.fresh()))[0]
+    first, memory = cost(CORTEX, "-C", kb.root, *job.command(job.fresh()))
+    if job.call is None:
+        return what, first / 1000, f"s, {memory:.0f} MB"
     time, memory = sorted(cost(CORTEX, "-C", kb.root, *job.command(job.fresh())) for _ in range(runs))[
         runs // 2
     ]
@@ -223,6 +289,7 @@ def _many_writes(scratch: Path, writes: int) -> Iterator[Figure]:
 
 
 def run(quick: bool) -> Iterator[Figure]:
+    os.environ["VISUAL"] = "sed -i -e '$a Edited.'"
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         scratch = Path(folder)
         for name in ("kepano", "til", "dendron"):

@@ -1,6 +1,7 @@
 """Time travel on a large history, beside plain git."""
 
 import json
+import re
 import subprocess
 from collections.abc import Callable, Iterator
 from itertools import cycle
@@ -8,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import bases
-from benchmarks.timing import CORTEX, Figure, alternating_ms, cortex, cost
+from benchmarks.timing import CORTEX, Figure, alternating_ms, cortex, cost, once_ms
 from benchmarks.timing import run as process
 from cortex_git import Cortex
 
@@ -17,18 +18,26 @@ DATE = "2022-06-30T12:00:00Z"
 
 def run(quick: bool) -> Iterator[Figure]:
     nodes, commits = (3843, 2346) if quick else (38_430, 23_462)
-    with TemporaryDirectory() as scratch:
-        base = bases.clone(bases.generated(nodes, 3, commits), Path(scratch), "history")
-        for name, more in (("first query", ()), ("first query with --at, after that", ("--at", DATE))):
-            time, memory = cost(CORTEX, "-C", base, "query", bases.queries()[0], *more)
-            yield f"{nodes:,} nodes, {commits:,} commits: {name}", time / 1000, "s"
-            yield "  its peak memory", memory, "MB"
-        with Cortex.open(base) as kb:
-            yield from _beside_git(base, kb)
+    for kind in ("notes", "pages"):
+        with TemporaryDirectory() as scratch:
+            source = bases.generated(nodes, 3, commits, pages=kind == "pages")
+            base, label = bases.clone(source, Path(scratch), kind), f"{nodes:,} {kind}, {commits:,} commits"
+            for what, value, unit in _measure(base):
+                yield f"{label}: {what}", value, unit
+
+
+def _measure(base: Path) -> Iterator[Figure]:
+    yield "git log --raw", cost("git", "-C", base, "log", "--raw")[0] / 1000, "s"
+    for name, more in (("first query", ()), ("first query with --at, after that", ("--at", DATE))):
+        time, memory = cost(CORTEX, "-C", base, "query", bases.queries()[0], *more)
+        yield name, time / 1000, f"s, {memory:.0f} MB"
+    with Cortex.open(base) as kb:
+        yield from _beside_git(base, kb)
 
 
 def _beside_git(base: Path, kb: Cortex) -> Iterator[Figure]:
-    path = kb.get_node("n0000000").path
+    # The oldest note is the one for which git walks the whole history.
+    path = kb.get_node("note-0").path
     follow = ("git", "log", "--follow", "--format=%H", "--", path)
     assert [each["commit"] for each in json.loads(cortex(base, "history", path, "--json"))] == process(
         *follow, cwd=base
@@ -50,11 +59,24 @@ def _beside_git(base: Path, kb: Cortex) -> Iterator[Figure]:
         lambda: cortex(base, "history", path),
         lambda: kb.get_node_history(path),
     )
+    yield from blame(base, kb, path)
     yield from _compare(
         "search at a date",
         lambda: grep(next(turns[0])),
         lambda: cortex(base, "query", next(turns[1]), "--at", DATE),
         lambda: kb.query(next(turns[2]), at=DATE),
+    )
+
+
+def blame(base: Path, kb: Cortex, path: str) -> Iterator[Figure]:
+    yield "blame: the first command", once_ms(lambda: cortex(base, "blame", path)), "ms"
+    porcelain = process("git", "blame", "--porcelain", "--", path, cwd=base)
+    assert [line.commit for line in kb.blame(path)] == re.findall(r"(?m)^([0-9a-f]{40}) \d", porcelain)
+    yield from _compare(
+        "blame",
+        lambda: process("git", "blame", "--", path, cwd=base),
+        lambda: cortex(base, "blame", path),
+        lambda: kb.blame(path),
     )
 
 

@@ -1,6 +1,9 @@
 """The shapes of base that break designs, each at its full size and at a tenth of it."""
 
+import json
+import sys
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -8,26 +11,37 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import bases
 from benchmarks.bases import START, Prose, commit
-from benchmarks.timing import Figure, median_ms, once_ms
+from benchmarks.timing import Figure, cost, median_ms, once_ms
 from benchmarks.timing import run as process
 from cortex_git import Cortex
 
 # What a shape measured, in ms, given a folder and its size.
 Times = dict[str, float]
 _serial = count()
+_MEMORY = "peak memory"
 
 
 def run(quick: bool) -> Iterator[Figure]:
     for shape, (label, full) in _SHAPES.items():
         size = full // 10 if quick else full
-        with TemporaryDirectory() as scratch:
-            small, large = (shape(Path(scratch), each) for each in (size // 10, size))
-        for name, time in large.items():
+        small, large = (_apart(shape, each) for each in (size // 10, size))
+        for name, value in large.items():
+            unit = "MB" if name == _MEMORY else "ms"
             yield (
                 f"{label.format(size)}: {name}",
-                time,
-                f"ms ({time / small[name]:.1f} times that at a tenth)",
+                value,
+                f"{unit} ({value / small[name]:.1f} times that at a tenth)",
             )
+
+
+def _apart(shape: Callable[[Path, int], Times], size: int) -> Times:
+    """Measure in a process of its own, whose peak memory is then this shape's."""
+    generated = set(bases.CACHE.glob("*.git"))
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        _, memory = cost(sys.executable, "-m", __name__, shape.__name__, scratch, size)
+        times = json.loads(Path(scratch, "times").read_text()) | {_MEMORY: memory}
+    # Generating the base takes memory too.
+    return times if generated == set(bases.CACHE.glob("*.git")) else _apart(shape, size)
 
 
 def _open(scratch: Path, name: str, commits: Iterator[bytes]) -> Cortex:
@@ -45,12 +59,24 @@ def _sharded(number: int) -> str:
     return f"nodes/{number // 500}"
 
 
+@contextmanager
+def _same_index(kb: Cortex) -> Iterator[None]:
+    """An index that was made again would be another file."""
+    file = kb.root / ".git/cortex/index.sqlite"
+    # The second name keeps its inode from being used again.
+    (held := file.with_name("held")).hardlink_to(file)
+    yield
+    assert held.samefile(file)
+    held.unlink()
+
+
 def _everyday(kb: Cortex, node: str) -> Times:
     word = bases.vocabulary()[400]
 
     def append_and_find() -> None:
-        kb.update_node(node, append=(marker := f"marker{next(_serial)}"))
-        assert len(kb.query(marker)) == 1
+        with _same_index(kb):
+            kb.update_node(node, append=(marker := f"marker{next(_serial)}"))
+            assert len(kb.query(marker)) == 1
 
     return {
         "first index": once_ms(partial(kb.query, word)),
@@ -108,10 +134,11 @@ def _catch_up(kb: Cortex, *git: str) -> Times:
     """The first read and the first search after git has moved HEAD."""
     kb.query("warm")
     process("git", *git, cwd=kb.root)
-    return {
-        "next read": once_ms(partial(kb.get_node, "n0000000")),
-        "next search": once_ms(partial(kb.query, "warm")),
-    }
+    with _same_index(kb):
+        return {
+            "next read": once_ms(partial(kb.get_node, "n0000000")),
+            "next search": once_ms(partial(kb.query, "warm")),
+        }
 
 
 def renames(scratch: Path, size: int) -> Times:
@@ -168,3 +195,8 @@ _SHAPES: dict[Callable[[Path, int], Times], tuple[str, int]] = {
     common_word: ("a word in all of {:,} notes", 10_000),
     pull: ("a pull of {:,} commits", 1000),
 }
+
+
+if __name__ == "__main__":
+    name, folder, size = sys.argv[1:]
+    Path(folder, "times").write_text(json.dumps(globals()[name](Path(folder), int(size))))
