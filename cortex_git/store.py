@@ -21,12 +21,13 @@ from cortex_git.index.source import Progress, Source
 from cortex_git.index.view import View
 from cortex_git.notes.naming import is_node
 from cortex_git.storage.blobs import Blobs
+from cortex_git.storage.files import stamp
 from cortex_git.storage.freshness import Freshness
 from cortex_git.storage.git import Git
 from cortex_git.storage.history import Commit
 from cortex_git.storage.location import Location
 from cortex_git.storage.locks import Locks
-from cortex_git.storage.worktree import Scan, WorkTree, stamp
+from cortex_git.storage.worktree import Scan, WorkTree
 
 if TYPE_CHECKING:
     from cortex_git.storage.hand_edits import HandEdit

@@ -51,6 +51,17 @@ class Ancestry:
         """Each range's first and last number."""
         return zip(self._edges[::2], (edge - 1 for edge in self._edges[1::2]), strict=True)
 
+    def holds(self, column: str) -> str:
+        """SQL for whether a commit's number is among these. SQLite refuses a flat chain of a thousand."""
+
+        def within(edges: tuple[int, ...]) -> str:
+            if len(edges) <= 2:
+                return f"{column} >= {edges[0]} AND {column} < {edges[1]}" if edges else "0"
+            half = len(edges) // 4 * 2
+            return f"({within(edges[:half])}) OR ({within(edges[half:])})"
+
+        return f"({within(self._edges)})"
+
     def _combine(self, other: Ancestry, keep: Callable[[bool, bool], bool]) -> Ancestry:
         edges: list[int] = []
         for edge in sorted({*self._edges, *other._edges}):

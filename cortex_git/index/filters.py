@@ -29,7 +29,10 @@ def select(
     view: View, moment: Moment | None, filters: Filters, among: Sequence[int] | None = None, limit: int = 0
 ) -> list[int]:
     """The moment's events that pass, by path. `among` names some of them to choose from."""
+    source, path = f"({view.events(moment) if among is None else listed(among)}) m", "e.path"
     conditions, parameters = ["1"], []
+    if among is None and moment and not moment.commit and 0 < limit <= _PAGE and not filters.tags:
+        source, path, conditions = _by_path(moment), "m.path", ["e.path = m.path"]
     for tag in [filters.tags] if isinstance(filters.tags, str) else filters.tags:
         name = key(tag.strip().removeprefix("#").rstrip("/"))
         tagged = f"SELECT event FROM {shelves.stocked(view, moment).name}_tags"
@@ -40,7 +43,11 @@ def select(
         folder := posixpath.normpath(os.fspath(filters.folder).replace("\\", "/")).strip("/")
     ) not in ("", "."):
         view.db.create_function("in_folder", 1, lambda path: key(path).startswith(key(folder) + "/"))
-        conditions.append("in_folder(e.path)")
+        # SQLite rules out most paths by itself, but folds the case of ASCII alone.
+        conditions.append(
+            f"(instr(lower({path}), ?) = 1 OR length({path}) < length(CAST({path} AS BLOB))) AND in_folder({path})"
+        )
+        parameters.append(f"{key(folder)}/")
     wanted = [(key(name), _plain(value)) for name, value in (filters.where or {}).items()]
     if filters.status is not None:
         wanted.append(("status", _plain(filters.status)))
@@ -49,13 +56,9 @@ def select(
         conditions.append(
             "(SELECT has_fields(e.path, own_id, title, status, tags, metadata) FROM notes WHERE id = e.note)"
         )
-    source, order = f"({view.events(moment) if among is None else listed(among)}) m", "e.path"
-    if among is None and moment and not moment.commit and 0 < limit <= _PAGE and not filters.tags:
-        source, order = _by_path(moment), "m.path"
-        conditions.append("e.path = m.path")
     return view.db.column(
         f"SELECT DISTINCT e.id FROM {source} CROSS JOIN events e ON e.id = m.event "
-        f"WHERE {' AND '.join(conditions)} ORDER BY {order}, e.time DESC LIMIT ?",
+        f"WHERE {' AND '.join(conditions)} ORDER BY {path}, e.time DESC LIMIT ?",
         *parameters,
         limit or -1,
     )

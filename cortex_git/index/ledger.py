@@ -12,7 +12,7 @@ from cortex_git.index.ancestry import Ancestry
 from cortex_git.index.schema import PENDING, Batch
 from cortex_git.index.source import Source
 from cortex_git.notes.naming import key, stem
-from cortex_git.notes.parse import Fields, parse
+from cortex_git.notes.parse import Note, parse
 from cortex_git.storage.history import Commit
 
 # The kinds of name, in the order in which a match wins.
@@ -59,7 +59,7 @@ class _Describer:
     """Gives a blob's row of `notes`. Most versions of a node have the same frontmatter, which is read once."""
 
     def __init__(self) -> None:
-        self._fields: dict[bytes, Fields | None] = {}
+        self._fields: dict[bytes, Note | None] = {}
 
     def __call__(self, data: bytes | None, _: None) -> tuple[object, ...]:
         from cortex_git.notes.conflicts import has_conflict

@@ -289,15 +289,15 @@ class Resolver:
 
     def doubtful(self) -> list[Edge]:
         """All links but those that name a node so plainly that they need no resolving."""
-        shelf = self._shelf
-        sought, held = (
-            self._db.value(
-                f"SELECT group_concat({column}, char(10)) FROM {shelf.name}_{table} WHERE {shelf.holds}"
-            )
-            or ""
-            for column, table in (("label", "links"), ("labels", "docs"))
-        )
-        missing = set(sought.split("\n")).difference(held.split("\n"))
+
+        def every(column: str, table: str) -> list[str]:
+            sql = f"SELECT group_concat({column}, char(10)) FROM {self._shelf.name}_{table} WHERE {self._shelf.holds}"
+            return str(self._db.value(sql) or "").split("\n")
+
+        missing = set(every("label", "links"))
+        missing.difference_update(every("labels", "docs"))
+        if any(label.startswith("./") for label in missing):
+            missing.difference_update(every("iif(instr(path, char(10)), NULL, './' || path)", "docs"))
         return self.follow(self._written(f"label IN {_EACH}", json.dumps(list(missing)))) if missing else []
 
 

@@ -17,6 +17,8 @@ from cortex_git.storage import history
 _PREFIX = ALIAS + 1
 _SHORTEST_PREFIX = 4
 _LISTED = 8
+_SMALL = 3000
+_LIKELY = 200
 AFTER_ALL = "\U0010ffff"
 
 
@@ -208,15 +210,24 @@ def _near(view: View, typed: str) -> list[str]:
     import difflib
 
     wanted = key(stem(typed) if is_node(typed) else typed)[:100]
-    names = {
-        key(name): name for path, title in _current_names(view, "1") for name in (stem(path), title) if name
-    }
+    among, parameters = "1", []
+    # difflib is slow, so in a large base it gets only the names that sort nearby, hold the typed one or end like it.
+    if view.db.value(f"SELECT 1 FROM lineages LIMIT 1 OFFSET {_SMALL}"):
+        some = f"SELECT * FROM (SELECT lineage FROM names WHERE kind IN ({STEM}, {TITLE}) AND {{}} LIMIT {_LIKELY})"
+        ways = (
+            "name >= ?1 ORDER BY name",
+            "name < ?1 ORDER BY name DESC",
+            "instr(name, ?1)",
+            "substr(name, -4) = ?2",
+        )
+        among = (
+            f"v.node IN (SELECT node FROM lineages WHERE id IN ({' UNION '.join(map(some.format, ways))}))"
+        )
+        parameters = [wanted, wanted[-4:]]
+    rows = _current_names(view, among, *parameters)
+    names = {key(name): name for path, title in rows for name in (stem(path), title) if name}
     containing = sorted((name for name in names if wanted in name), key=lambda name: (len(name), name))
-    # difflib is slow, so in a large base it gets only the names that share an end with the typed one.
-    likely = [
-        name for name in names if len(names) < 5000 or name[:2] == wanted[:2] or name[-3:] == wanted[-3:]
-    ]
-    close = difflib.get_close_matches(wanted, likely, cutoff=0.7)
+    close = difflib.get_close_matches(wanted, names, cutoff=0.7)
     return [f'"{names[name]}"' for name in dict.fromkeys(close + containing[:3])][:3]
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 # Raise it with any change to the tables or to what is put in them: an older index is then made again.
-VERSION = 17
+VERSION = 19
 # The `valid_until` of a current version.
 FOREVER = 1 << 62
 # SQL for whether the version `v` is that of a node which exists today.
@@ -28,6 +28,8 @@ CREATE TABLE commits (
     seq INTEGER PRIMARY KEY, oid TEXT UNIQUE, ancestry TEXT, committed INTEGER,
     author TEXT, created_by TEXT, run TEXT, message TEXT
 );
+CREATE INDEX commits_by_writer ON commits (created_by);
+CREATE INDEX commits_by_run ON commits (run) WHERE run IS NOT NULL;
 CREATE TABLE notes (
     id INTEGER PRIMARY KEY, blob TEXT UNIQUE, own_id TEXT, title TEXT, status TEXT, tags TEXT, aliases TEXT,
     metadata TEXT, body_start INTEGER, problem TEXT, conflict INTEGER, size INTEGER
@@ -39,7 +41,7 @@ CREATE TABLE events (
 );
 CREATE INDEX events_that_relabel ON events (lineage, time) WHERE relabels;
 CREATE INDEX events_by_path ON events (path, time, lineage) WHERE relabels;
-CREATE INDEX events_by_lineage ON events (lineage, time);
+CREATE INDEX events_by_lineage ON events (lineage, time, seq);
 CREATE INDEX events_by_commit ON events (seq);
 CREATE INDEX events_that_join ON events (joined) WHERE joined IS NOT NULL;
 CREATE INDEX events_that_end ON events (lineage) WHERE joined IS NOT NULL;

@@ -130,6 +130,7 @@ class View:
         self.db = source.db
         self.source = source
         self.notices: list[str] = []
+        self._trees: dict[str | None, str] = {}
 
     def moment(self, at: when.When | None, *, before: bool = False) -> Moment:
         """The moment that `at` names; with `before`, the last instant before its period began."""
@@ -175,7 +176,9 @@ class View:
             return f"SELECT event FROM versions WHERE valid_from <= {at} AND valid_until > {at} AND live"
         if moment.reached is None:
             return f"SELECT event FROM versions v WHERE {CURRENT}"
-        return listed(self._tree(moment.reached))
+        if moment.commit not in self._trees:
+            self._trees[moment.commit] = listed(self._tree(moment.reached))
+        return self._trees[moment.commit]
 
     def difference(self, before: Moment, after: Moment) -> tuple[set[int], set[int]]:
         """The events that only the first moment has, and those that only the second has."""
@@ -195,17 +198,17 @@ class View:
         first, second = (set(self.db.numbers("event", f"({self.events(each)})")) for each in (before, after))
         return first - second, second - first
 
-    def _tree(self, reached: Ancestry, lineages: str = "") -> list[int]:
+    def _tree(self, reached: Ancestry, lineages: str = "SELECT id FROM lineages") -> list[int]:
         """The living events of a commit: each lineage's latest among its ancestors."""
-        latest: dict[int, tuple[int, str, int, bool]] = {}
-        sql = f"""
-            SELECT e.lineage, e.time, c.oid, e.id, e.live FROM events e CROSS JOIN commits c ON c.seq = e.seq
-            WHERE {lineages + " AND +" if lineages else ""}e.seq BETWEEN ? AND ?
+        # Only parallel branches can give a lineage two events at one time.
+        source = f"""
+            ({lineages}) l CROSS JOIN events e ON e.id = (
+                SELECT x.id FROM events x WHERE x.lineage = l.id AND {reached.holds("+x.seq")} AND x.time = (
+                    SELECT time FROM events WHERE lineage = l.id AND {reached.holds("+seq")} ORDER BY time DESC LIMIT 1
+                ) ORDER BY (SELECT oid FROM commits WHERE seq = x.seq) DESC, x.id DESC LIMIT 1
+            ) AND e.live
         """
-        for span in reached.ranges():
-            for row in self.db.execute(sql, span):
-                latest[row[0]] = max(row[1:], latest.get(row[0], row[1:]))
-        return [event for _, _, event, live in latest.values() if live]
+        return self.db.numbers("e.id", source)
 
     def where(self, condition: str, *parameters: object) -> list[Row]:
         """Versions by SQL over `v` versions, `e` events, `n` notes and `c` commits."""
@@ -251,7 +254,7 @@ class View:
                 CROSS JOIN events j ON j.joined = f.id CROSS JOIN lineages l ON l.id = j.lineage AND l.node != l.id)
                 SELECT id FROM family
             """
-            return self.rows(self._tree(moment.reached, f"e.lineage IN ({members})"), moment)
+            return self.rows(self._tree(moment.reached, members), moment)
         return self.where(f"v.node IN ({nodes}) AND {moment.holds}")
 
     def pending(self) -> list[Row]:

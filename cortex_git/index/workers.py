@@ -99,9 +99,10 @@ class _Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._unsent: Sequence[object] = [(blobs.git, function)]
         with suppress(OSError):
-            # -P keeps Python from importing out of the work tree.
+            # It imports from where we do, and from nowhere else.
+            start = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as worker; worker.serve()"
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", f"import {__name__} as worker; worker.serve()"],
+                [sys.executable, "-c", start, *map(str, sys.path)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,

@@ -34,24 +34,12 @@ class Note(NamedTuple):
     problem: str | None
 
 
-class Fields(NamedTuple):
-    """The part of a `Note` that its frontmatter gives."""
-
-    id: str | None
-    title: str | None
-    status: str | None
-    tags: tuple[str, ...]
-    aliases: tuple[str, ...]
-    metadata: dict[str, Any]
-    problem: str | None
-
-
 def decode(data: bytes) -> str:
     """A file's text, with U+FFFD for whatever is not UTF-8."""
     return data.decode("utf-8", "replace")
 
 
-def parse(data: bytes, seen: dict[bytes, Fields | None] | None = None) -> Note:
+def parse(data: bytes, seen: dict[bytes, Note | None] | None = None) -> Note:
     """Read a file. Never raises: what went wrong is the note's `problem`.
 
     Notes that are read with one `seen` share the work, and the metadata, of equal frontmatter.
@@ -67,14 +55,15 @@ def parse(data: bytes, seen: dict[bytes, Fields | None] | None = None) -> Note:
         if seen is not None and len(raw) <= _SHORT:
             seen[raw] = fields
     if fields is None:
-        fields, body_start = Fields(None, None, None, (), (), {}, unread_header(data)), _after_bom(data)
+        fields, body_start = Note(None, None, None, (), (), {}, 0, unread_header(data)), _after_bom(data)
     title = fields.title
     if title is None and (span := heading(data, body_start)):
         title = decode(data[span[0] : span[1]])
     return Note(fields.id, title, *fields[2:6], body_start, _unreadable(data) or fields.problem)
 
 
-def _fields(raw: bytes) -> Fields | None:
+def _fields(raw: bytes) -> Note | None:
+    """As much of a note as its frontmatter gives."""
     from cortex_git.notes.header import read
 
     if (header := read(raw)) is None:
@@ -95,8 +84,15 @@ def _fields(raw: bytes) -> Fields | None:
             metadata[key.text] = item.value()
             if name in ("aliases", "alias"):
                 aliases += _aliases(item)
-    return Fields(
-        labels.get("id"), labels.get("title"), labels.get("status"), tags, aliases, metadata, header.problem
+    return Note(
+        labels.get("id"),
+        labels.get("title"),
+        labels.get("status"),
+        tags,
+        aliases,
+        metadata,
+        0,
+        header.problem,
     )
 
 

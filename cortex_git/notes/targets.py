@@ -31,15 +31,15 @@ def places(folder: str, target: str) -> list[str]:
 
 
 def labels(path: str, title: str | None, own_id: str | None) -> list[str]:
-    """While a node has one of these, a link that seeks it cannot be broken. None holds a line break."""
+    """While a node has one of these names, a link that seeks it cannot be broken. None holds a line break."""
     # A markdown link with a dot in it is a path, and never a title.
     names = [name for name in (title, own_id) if name and "." not in name]
     names += [] if is_node(stem(path)) else [stem(path)]
-    return [name for name in (f"./{path}", *map(key, names)) if "\n" not in name]
+    return [key(name) for name in names if "\n" not in name]
 
 
 def label_sought(source: str, target: str) -> str:
-    """The one of `labels` that a link in the file `source` is likeliest to find."""
+    """What a link in the file `source` is likeliest to find: one of `labels`, or "./" and a node's path."""
     label = f"./{places(folder_of(source), target)[0]}" if is_node(target.rpartition("/")[2]) else key(target)
     return label.replace("\n", "//.")
 

@@ -10,14 +10,12 @@ from typing import IO, cast
 
 from cortex_git import limits
 from cortex_git.errors import LimitExceeded
-from cortex_git.storage.git import Git, Process, feed, missing
+from cortex_git.storage.git import MODEST, Git, Process, feed, missing
 
 # So many requests fit in any system's pipe, and need no thread to write them.
 _FEW = 48
 _KEPT = 64
 _SMALL = 32 * 1024
-# Git would map whole packs, however large, and every page that it touched would count as ours.
-_MODEST = ("-c", "core.packedGitWindowSize=16m", "-c", "core.packedGitLimit=128m")
 
 
 def blob_id(data: bytes) -> str:
@@ -91,7 +89,7 @@ class Blobs:
         """Have the child ready; it starts up while the caller works out what to ask for."""
         with self._lock:
             if self._process is None or self._process.poll() is not None:
-                self._process = self.git.start(*_MODEST, "cat-file", "--batch")
+                self._process = self.git.start(*MODEST, "cat-file", "--batch")
                 self._stop = weakref.finalize(self, _stop, self._process)
             return self._process
 

@@ -13,10 +13,10 @@ from pathlib import Path
 from cortex_git.errors import WriteRefused
 from cortex_git.storage import files
 from cortex_git.storage.blobs import blob_id
-from cortex_git.storage.git import Git, is_unicode, raw, text
+from cortex_git.storage.files import stamp
+from cortex_git.storage.git import STRICT, Git, is_unicode, raw, text
 from cortex_git.storage.location import Location
 from cortex_git.storage.repository import Entry, Move, Repository
-from cortex_git.storage.worktree import STRICT, stamp
 from cortex_git.storage.writer import Raced
 
 _CONVERSIONS = ("filter", "working-tree-encoding")

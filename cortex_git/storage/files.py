@@ -23,6 +23,17 @@ class OnDisk(NamedTuple):
     changed: int
 
 
+def stamp(file: str | Path) -> str:
+    """What changes whenever the file does, given a tick of the clock; empty if it is no regular file."""
+    try:
+        facts = os.lstat(file)
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    if not stat.S_ISREG(facts.st_mode):
+        return ""
+    return f"{facts.st_ino}-{facts.st_size}-{facts.st_mtime_ns}-{facts.st_ctime_ns}"
+
+
 def folders_of(path: str) -> Iterator[str]:
     while "/" in path:
         path = path.rpartition("/")[0]

@@ -9,10 +9,12 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from cortex_git.errors import CortexError
+from cortex_git.storage import files
 from cortex_git.storage.blobs import blob_id
+from cortex_git.storage.files import stamp
 from cortex_git.storage.git import Git
 from cortex_git.storage.location import Location, chosen_folder, default_root, locate
-from cortex_git.storage.worktree import Scan, WorkTree, stamp
+from cortex_git.storage.worktree import Scan, WorkTree
 
 if TYPE_CHECKING:
     from cortex_git.storage.watcher import Watcher
@@ -80,8 +82,6 @@ class Freshness:
         return remember
 
     def _stands(self, scan: Scan, changed: set[str], written: Mapping[str, str | None]) -> bool:
-        from cortex_git.storage import files
-
         def is_known(path: str) -> bool:
             if path in written:
                 found = files.read(self._location.root, path)

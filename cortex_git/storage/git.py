@@ -26,6 +26,13 @@ _INHERITED = (
     "GIT_ICASE_PATHSPECS",
 )
 _FIXED = {"LC_ALL": "C", "GIT_LITERAL_PATHSPECS": "1", "GIT_NO_REPLACE_OBJECTS": "1"}
+# Git would map whole packs, however large, and every page that it touched would count as ours.
+MODEST = ("-c", "core.packedGitWindowSize=16m", "-c", "core.packedGitLimit=128m")
+# What counts as a change must not depend on the user's configuration.
+STRICT = (
+    *("-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.ignoreStat=false"),
+    *("-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", "-c", f"core.hooksPath={os.devnull}"),
+)
 
 Process = subprocess.Popen[bytes]
 
@@ -86,7 +93,7 @@ class Git:
 
     def fields(self, *args: str, stdin: Iterable[bytes] = ()) -> Iterator[bytes]:
         """Stream a command's NUL-terminated fields."""
-        with self.start(*args, env={"GIT_FLUSH": "0"}) as process:
+        with self.start(*MODEST, *args, env={"GIT_FLUSH": "0"}) as process:
             widen(process.stdin, process.stdout)
             feeder = feed(process, stdin, close=True)
             try:

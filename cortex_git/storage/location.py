@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tomllib
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -94,6 +93,12 @@ class Location(NamedTuple):
 
 @lru_cache(maxsize=1)
 def _parse(data: bytes) -> dict[str, Any]:
+    # Most markers are as we wrote them, and the parser's import is a twentieth of a command's time.
+    for settings in (Settings(), Settings(names="title")):
+        if data == settings.render():
+            return {"format": FORMAT, **settings._asdict()}
+    import tomllib
+
     return tomllib.loads(data.decode("utf-8-sig"))
 
 

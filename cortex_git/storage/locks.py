@@ -36,8 +36,8 @@ class Locks:
         with ExitStack() as held:
             # Whoever is next holds the queue, so a busy writer cannot take the lock again and again. The queue
             # is only a courtesy: one who is suspended in it must not stop the rest.
-            with _exclusive(self._queue, _QUEUE_PATIENCE):
-                if not held.enter_context(_exclusive(self._ours, OUR_PATIENCE)):
+            with exclusive(self._queue, _QUEUE_PATIENCE):
+                if not held.enter_context(exclusive(self._ours, OUR_PATIENCE)):
                     raise Busy("another cortex process has held this base for ten minutes", "stop it")
             yield
 
@@ -88,7 +88,7 @@ class Locks:
 
 
 @contextmanager
-def _exclusive(file: Path, patience: float) -> Iterator[bool]:
+def exclusive(file: Path, patience: float) -> Iterator[bool]:
     """Hold a lock, and say whether it came in time. An empty database is one on every system."""
     start = time.monotonic()
     with closing(sqlite3.connect(file, timeout=0, isolation_level=None)) as connection:

@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from cortex_git.storage.git import Git
-    from cortex_git.storage.location import Location
+from cortex_git.errors import Busy
+from cortex_git.storage.git import Git
+from cortex_git.storage.location import Location
+from cortex_git.storage.locks import OUR_PATIENCE, exclusive
 
 # Ids are spread evenly over 256 folders, so 16 objects in four of them stand for about a thousand.
 _SAMPLED = ("17", "57", "97", "d7")
 _DUE = 16
 _PAUSE_SECONDS = 5
-_PATIENCE = 600
 # Git passes over files with this prefix.
 _PLACEHOLDER = "tmp_obj_cortex"
 # A geometric repack rewrites only the small packs, and touches no ref and no lock that a writer needs.
@@ -46,9 +44,9 @@ def pack_if_due(location: Location, git: Git) -> None:
                 | subprocess.CREATE_NEW_PROCESS_GROUP
                 | subprocess.IDLE_PRIORITY_CLASS
             )
-        # Isolated, so that no file of the base can stand in for a module.
+        # -P keeps Python from importing out of the repository.
         process = subprocess.Popen(
-            [sys.executable, "-I", "-S", __file__],
+            [sys.executable, "-P", "-m", __name__],
             cwd=common,
             env={**git.environment(), "GIT_DIR": str(common)},
             stdin=subprocess.DEVNULL,
@@ -61,10 +59,11 @@ def pack_if_due(location: Location, git: Git) -> None:
 
 
 @contextmanager
-def alone(common: Path, patience: float = _PATIENCE) -> Iterator[None]:
+def alone(common: Path, patience: float = OUR_PATIENCE) -> Iterator[None]:
     """Wait for any packing to end, and let none begin. The system frees this lock if its holder dies."""
-    with closing(sqlite3.connect(common / "cortex-packing", timeout=patience, isolation_level=None)) as lock:
-        lock.executescript("PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE")
+    with exclusive(common / "cortex-packing", patience) as held:
+        if not held:
+            raise Busy("git's objects are still being packed", "try again when that is done")
         yield
 
 

@@ -5,22 +5,21 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from cortex_git.errors import CortexError, StorageError, WriteRefused
 from cortex_git.storage import files
 from cortex_git.storage.blobs import blob_id
-from cortex_git.storage.git import Git, failure, feed, raw, text
+from cortex_git.storage.files import stamp
+from cortex_git.storage.git import Git
 from cortex_git.storage.location import Location
 from cortex_git.storage.locks import Locks, wait_for
 from cortex_git.storage.repository import REGULAR, Entry, Move, Repository, translated
-from cortex_git.storage.worktree import STRICT, Scan, WorkTree, stamp
+from cortex_git.storage.worktree import Scan, WorkTree
 
 _LINK, _SUBMODULE = 0o120000, 0o160000
-
-Install = Callable[[], None]
 
 
 class Raced(Exception):
@@ -44,6 +43,7 @@ class Writer:
         self._git = git
         self._repository = repository
         self._tree = tree
+        self._staging = tree.staging
         self._locks = locks
 
     def advance(self, scan: Scan, moves: Sequence[Move], build: Callable[[], str], reason: str) -> Scan:
@@ -51,10 +51,10 @@ class Writer:
         assert scan.branch is not None
         self._check([move for move in moves if not move.on_disk])
         # Git rewrites a copy of its index on another core while we write the objects.
-        with self._next_staging(scan.staging, moves) as prepared:
+        with self._staging.changed(scan.staging, moves) as prepared:
             commit = build()
             with self._locks.gits():
-                if stamp(self._tree.staging_file) != scan.staging:
+                if self._staging.stamp() != scan.staging:
                     raise Raced(_keeps_changing())
                 try:
                     self._write_journal(scan.branch, commit, moves)
@@ -72,7 +72,7 @@ class Writer:
                         self._settle(moves)
                     raise
                 self._tree.journal_file.unlink()
-                self._tree.installed = staging = stamp(self._tree.staging_file)
+                staging = self._staging.stamp()
         moved = {move.path for move in moves}
         dirty = {path: state for path, state in scan.dirty.items() if path not in moved}
         return scan._replace(head=commit, dirty=dirty, staging=staging)
@@ -138,25 +138,12 @@ class Writer:
             if not files.obstacle(self._location.root, move.path, above=True):
                 files.prune(self._location.root, (self._location.root / move.path).parent)
         # An entry that never changed keeps its flags, without which a file outside a sparse checkout is deleted.
-        staged = self._staged({move.path for move in back})
+        staged = self._staging.entries({move.path for move in back})
         if wrong := [move for move in back if staged.get(move.path) == move.old]:
-            with self._next_staging(stamp(self._tree.staging_file), wrong) as prepared:
+            with self._staging.changed(self._staging.stamp(), wrong) as prepared:
                 install = prepared()
                 install()
         self._tree.journal_file.unlink(missing_ok=True)
-
-    def _staged(self, paths: Collection[str]) -> dict[str, Entry]:
-        """What git's index has at these paths."""
-        found = {}
-        for line in self._git.fields(*STRICT, "ls-files", "--stage", "-z"):
-            facts, _, name = text(line).partition("\t")
-            if (
-                name.startswith(self._location.prefix)
-                and (path := name[len(self._location.prefix) :]) in paths
-            ):
-                mode, blob, _ = facts.split()
-                found[path] = Entry(blob, int(mode, 8))
-        return found
 
     def _put(self, moves: Sequence[Move]) -> Iterator[Move]:
         """Change the files, and yield each move whose file does not hold what it should."""
@@ -223,51 +210,6 @@ class Writer:
         with suppress(WriteRefused):
             same = same or blob_id(self._repository.to_git(path, found.data)) == entry.blob
         return same and stamp(file) == before
-
-    @contextmanager
-    def _next_staging(self, staging: str, moves: Sequence[Move]) -> Iterator[Callable[[], Install]]:
-        """Prepare git's index with the moves made. What this gives waits for it, and gives what puts it in place."""
-        folder = self._location.state_dir
-        folder.mkdir(exist_ok=True)
-        for name in os.listdir(folder):
-            if name.startswith("next-"):
-                (folder / name).unlink(missing_ok=True)
-        file = folder / f"next-{os.urandom(6).hex()}"
-        if staging:
-            self._tree.copy_for_writing(staging, file)
-        lines = [
-            b"%o %b\t%b\0" % (entry.mode, entry.blob.encode(), raw(self._location.prefix + move.path))
-            for move in sorted(moves, key=lambda move: move.new is not None)
-            for entry in [move.new or Entry("0" * 40, 0)]
-        ]
-        # Git 2.36 and later sync the file while we work, which leaves our own fsync nothing to do.
-        command = (
-            *STRICT,
-            "-c",
-            "core.fsync=index",
-            "update-index",
-            "--force-write-index",
-            "-z",
-            "--index-info",
-        )
-        with self._git.start(*command, env={"GIT_INDEX_FILE": str(file)}) as process:
-            # One line fits in any pipe, and a thread to write it would cost a twentieth of the write.
-            feeder = feed(process, lines, close=True, at_once=len(lines) == 1)
-
-            def prepared() -> Install:
-                complaint = process.stderr.read() if process.stderr else b""
-                if process.wait():
-                    raise failure(complaint)
-                with open(file, "r+b") as stream:
-                    os.fsync(stream.fileno())
-                return lambda: os.replace(file, self._tree.staging_file)
-
-            try:
-                yield prepared
-            finally:
-                process.kill()
-                feeder()
-        file.unlink(missing_ok=True)
 
     def _branch_lock(self, branch: str) -> Path:
         return self._location.common_dir / f"{branch}.lock"

@@ -16,7 +16,7 @@ def packers(monkeypatch):
 
     def watched(command, **options):
         process = start(command, **options)
-        started.extend([process] * (packing.__file__ in command))
+        started.extend([process] * (packing.__name__ in command))
         return process
 
     monkeypatch.setattr(subprocess, "Popen", watched)

@@ -14,11 +14,10 @@ from cortex_git.operations.care.surveying import Survey, holds
 from cortex_git.operations.writing import Write
 from cortex_git.storage import changes, files, history, markers, rewriting, sweeping, trailers
 from cortex_git.storage.blobs import blob_id
-from cortex_git.storage.git import raw, text
+from cortex_git.storage.git import STRICT, raw, text
 from cortex_git.storage.location import MARKER
 from cortex_git.storage.repository import Entry
 from cortex_git.storage.trailers import Message
-from cortex_git.storage.worktree import STRICT
 from cortex_git.store import Store
 
 

@@ -18,7 +18,7 @@ from cortex_git.notes.naming import file_stem, key
 from cortex_git.operations.transfer import exported, fields
 from cortex_git.operations.transfer.fields import Fields
 from cortex_git.operations.transfer.spool import Spool, State, lineage_of, reading
-from cortex_git.storage.worktree import stamp
+from cortex_git.storage.files import stamp
 
 MAGIC = b"SQLite format 3\0"
 
