@@ -98,7 +98,8 @@ class FieldChange(NamedTuple):
     new: Any
 
 
-class NodeDiff(NamedTuple):
+@dataclass(frozen=True)
+class NodeDiff:
     """What changed from version `v1` to `v2`; either is None where the node did not exist."""
 
     id: str
@@ -124,7 +125,8 @@ class Problem(NamedTuple):
     message: str
 
 
-class Status(NamedTuple):
+@dataclass(frozen=True)
+class Status:
     """The state of a base. `nodes` counts the current nodes, and `conflicts` holds paths."""
 
     root: str

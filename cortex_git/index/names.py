@@ -211,19 +211,19 @@ def _near(view: View, typed: str) -> list[str]:
 
     wanted = key(stem(typed) if is_node(typed) else typed)[:100]
     among, parameters = "1", []
-    # difflib is slow, so in a large base it gets only the names that sort nearby, hold the typed one or end like it.
+    # difflib is slow, so in a large base it gets only the names that sort nearby, or hold the typed one or its end.
     if view.db.value(f"SELECT 1 FROM lineages LIMIT 1 OFFSET {_SMALL}"):
         some = f"SELECT * FROM (SELECT lineage FROM names WHERE kind IN ({STEM}, {TITLE}) AND {{}} LIMIT {_LIKELY})"
         ways = (
             "name >= ?1 ORDER BY name",
             "name < ?1 ORDER BY name DESC",
             "instr(name, ?1)",
-            "substr(name, -4) = ?2",
+            "instr(name, ?2)",
         )
         among = (
             f"v.node IN (SELECT node FROM lineages WHERE id IN ({' UNION '.join(map(some.format, ways))}))"
         )
-        parameters = [wanted, wanted[-4:]]
+        parameters = [wanted, wanted[len(wanted) // 2 :]]
     rows = _current_names(view, among, *parameters)
     names = {key(name): name for path, title in rows for name in (stem(path), title) if name}
     containing = sorted((name for name in names if wanted in name), key=lambda name: (len(name), name))

@@ -160,13 +160,12 @@ class _Numbering:
 
     def finish(self) -> None:
         self._db.executemany("INSERT OR IGNORE INTO stale VALUES (?)", ((node,) for node in self._nodes))
-        ids = list(filter(None, self._ids))
-        sql = """
-            SELECT j.key, json_group_array(lineage) FROM json_each(?) j
-            CROSS JOIN names ON name = j.value AND kind = ? GROUP BY j.key HAVING count(*) > 1
-        """
-        for place, lineages in self._db.execute(sql, (json.dumps(list(map(key, ids))), ID)).fetchall():
-            self._award(ids[place], json.loads(lineages))
+        for own_id in filter(None, self._ids):
+            lineages = self._db.column(
+                "SELECT lineage FROM names WHERE name = ? AND kind = ?", key(own_id), ID
+            )
+            if len(lineages) > 1:
+                self._award(own_id, lineages)
 
     def _award(self, own_id: str, lineages: list[int]) -> None:
         """Of the nodes that carry one id at one time, the first to have had it keeps it."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 # Raise it with any change to the tables or to what is put in them: an older index is then made again.
-VERSION = 19
+VERSION = 20
 # The `valid_until` of a current version.
 FOREVER = 1 << 62
 # SQL for whether the version `v` is that of a node which exists today.

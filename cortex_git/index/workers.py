@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from itertools import chain, islice
+from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar, cast
 
 from cortex_git.storage.blobs import Blobs
@@ -25,6 +26,7 @@ _JOB_BYTES = 1_000_000
 _TASK_BYTES = 1000
 # Fewer jobs than this are done before a process has started.
 _WORTHWHILE = 3
+_GREETING = b"results follow\n"
 
 
 class Task(NamedTuple):
@@ -98,11 +100,13 @@ class _Worker:
     def __init__(self, blobs: Blobs, function: object) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._unsent: Sequence[object] = [(blobs.git, function)]
+        self._greeted = False
+        # It imports from where we do, but never from the current folder, whose files may come from a remote.
+        folders = [*filter(os.path.isabs, map(str, sys.path)), str(Path(__file__).parents[2])]
+        start = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as worker; worker.serve()"
         with suppress(OSError):
-            # It imports from where we do, and from nowhere else.
-            start = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as worker; worker.serve()"
             self._process = subprocess.Popen(
-                [sys.executable, "-c", start, *map(str, sys.path)],
+                [sys.executable or "", "-P", "-c", start, *folders],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -119,9 +123,12 @@ class _Worker:
     def results(self) -> list[Any] | None:
         import pickle
 
-        with suppress(EOFError, pickle.UnpicklingError):
-            if self._process:
-                return list(pickle.load(cast(IO[bytes], self._process.stdout)))
+        if self._process:
+            pipe = cast(IO[bytes], self._process.stdout)
+            # A `sitecustomize` may have printed something first.
+            self._greeted = self._greeted or _GREETING in pipe
+            with suppress(EOFError, pickle.UnpicklingError):
+                return list(pickle.load(pipe))
         return None
 
     def close(self) -> None:
@@ -145,6 +152,8 @@ def serve() -> None:
     import pickle
 
     gc.set_threshold(100_000)
+    sys.stdout.flush()
+    sys.stdout.buffer.write(b"\n" + _GREETING)
     git, function = pickle.load(sys.stdin.buffer)
     blobs = Blobs(git)
     while True:

@@ -41,7 +41,8 @@ def labels(path: str, title: str | None, own_id: str | None) -> list[str]:
 def label_sought(source: str, target: str) -> str:
     """What a link in the file `source` is likeliest to find: one of `labels`, or "./" and a node's path."""
     label = f"./{places(folder_of(source), target)[0]}" if is_node(target.rpartition("/")[2]) else key(target)
-    return label.replace("\n", "//.")
+    # No label or path has this in it, and it can pass through a list of lines and through JSON.
+    return label.replace("\n", "//.").replace("\0", "//.")
 
 
 def relative(folder: str, path: str, *, dotted: bool) -> str:

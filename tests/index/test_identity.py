@@ -3,6 +3,7 @@
 import pytest
 
 from cortex_git import Cortex, NodeNotFound
+from cortex_git.index import names
 from tests.support import commit, git
 
 TEXT = "".join(f"Line {number} of a note that is long enough to recognise.\n" for number in range(10))
@@ -174,3 +175,13 @@ def test_a_commit_on_another_branch_can_be_read(repo, base):
     assert base.query("zebra", ever=True) == []
     with pytest.raises(NodeNotFound):
         base.get_node("b")
+
+
+@pytest.mark.parametrize("typed", ["meting 250 notes", "meeting 250 ntoes"])
+def test_a_large_base_suggests_the_nearest_name(repo, base, monkeypatch, typed):
+    monkeypatch.setattr(names, "_SMALL", 10)
+    monkeypatch.setattr(names, "_LIKELY", 10)
+    commit(repo, {f"meeting {number:03} notes.md": f"{number}\n" for number in range(300)})
+    with pytest.raises(NodeNotFound) as failure:
+        base.get_node(typed)
+    assert failure.value.hint.startswith('did you mean "meeting 250 notes"')

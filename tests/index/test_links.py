@@ -168,3 +168,10 @@ def test_links_at_a_commit_are_those_of_its_checkout(kb, tmp_path):
                 found = kb.links(f"./{node.path}", at=each)
                 assert found == copy.links(f"./{node.path}")
                 assert found.incoming == [link for link in graph.links if link.target == node.id]
+
+
+@pytest.mark.parametrize("link", ["[x](a%00b.md)", "[x](a%0Ab.md)", "[[a\0b]]"])
+def test_a_link_with_a_control_character_is_broken(kb, link):
+    before = len(kb.broken_links())
+    kb.create_node("a", link)
+    assert len(kb.broken_links()) == before + 1

@@ -43,10 +43,21 @@ def test_the_answers_do_not_depend_on_who_did_the_work(base, monkeypatch):
     assert answers(base) == shared
 
 
-@pytest.mark.parametrize("python", ["no-such-python", shutil.which("git")])
+@pytest.mark.parametrize("python", [None, "no-such-python", shutil.which("git")])
 def test_a_worker_that_cannot_run_is_done_without(base, monkeypatch, python):
     expected = answers(base)
     monkeypatch.setattr(sys, "executable", python)
+    assert answers(base) == expected
+
+
+def test_a_worker_imports_nothing_of_the_base_and_may_start_noisily(base, tmp_path, monkeypatch):
+    expected = answers(base)
+    write(base, "json.py", "raise SystemExit\n")
+    write(tmp_path, "site/sitecustomize.py", "print('coverage on', end='')\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    monkeypatch.setattr(sys, "path", ["", *sys.path])
+    monkeypatch.setattr(workers, "_do", None)
+    monkeypatch.chdir(base)
     assert answers(base) == expected
 
 
