@@ -5,6 +5,7 @@ import re
 import statistics
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -32,6 +33,7 @@ async def serve():
 
 anyio.run(serve)
 """
+_REST_SECONDS = 0.1
 _TIL_WORDS = ("reflog", "pgcrypto", "tmux", "file", "command", "string")
 _TIL_QUESTIONS = {
     "how do I access a lost commit?": "accessing-a-lost-commit",
@@ -107,6 +109,8 @@ def _race(what: str, jobs: Mapping[str, Callable[[str], str]], cases: Sequence[C
     for turn, case in enumerate(cases):
         for name in list(times):
             answers: list[str] = []
+            # What the last contender does after its reply, such as collecting garbage, must not slow this one.
+            time.sleep(_REST_SECONDS)
             try:
                 took = once_ms(lambda: answers.append(jobs[name](case.given)))  # noqa: B023
             except Unavailable as reason:

@@ -34,7 +34,8 @@ class Staging:
         self._installed = ""
 
     def stamp(self) -> str:
-        return stamp(self.file)
+        """Without the ctime, which a second name changes. Git never alters the file, but replaces it."""
+        return stamp(self.file).rpartition("-")[0]
 
     def check(self) -> None:
         if self.file.exists() and not _is_intact(self.file):
@@ -114,12 +115,22 @@ class Staging:
     def _copy_for_writing(self, seen: str, target: Path) -> None:
         """By way of the scans' copy if that is sound, since it has learnt which files are unchanged."""
         with suppress(FileNotFoundError):
-            _copy(self._folder / f"seen-{seen}", target)
+            _share(self._folder / f"seen-{seen}", target)
             if _is_intact(target):
                 return
+            target.unlink()
         if seen != self._installed:
             self.check()
-        _copy(self.file, target)
+        _share(self.file, target)
+
+
+def _share(source: Path, target: Path) -> None:
+    """Give an index a second name, for a git that is about to replace it there."""
+    try:
+        os.link(source, target)
+    except OSError:
+        # FAT and some shared drives have no hard links.
+        _copy(source, target)
 
 
 def _copy(source: Path, target: Path) -> None:
