@@ -103,13 +103,17 @@ class Staging:
                 found[path] = blob, int(mode, 8)
         return found
 
+    def drop_copies(self, kind: str | tuple[str, ...] = ("next-", "seen-"), but: str = "") -> None:
+        with suppress(FileNotFoundError):
+            for name in os.listdir(self._folder):
+                if name.startswith(kind) and name != but:
+                    with suppress(OSError):
+                        os.unlink(self._folder / name)
+
     def _new_name(self, kind: str, but: str = "") -> Path:
         """Where a copy can go, once the earlier ones of its kind are gone."""
         self._folder.mkdir(exist_ok=True)
-        for name in os.listdir(self._folder):
-            if name.startswith(kind) and name != but:
-                with suppress(OSError):
-                    os.unlink(self._folder / name)
+        self.drop_copies(kind, but)
         return self._folder / f"{kind}{os.urandom(6).hex()}"
 
     def _copy_for_writing(self, seen: str, target: Path) -> None:

@@ -121,6 +121,8 @@ class Writer:
         files.flush_folder(journal.parent)
 
     def _settle(self, moves: Sequence[Move]) -> None:
+        # A write that failed for want of space needs some to be rolled back.
+        self._staging.drop_copies()
         head = self._repository.head()
         back = []
         for move in moves:

@@ -56,7 +56,7 @@ def on_a_small_disk(folder, action):
     return said
 
 
-@pytest.mark.parametrize("name", WRITES if LONG else ["mv"])
+@pytest.mark.parametrize("name", WRITES if LONG else ["mv", "undo"])
 def test_a_disk_that_fills_at_any_page(name, tmp_path):
     folder = tmp_path / "disk"
 
