@@ -188,10 +188,9 @@ class Store:
 
     def _token(self, scan: Scan) -> str:
         """All that the index depends on, short of the bytes."""
-        shallow = self._shallow
         nodes = (path for path in scan.dirty if is_node(path))
         stamps = {path: stamp(os.path.join(self.location.root, path)) for path in nodes}
-        return json.dumps([scan.head, shallow.read_text() if shallow.exists() else "", stamps])
+        return json.dumps([scan.head, self._shallow.read_text() if self._shallow.exists() else "", stamps])
 
     def _read_edit(self, scan: Scan, path: str) -> HandEdit | None:
         from cortex_git.storage import hand_edits

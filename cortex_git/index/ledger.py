@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from cortex_git import limits
 from cortex_git.index.ancestry import Ancestry
-from cortex_git.index.schema import PENDING, Batch
+from cortex_git.index.schema import PENDING, Batch, Database
 from cortex_git.index.source import Source
 from cortex_git.notes.naming import key, stem
 from cortex_git.notes.parse import Note, parse
@@ -53,6 +53,14 @@ _EVENT = """
            n.id, n.blob, n.own_id, n.title, n.aliases
     FROM events e CROSS JOIN commits c ON c.seq = e.seq CROSS JOIN notes n ON n.id = e.note
 """
+
+
+def ancestry(db: Database, commit: str | None) -> Ancestry | None:
+    """What a commit reaches, if the index has read it."""
+    if commit is None:
+        return Ancestry()
+    found = db.value("SELECT ancestry FROM commits WHERE oid = ?", commit)
+    return Ancestry.load(found) if found else None
 
 
 class _Describer:
@@ -120,8 +128,8 @@ class Ledger:
 
     def ancestry(self, commit: str | None) -> Ancestry:
         """What a commit reaches; nothing, if a shallow clone lacks it."""
-        found = next(self._read("SELECT ancestry FROM commits WHERE oid = ?", commit), [None])
-        return Ancestry.load(found[0])
+        self._batch.flush()
+        return ancestry(self._db, commit) or Ancestry()
 
     def latest(self, lineage: int, among: Ancestry) -> Event | None:
         """The lineage's last event in these commits."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from cortex_git import when
 from cortex_git.index import numbering
 from cortex_git.index.ancestry import Ancestry
-from cortex_git.index.ledger import Ledger
+from cortex_git.index.ledger import Ledger, ancestry
 from cortex_git.index.schema import FORGET_HAND_BLOBS, PENDING, Database
 from cortex_git.index.source import Source
 from cortex_git.notes.naming import is_node
@@ -23,14 +23,6 @@ if TYPE_CHECKING:
 
 _BATCH = 1000
 _TIPS = 20
-
-
-def ancestry(db: Database, commit: str | None) -> Ancestry | None:
-    """What a commit reaches, if the index has read it."""
-    if commit is None:
-        return Ancestry()
-    found = db.value("SELECT ancestry FROM commits WHERE oid = ?", commit)
-    return Ancestry.load(found) if found else None
 
 
 def learn(source: Source, tip: str | None, made: Sequence[Commit] = ()) -> Ancestry:

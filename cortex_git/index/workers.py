@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar, cast
 
 from cortex_git.storage.blobs import Blobs
-from cortex_git.storage.git import widen
+from cortex_git.storage.git import stop, widen
 
 Result = TypeVar("Result")
 
@@ -133,9 +133,7 @@ class _Worker:
 
     def close(self) -> None:
         if self._process:
-            self._process.kill()
-            with suppress(OSError), self._process:
-                pass
+            stop(self._process)
 
 
 def _send(pipe: IO[bytes], *messages: object) -> None:

@@ -11,9 +11,9 @@ if TYPE_CHECKING:
 BOM = b"\xef\xbb\xbf"
 
 _SHORT = 1024
-_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?---[ \t]*\r?\n")
-_CLOSING = re.compile(rb"\n(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)")
 # Left for `re` to compile on first use: most commands import this module and parse nothing.
+_OPENING = rb"(?:\xef\xbb\xbf)?---[ \t]*\r?\n"
+_CLOSING = rb"\n(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)"
 _RETURNS = rb"(?:\xef\xbb\xbf)?---[ \t]*+\r[^\n]*?\r(?:---|\.\.\.)[ \t]*+(?![^\r\n])"
 _HEADING = (
     rb"(?:[ \t]*+\r?\n)*+ {0,3}+(?:#[ \t]++([^\r\n]{1,4096}+)(?![^\r\n])"
@@ -114,7 +114,8 @@ def _after_bom(data: bytes) -> int:
 
 def _fences(data: bytes) -> tuple[int, int, int]:
     """Where the text between a file's fences starts and ends, and where they end; all 0 if it has none."""
-    if (opening := _OPENING.match(data)) and (closing := _CLOSING.search(data, opening.end() - 1)):
+    opening = re.match(_OPENING, data)
+    if opening and (closing := re.compile(_CLOSING).search(data, opening.end() - 1)):
         return opening.end(), closing.start() + 1, closing.end()
     return 0, 0, 0
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import threading
 import weakref
 from collections.abc import Callable, Container, Generator, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import IO, cast
 
 from cortex_git import limits
 from cortex_git.errors import LimitExceeded
-from cortex_git.storage.git import MODEST, Git, Process, feed, missing
+from cortex_git.storage.git import MODEST, Git, Process, feed, missing, stop
 
 # So many requests fit in any system's pipe, and need no thread to write them.
 _FEW = 48
@@ -90,7 +90,7 @@ class Blobs:
         with self._lock:
             if self._process is None or self._process.poll() is not None:
                 self._process = self.git.start(*MODEST, "cat-file", "--batch")
-                self._stop = weakref.finalize(self, _stop, self._process)
+                self._stop = weakref.finalize(self, stop, self._process)
             return self._process
 
     def close(self) -> None:
@@ -111,9 +111,3 @@ def _reply(pipe: IO[bytes], blob: str) -> bytes | None:
         if pipe.read(1):
             return data if size <= limits.NODE_BYTES else None
     raise missing(blob)
-
-
-def _stop(process: Process) -> None:
-    process.kill()
-    with suppress(OSError), process:
-        pass

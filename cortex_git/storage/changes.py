@@ -36,7 +36,7 @@ def parse(facts: bytes, path: bytes) -> Change:
 def read(git: Git, commits: Iterable[Sequence[str]], prefix: str = "") -> Iterator[tuple[str, Change]]:
     """Each commit's changes from the parent that follows its id. A merge that is given alone has none."""
     pairs = (" ".join(ids[:2]).encode() + b"\n" for ids in commits)
-    fields = git.fields(*_diff_tree(prefix), "--stdin", "--root", stdin=pairs)
+    fields = git.fields(*diff_tree(prefix), "--stdin", "--root", stdin=pairs)
     commit = ""
     for field in fields:
         if field.startswith(b":"):
@@ -47,7 +47,7 @@ def read(git: Git, commits: Iterable[Sequence[str]], prefix: str = "") -> Iterat
 
 def between(git: Git, old: str | None, new: str, prefix: str = "") -> list[Change]:
     """How two commits differ."""
-    return _listed(git.fields(*_diff_tree(prefix), old or _EMPTY_TREE, new))
+    return _listed(git.fields(*diff_tree(prefix), old or _EMPTY_TREE, new))
 
 
 def staged(git: Git) -> list[Change]:
@@ -55,7 +55,7 @@ def staged(git: Git) -> list[Change]:
     return _listed(git.fields("diff-index", "--cached", "--ita-invisible-in-index", "-z", "HEAD", "--"))
 
 
-def _diff_tree(prefix: str) -> tuple[str, ...]:
+def diff_tree(prefix: str) -> tuple[str, ...]:
     return "diff-tree", "-r", "-z", "--no-renames", *((f"--relative={prefix}",) if prefix else ())
 
 

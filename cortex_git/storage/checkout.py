@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import stat
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -36,11 +35,7 @@ class Checkout:
 
     def needed(self, commit: str, moves: Sequence[Move]) -> set[str]:
         """The paths of regular files that need git, before the move to `commit` or after it."""
-        paths = [
-            move.path
-            for move in moves
-            if all(stat.S_ISREG(entry.mode) for entry in (move.old, move.new) if entry)
-        ]
+        paths = [move.path for move in moves if move.is_regular]
         found = {
             path
             for path in paths

@@ -119,6 +119,13 @@ def widen(*pipes: IO[bytes] | None) -> None:
                 fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
 
 
+def stop(process: Process) -> None:
+    """End a child, and close its pipes."""
+    process.kill()
+    with suppress(OSError), process:
+        pass
+
+
 def finish(process: Process, stdin: bytes = b"") -> bytes:
     output, complaint = process.communicate(stdin)
     if process.returncode:

@@ -67,9 +67,9 @@ def read(git: Git, prefix: str, commits: Sequence[Sequence[str]]) -> Iterator[Co
     if not commits:
         return
     fields = git.fields(
-        *("diff-tree", "--stdin", "-r", "-z", "--root", "--always", "--raw", "--no-renames", "--no-abbrev"),
+        *changes.diff_tree(prefix),
+        *("--stdin", "--root", "--always", "--raw", "--no-abbrev"),
         *("--encoding=UTF-8", "--format=%H%x00%an%x00%at%x00%ct%x00%B"),
-        *((f"--relative={prefix}",) if prefix else ()),
         stdin=(" ".join(ids[:2]).encode() + b"\n" for ids in commits),
     )
     parents = {ids[0]: tuple(ids[1:]) for ids in commits}

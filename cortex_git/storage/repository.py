@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import re
+import stat
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -51,6 +52,11 @@ class Move(NamedTuple):
     old: Entry | None
     new: Entry | None
     on_disk: bool = False
+
+    @property
+    def is_regular(self) -> bool:
+        """False if either side is a symlink or a submodule."""
+        return all(stat.S_ISREG(entry.mode) for entry in (self.old, self.new) if entry)
 
 
 @contextmanager

@@ -85,7 +85,7 @@ class Writer:
             if move.path in emptied or not leaving.isdisjoint(files.folders_of(move.path)):
                 files.check_inside(move.path)
             else:
-                files.check_writable(self._location.root, move.path, above=_is_special(move))
+                files.check_writable(self._location.root, move.path, above=not move.is_regular)
 
     @translated()
     def recover(self) -> None:
@@ -133,7 +133,7 @@ class Writer:
             if not files.obstacle(self._location.root, move.path, above=True):
                 (self._location.root / move.path).with_name(files.TEMPORARY).unlink(missing_ok=True)
         # A file that holds neither side was saved by someone since, and stays as a hand edit.
-        stray = [move for move in written if _is_special(move) or self.holds(move.path, move.old)]
+        stray = [move for move in written if not move.is_regular or self.holds(move.path, move.old)]
         for _ in self._put(stray):
             pass
         for move in written:
@@ -168,7 +168,7 @@ class Writer:
                 if move.new and not (files.obstacle(root, move.path, above=True) or os.path.lexists(file)):
                     file.mkdir(parents=True)
                 continue
-            if files.obstacle(root, move.path, above=_is_special(move) and file.is_symlink()):
+            if files.obstacle(root, move.path, above=not move.is_regular and file.is_symlink()):
                 yield move
                 continue
             temporary = self._stage(move.path, move.old, move.new)
@@ -224,11 +224,6 @@ class Writer:
             with suppress(FileNotFoundError):
                 if stamp(lock) == before and f"{commit}\n".encode().startswith(lock.read_bytes()):
                     lock.unlink()
-
-
-def _is_special(move: Move) -> bool:
-    """Whether either side is a symlink or a submodule, which only a remote brings."""
-    return any(entry and entry.mode in (_LINK, _SUBMODULE) for entry in (move.old, move.new))
 
 
 def _keeps_changing() -> WriteRefused:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -21,9 +21,6 @@ from cortex_git.cli.output.terminal import (
 )
 from cortex_git.cli.output.versions import short_commit, subject
 from cortex_git.model import NodeVersion, to_json
-
-if TYPE_CHECKING:
-    pass
 
 
 def _undone(versions: list[NodeVersion]) -> Iterator[Line]:

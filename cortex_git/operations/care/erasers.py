@@ -11,9 +11,9 @@ from itertools import takewhile
 from operator import eq
 
 from cortex_git.errors import InvalidInput
-from cortex_git.index import names, timeline
+from cortex_git.index import names
 from cortex_git.index.ancestry import Ancestry
-from cortex_git.index.ledger import ID
+from cortex_git.index.ledger import ID, ancestry
 from cortex_git.index.view import View
 from cortex_git.notes.merge import is_text
 from cortex_git.notes.naming import file_stem, key, stem
@@ -203,7 +203,7 @@ class NodeEraser(Eraser):
         return path, blob
 
     def _files_in(self, commit: str) -> Iterator[File | None]:
-        reached = timeline.ancestry(self._db, commit) or Ancestry()
+        reached = ancestry(self._db, commit) or Ancestry()
         own = max((last for _, last in reached.ranges()), default=0)
         for events in self._events.values():
             # Stepping past all the later events, for each commit, would make a long history quadratic.

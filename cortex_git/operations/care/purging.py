@@ -12,7 +12,7 @@ from cortex_git.operations import writing
 from cortex_git.operations.care.erasers import NodeEraser, TextEraser
 from cortex_git.operations.care.surveying import Survey, holds
 from cortex_git.operations.writing import Write
-from cortex_git.storage import changes, files, history, markers, rewriting, sweeping, trailers
+from cortex_git.storage import files, history, markers, rewriting, sweeping, trailers
 from cortex_git.storage.blobs import blob_id
 from cortex_git.storage.git import STRICT, raw, text
 from cortex_git.storage.location import MARKER
@@ -173,8 +173,9 @@ def _carry_out(
         head = repository.commit([head], {MARKER: Entry(blob_id(marker))}, message._replace(text=words)).id
     # A file that is as git has it changes with the branch. The others are changed here, and stay uncommitted.
     dirty = {*scan.dirty, *(eraser.file(None, path, None)[0] for path in scan.dirty)}
-    dirty |= {change.path for change in changes.between(store.git, scan.head, head) if not change.is_regular}
-    moves = [move._replace(on_disk=move.path in dirty) for move in repository.moves(scan.head, head)]
+    moves = repository.moves(scan.head, head)
+    dirty |= {move.path for move in moves if not move.is_regular}
+    moves = [move._replace(on_disk=move.path in dirty) for move in moves]
     sweeping.unfinished(location).touch()
     _clean_files(store, survey, skipped={move.path for move in moves if not move.on_disk})
     if MARKER in dirty:
