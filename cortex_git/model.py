@@ -26,6 +26,10 @@ class NodeVersion:
     `commit` is None while a hand edit is pending. A deletion has the labels that the node had last, and no
     content. `made_from` is the number of the version that this one changed, which after a sync may not be
     the one before it. `conflict` says that a merge left two readings in it.
+
+    `recorded_at` is when it was really written down, which differs from `valid_from` if it was backdated or
+    waited on a branch. A `blend` is what a sync would have made, at the time asked about, of this version and
+    another machine's; no commit has those bytes.
     """
 
     id: str
@@ -44,6 +48,8 @@ class NodeVersion:
     change: str
     made_from: int | None
     conflict: bool
+    recorded_at: datetime
+    blend: bool
     _load: Callable[[], Body] = field(repr=False, compare=False)
 
     @cached_property

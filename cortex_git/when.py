@@ -82,6 +82,11 @@ def local(moment: int | datetime, *, seconds: bool = False) -> str:
     return f"{wall.isoformat(' ', 'seconds' if seconds else 'minutes')} {name}"
 
 
+def are_apart(one: datetime, other: datetime) -> bool:
+    """Whether two times differ by enough to show both: a minute or more."""
+    return abs((one - other).total_seconds()) >= 60
+
+
 def parse(value: When) -> Period | None:
     """The period that a person means, or None if the value is no time at all.
 

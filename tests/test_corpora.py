@@ -53,6 +53,13 @@ def test_dendrons_changelog_is_one_node_through_its_copy_and_renames(corpus):
         assert kb.get_node("changelog").version == len(history) + 1
 
 
+def test_no_note_of_dendron_has_the_past_of_its_generated_copy(corpus):
+    with Cortex.open(corpus("dendron")) as kb:
+        assert kb.get_node_history("vault/dendron._ref.zen.md")[-1].path == "vault/pro.dendron.zen.md"
+        for node in kb.list_nodes(folder="vault"):
+            assert not any(version.path.startswith("docs/") for version in kb.get_node_history(node.path))
+
+
 @pytest.mark.parametrize("name", CORPORA)
 def test_a_past_search_is_that_of_a_checkout(corpus, tmp_path, name):
     folder = corpus(name)

@@ -23,6 +23,7 @@ class Care(OpenBase):
         of_run: str | None = None,
         of_writer: str | None = None,
         since: When | None = None,
+        until: When | None = None,
         dry_run: bool = False,
         skip_conflicts: bool = False,
         created_by: str = "user",
@@ -37,7 +38,7 @@ class Care(OpenBase):
         from cortex_git.operations.care import choosing, undoing
 
         act = undoing.versions if dry_run else undoing.undo
-        choice = choosing.Choice(commit, of_run, of_writer, since)
+        choice = choosing.Choice(commit, of_run, of_writer, since, until)
         return act(
             self._store, choice, Message(message or "", created_by, run), skip_conflicts=skip_conflicts
         )
@@ -49,12 +50,13 @@ class Care(OpenBase):
         of_run: str | None = None,
         of_writer: str | None = None,
         since: When | None = None,
+        until: When | None = None,
         skip_conflicts: bool = False,
     ) -> list[NodeDiff]:
         """What the same `undo` would change in each node, by path."""
         from cortex_git.operations.care import choosing, undoing
 
-        choice = choosing.Choice(commit, of_run, of_writer, since)
+        choice = choosing.Choice(commit, of_run, of_writer, since, until)
         return undoing.diffs(self._store, choice, skip_conflicts=skip_conflicts)
 
     def diff_changes(
@@ -64,11 +66,12 @@ class Care(OpenBase):
         of_run: str | None = None,
         of_writer: str | None = None,
         since: When | None = None,
+        until: When | None = None,
     ) -> list[NodeDiff]:
         """What the commits that `undo` would choose did. A node has several diffs if others changed it between."""
         from cortex_git.operations.care import choosing
 
-        choice = choosing.Choice(commit, of_run, of_writer, since)
+        choice = choosing.Choice(commit, of_run, of_writer, since, until)
         return self._store.read(lambda view: choosing.diffs(view, choice))
 
     def blame(self, node: str, *, at: When | None = None) -> list[BlamedLine]:

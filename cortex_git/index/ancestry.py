@@ -38,6 +38,13 @@ class Ancestry:
     def __or__(self, other: Ancestry) -> Ancestry:
         return self._combine(other, lambda ours, theirs: ours or theirs)
 
+    def __and__(self, other: Ancestry) -> Ancestry:
+        return self._combine(other, lambda ours, theirs: ours and theirs)
+
+    def __iter__(self) -> Iterator[int]:
+        for first, last in self.ranges():
+            yield from range(first, last + 1)
+
     def __sub__(self, other: Ancestry) -> Ancestry:
         return self._combine(other, lambda ours, theirs: ours and not theirs)
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from cortex_git.index import numbering
+from cortex_git.index.ancestry import Ancestry
 from cortex_git.index.schema import PENDING
 from cortex_git.index.view import Moment, View
 from cortex_git.notes.naming import is_node
@@ -69,53 +70,86 @@ class Attached:
         self._view = view
         self._moment = moment
         self._location: Location = view.source.location
-        self._listed: dict[str | None, Files] = {}
+        self._listed: dict[tuple[str, ...], Files] = {}
 
-    def commit(self, event: int) -> str | None:
-        """The commit that holds the attachments of a version at this moment; None for the work tree."""
+    def commit(self, event: int, path: str) -> str | None:
+        """Return the commit that holds an attachment of a version at this moment; None for the work tree."""
+        commits = self._commits(event)
+        if len(commits) < 2:
+            return commits[0] if commits else None
+        # Of machines that had not synced, the last to change the file has it.
+        inside, git = self._location.prefix + path, self._view.source.git
+        holders = [commit for commit in commits if git.run("ls-tree", commit, "--", inside)]
+        return (
+            git.ask("rev-list", "-1", *holders, "--", inside) if len(holders) > 1 else (holders or commits)[0]
+        )
+
+    def _commits(self, event: int) -> tuple[str, ...]:
+        """Return the commits that hold the attachments of a version at this moment; none for the work tree."""
         if self._moment.instant is None:
-            return self._moment.commit
+            return (self._moment.commit,) if self._moment.commit else ()
         seq = self._view.db.value("SELECT seq FROM events WHERE id = ?", event)
-        last, backdated = self._commits
+        if seq == PENDING:
+            return ()
+        tips, made = self._tips_made
         # A version that is dated before its commit has attachments that were committed as late.
-        wanted = PENDING if seq == PENDING else last if seq <= last else backdated
-        commit: str | None = self._view.db.value("SELECT oid FROM commits WHERE seq = ?", wanted)
-        return commit
+        return tips if seq in made else self._tips_dated
 
     @cached_property
-    def _commits(self) -> tuple[int, int]:
-        """The last commit made by the instant, and the last that holds a version dated by then."""
+    def _dated(self) -> set[int]:
+        """The commits that hold a version which had taken effect by the instant."""
+        source = "versions CROSS JOIN events e ON e.id = event WHERE valid_from <= ? AND seq < ?"
+        return set(self._view.db.numbers("DISTINCT seq", source, self._moment.instant, PENDING))
+
+    @cached_property
+    def _tips_dated(self) -> tuple[str, ...]:
+        return self._tips(self._dated)[0]
+
+    @cached_property
+    def _tips_made(self) -> tuple[tuple[str, ...], Ancestry]:
+        """The last commits that had reached the base by the instant, and all that they descend from."""
         db, instant = self._view.db, self._moment.instant or 0
-        dated = set(
-            db.column(
-                "SELECT DISTINCT seq FROM versions CROSS JOIN events e ON e.id = event "
-                "WHERE valid_from <= ? AND seq < ?",
-                *(instant, PENDING),
-            )
-        )
         reached = numbering.reached(db)
-        sql = "SELECT seq, committed FROM commits WHERE committed <= ? AND seq < ?"
-        made = (
+        sql = f"""
+            SELECT seq, coalesce(t.landed, min(committed, coalesce(t.latest, committed))) AS made
+            FROM commits LEFT JOIN timings t USING (seq) WHERE made <= ? AND seq < {PENDING}
+        """
+        return self._tips(
             seq
-            for seq, committed in db.execute(sql, (instant, PENDING))
+            for seq, made in db.execute(sql, (instant,))
             # Git keeps whole seconds, so within the last one only a version's own time can tell.
-            if seq in dated or (committed + history.SECOND - 1 <= instant and seq in reached)
+            if seq in reached and (made + history.SECOND - 1 <= instant or seq in self._dated)
         )
-        return max(made, default=0), max(dated, default=0)
+
+    def _tips(self, commits: Iterable[int]) -> tuple[tuple[str, ...], Ancestry]:
+        """Return those of these commits that no other descends from, and all that they reach."""
+        tips, covered = [], Ancestry()
+        for seq in sorted(commits, reverse=True):
+            if seq not in covered:
+                sql = "SELECT oid, ancestry FROM commits WHERE seq = ?"
+                commit, ancestry = self._view.db.execute(sql, (seq,)).fetchone()
+                tips.append(commit)
+                covered |= Ancestry.load(ancestry)
+        return tuple(sorted(tips)), covered
 
     def files(self, event: int) -> Files:
-        commit = self.commit(event)
-        if commit not in self._listed:
-            self._listed[commit] = Files(self._paths(commit))
-        return self._listed[commit]
+        commits = self._commits(event)
+        if commits not in self._listed:
+            self._listed[commits] = Files(self._paths(commits))
+        return self._listed[commits]
 
-    def _paths(self, commit: str | None) -> Iterable[str]:
+    def _paths(self, commits: tuple[str, ...]) -> Iterable[str]:
         prefix, scope = self._location.prefix, self._location.scope
-        if commit is None:
+        if not commits:
             return on_disk(self._location.root, scope)
         within = ("--", prefix + scope) if prefix + scope else ()
-        listed = self._view.source.git.fields("ls-tree", "-rz", "--name-only", commit, *within)
-        return [text(path)[len(prefix) :] for path in listed]
+        git = self._view.source.git
+        listed = (
+            path
+            for commit in commits
+            for path in git.fields("ls-tree", "-rz", "--name-only", commit, *within)
+        )
+        return dict.fromkeys(text(path)[len(prefix) :] for path in listed)
 
     def is_elsewhere(self, event: int, source: str, target: str) -> bool:
         """Whether a markdown link means a folder, a hidden file or a place outside, none of which is followed."""

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cortex_git.index import timeline
-from cortex_git.index.schema import PENDING
+from cortex_git.index.schema import BLEND, PENDING
 from cortex_git.index.view import View
 
 _EVENTS = """
     WITH RECURSIVE family(id) AS (
         SELECT lineage FROM events WHERE id = ? UNION SELECT lineage FROM family CROSS JOIN events ON joined = family.id
     )
-    SELECT e.id, e.lineage, e.seq, c.oid, e.live, n.blob, e.base, e.change, e.joined
+    SELECT e.id, e.lineage, e.seq, c.oid, e.live, n.blob, e.base, e.change, e.joined, e.kind
     FROM family f CROSS JOIN events e ON e.lineage = f.id
     CROSS JOIN commits c ON c.seq = e.seq CROSS JOIN notes n ON n.id = e.note ORDER BY e.time DESC, c.oid DESC
 """
@@ -31,6 +31,7 @@ class _Event(NamedTuple):
     base: int | None
     change: str
     joined: int | None
+    kind: int
 
 
 class _Blamed(NamedTuple):
@@ -79,7 +80,11 @@ def _ancestors(
     view: View, events: dict[int, _Event], tip: int, known: dict[int, str]
 ) -> dict[int, list[int]]:
     """The living events that each one was made from, back from `tip` to those whose lines are known."""
-    merges = [each.commit for each in events.values() if each.change == "merged" and each.id <= tip]
+    merges = [
+        each.commit
+        for each in events.values()
+        if each.change == "merged" and each.id <= tip and not each.kind
+    ]
     sides: dict[str | None, list[str]] = {}
     if merges:
         wanted = "".join(f"{commit}\n" for commit in merges).encode()
@@ -94,7 +99,10 @@ def _ancestors(
         if (event := events[waiting.pop()]).id in parents:
             continue
         before = [events[event.base]] if event.base else []
-        if event.commit in sides:
+        if event.kind == BLEND:
+            heads = view.db.value("SELECT heads FROM versions WHERE event = ?", event.id)
+            before = [events[head] for head in json.loads(heads)]
+        elif event.commit in sides and not event.kind:
             before = _sides(view, events, event, sides[event.commit])
         parents[event.id] = [] if event.id in known else [each.id for each in before if each.live]
         waiting += parents[event.id]
@@ -108,7 +116,11 @@ def _sides(view: View, events: dict[int, _Event], merge: _Event, commits: Sequen
     for commit in commits:
         reached = timeline.learn(view.source, commit)
         for lineage in (merge.lineage, *sorted(met)):
-            tips = (each for each in events.values() if each.lineage == lineage and each.seq in reached)
+            tips = (
+                each
+                for each in events.values()
+                if each.lineage == lineage and each.seq in reached and not each.kind
+            )
             found.append(next(tips, None))
     return [each for each in dict.fromkeys(found) if each]
 

@@ -12,6 +12,7 @@ from cortex_git.index import shelves
 from cortex_git.index.documents import LENGTH_BITS, LENGTHS, MOST
 from cortex_git.index.memo import Kept, moment_key, remembered
 from cortex_git.index.names import AFTER_ALL
+from cortex_git.index.schema import EVER_HELD, held_at
 from cortex_git.index.view import Moment, View
 from cortex_git.notes.query import Term
 
@@ -61,7 +62,9 @@ class Corpus:
         docs = sum(lengths.values())
         total = sum(LENGTHS[code] * count for code, count in sorted(lengths.items()))
         nodes = (
-            docs if self.moment else self._db.value("SELECT count(DISTINCT node) FROM versions WHERE live")
+            docs
+            if self.moment
+            else self._db.value(f"SELECT count(DISTINCT node) FROM versions v WHERE {EVER_HELD}")
         )
         return _Measures(nodes, total / docs if docs else 1)
 
@@ -122,8 +125,8 @@ class Corpus:
         if self._shelf.is_whole:
             return docs
         if self.moment is None:
-            return self._db.numbers("value", _VERSIONS, json.dumps(docs))
-        valid = f"{_VERSIONS} WHERE +valid_from <= ?2 AND valid_until > ?2"
+            return self._db.numbers("value", f"{_VERSIONS} WHERE {EVER_HELD}", json.dumps(docs))
+        valid = f"{_VERSIONS} WHERE {held_at('?2')}"
         return self._db.numbers("value", valid, json.dumps(docs), self.moment.instant)
 
     def modest(self, events: Iterable[int], most: int) -> dict[int, int]:
@@ -154,7 +157,7 @@ class Corpus:
         return self._db.numbers("doc", source, " ".join(f'"{word}"' for word in words))
 
 
-_VERSIONS = f"json_each(?) CROSS JOIN versions ON event = value >> {LENGTH_BITS}"
+_VERSIONS = f"json_each(?) CROSS JOIN versions v ON event = value >> {LENGTH_BITS}"
 
 
 def event_of(doc: int) -> int:

@@ -32,7 +32,7 @@ def select(
     source, path = f"({view.events(moment) if among is None else listed(among)}) m", "e.path"
     conditions, parameters = ["1"], []
     if among is None and moment and not moment.commit and 0 < limit <= _PAGE and not filters.tags:
-        source, path, conditions = _by_path(moment), "m.path", ["e.path = m.path"]
+        source, path, conditions = _by_path(view, moment), "m.path", ["e.path = m.path"]
     for tag in [filters.tags] if isinstance(filters.tags, str) else filters.tags:
         name = key(tag.strip().removeprefix("#").rstrip("/"))
         tagged = f"SELECT event FROM {shelves.stocked(view, moment).name}_tags"
@@ -64,9 +64,12 @@ def select(
     )
 
 
-def _by_path(moment: Moment) -> str:
+def _by_path(view: View, moment: Moment) -> str:
     """Each path that a node has come to, in order, with that node's event at the moment; so a page can end early."""
-    arrived = "1" if moment.instant is None else f"r.time <= {int(moment.instant)}"
+    # An event's time is at most `lead` after it took effect, which is more than 0 only where a clock was wrong.
+    arrived = (
+        "1" if moment.instant is None else f"r.time <= {int(moment.instant) + (view.db.get('lead') or 0)}"
+    )
     return f"""(
         SELECT r.path, v.event FROM events r INDEXED BY events_by_path CROSS JOIN lineages l ON l.id = r.lineage
         CROSS JOIN versions v ON v.node = l.node AND {moment.holds} WHERE r.relabels AND {arrived}

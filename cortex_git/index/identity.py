@@ -5,14 +5,19 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import reduce
+from itertools import product, takewhile
+from operator import eq
 
 from cortex_git.index.ancestry import Ancestry
 from cortex_git.index.ledger import ID, PATH, Content, Event, Ledger
 from cortex_git.notes.naming import ID_LETTERS
 from cortex_git.notes.similarity import similar_pairs
+from cortex_git.notes.targets import folder_of
 from cortex_git.storage.history import Commit
 
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+# More nodes than this with one id come from a template, and are not compared pair by pair.
+_MOST_COPIES = 100
 
 # A rule pairs a file with a parent's file that has the same key. A false key pairs with nothing.
 Rule = Callable[[str, Content], Hashable]
@@ -48,6 +53,19 @@ def _bytes(path: str, content: Content) -> Hashable:
 
 def _compatible(one: Content, other: Content) -> bool:
     return not (one.own_id and other.own_id) or one.own_id == other.own_id
+
+
+def _by_own_id(tips: Sequence[Event]) -> dict[Hashable, list[Event]]:
+    carriers: dict[Hashable, list[Event]] = {}
+    for tip in tips:
+        carriers.setdefault(tip.content.own_id, []).append(tip)
+    return carriers
+
+
+def _shared_folders(one: str, other: str) -> int:
+    """Count the folders, from the top, that two paths both lie in. Being in the very same one counts once more."""
+    first, second = ([*path.split("/")[:-1], ""] for path in (one, other))
+    return sum(takewhile(bool, map(eq, first, second)))
 
 
 class Placement:
@@ -136,25 +154,49 @@ class Placement:
     def _match(self, tips: Sequence[Event]) -> None:
         self._pair(tips, _unchanged)
         self._hand_over(tips)
-        self._pair(tips, _keeps_id, _id_and_bytes, _id)
+        self._pair(tips, _keeps_id)
+        self._tell_copies_apart(tips)
+        self._pair(tips, _id_and_bytes, _id)
         self._revive(ID)
         self._pair(tips, _path, _name_and_bytes, _bytes)
         self._pair_similar([tip for tip in tips if tip.lineage not in self._taken], self._open_files())
         self._revive(PATH)
 
     def _hand_over(self, tips: Sequence[Event]) -> None:
-        """When a node's file goes, let a copy with its id that changes in the same commit continue it."""
+        """Treat `cp old new`, and a later commit that removes `old` and changes `new`, as a rename.
+
+        The copy must have no past of its own. If the original's id also turns up at a new path, the file that
+        is most like the original continues it, unless the copy was its exact twin in the same folder.
+        """
         if len(tips) < 2 or len(self._parents) > 1 or all(tip.path in self._files for tip in tips):
             return
-        carriers: dict[Hashable, list[Event]] = {}
-        for tip in tips:
-            carriers.setdefault(tip.content.own_id, []).append(tip)
+        carriers = _by_own_id(tips)
         for own_id, paths in self._by_key(self._open_files(), _id).items():
-            if len(group := carriers.get(own_id, [])) > 1 and paths[-1] in (tip.path for tip in group):
-                eldest = min(group, key=lambda tip: self._ledger.birth(tip.lineage))
+            if len(group := {tip.path: tip for tip in carriers.get(own_id, [])}) < 2:
+                continue
+            eldest = min(group.values(), key=lambda tip: self._ledger.birth(tip.lineage))
+            copy = group.get(paths[-1])
+            if copy and copy.id == copy.lineage and eldest.path not in self._files:
+                is_twin = (folder_of(copy.path), copy.content) == (folder_of(eldest.path), eldest.content)
+                rivals = [] if is_twin else [path for path in reversed(paths) if path not in group]
                 # Notes that merely came from one template share an id too, but not their text.
-                if eldest.path not in self._files:
-                    self._pair_similar([eldest], paths[-1:])
+                self._pair_similar([eldest], [*rivals, copy.path])
+
+    def _tell_copies_apart(self, tips: Sequence[Event]) -> None:
+        """When several nodes with one id move at once, give each the file nearest to its own."""
+        carriers = _by_own_id([tip for tip in tips if tip.lineage not in self._taken])
+        for own_id, paths in self._by_key(self._open_files(), _id).items():
+            # With more files than nodes, the choice would decide which file is new, and so its derived id.
+            if len(group := carriers.get(own_id, [])) > 1 and len(paths) <= len(group) <= _MOST_COPIES:
+                pairs = product(group, reversed(paths))
+                for tip, path in sorted(pairs, key=lambda pair: self._likeness(*pair), reverse=True):
+                    if tip.lineage not in self._taken and path not in self._claims:
+                        self._claim(path, tip.lineage)
+
+    def _likeness(self, tip: Event, path: str) -> tuple[bool, int, bool]:
+        """How much a file looks like a node's next: by its bytes, then its folders, then its name."""
+        old, new = tip.path.split("/"), path.split("/")
+        return tip.content.blob == self._files[path].blob, _shared_folders(tip.path, path), old[-1] == new[-1]
 
     def _open_files(self) -> list[str]:
         return sorted(path for path in self._files if path not in self._claims)
@@ -205,7 +247,16 @@ class Placement:
             close = [tip for tip in dead if tip.path == path or tip.content.blob == content.blob]
             # While a living node carries the id too, a file with it is more likely a copy of that one.
             if choices := close if any(tip.live for tip in tips) else close or dead:
-                tip = max(choices, key=lambda tip: (tip.path == path, tip.time, tip.commit, tip.path))
+                tip = max(
+                    choices,
+                    key=lambda tip: (
+                        tip.path == path,
+                        _shared_folders(tip.path, path),
+                        tip.time,
+                        tip.commit,
+                        tip.path,
+                    ),
+                )
                 self._claim_known(path, tip.lineage)
 
     def _join(self, fresh: Sequence[Event]) -> None:
@@ -258,13 +309,22 @@ class Placement:
     def _event(self, lineage: int | None, path: str, content: Content, base: Event | None) -> Event:
         # A hand edit is dated by its file, but a rename by when it was noticed, which is the commit's own time.
         noticed = base is not None and base.live and base.path != path and not self._commit.id
-        time = self._commit.time(None if noticed else path)
-        if base:
-            time = max(time, base.time + 1)
+        written = self._commit.time(None if noticed else path)
+        time = max(written, base.time + 1) if base else written
         arrived = base.arrived if base and base.live and base.path == path else time
         number = self._ledger.new_id()
         return Event(
-            time, self._commit.id, number, lineage or number, self._seq, path, True, arrived, None, content
+            time,
+            self._commit.id,
+            number,
+            lineage or number,
+            self._seq,
+            path,
+            True,
+            arrived,
+            None,
+            content,
+            written if written != time else None,
         )
 
     def _ending(self, base: Event) -> Event:

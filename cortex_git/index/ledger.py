@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import tee
 from typing import Any, NamedTuple
 
 from cortex_git import limits
+from cortex_git.index import commits
 from cortex_git.index.ancestry import Ancestry
-from cortex_git.index.schema import PENDING, Batch, Database
+from cortex_git.index.commits import IndexedCommit
+from cortex_git.index.schema import CHANGE, PENDING, RESTATED, Batch
 from cortex_git.index.source import Source
 from cortex_git.notes.naming import key, stem
 from cortex_git.notes.parse import Note, parse
@@ -33,7 +35,8 @@ class Event(NamedTuple):
     """A lineage's state from one commit on. Events compare in the order of the timeline.
 
     A lineage that has ended keeps its last path and content, and is not `live`. `arrived` is when it came to
-    this path, and `joined` is the lineage that it ended in, if it was not deleted.
+    this path, and `joined` is the lineage that it ended in, if it was not deleted. `written` is the time that
+    its commit gives it, where `time` had to be later to follow the event before.
     """
 
     time: int
@@ -46,6 +49,17 @@ class Event(NamedTuple):
     arrived: int
     joined: int | None
     content: Content
+    written: int | None = None
+
+
+def event_row(
+    event: Event, change: str, base: int | None, relabels: bool, kind: int, written: int | None
+) -> tuple[object, ...]:
+    """Return an event as a row of `events`. sqlite3 binds a number several times faster than a boolean."""
+    return (
+        *(event.id, event.lineage, event.seq, event.time, event.path, event.content.note, int(event.live)),
+        *(change, base, event.arrived, event.joined, int(relabels), kind, written),
+    )
 
 
 _EVENT = """
@@ -55,15 +69,7 @@ _EVENT = """
 """
 
 
-def ancestry(db: Database, commit: str | None) -> Ancestry | None:
-    """What a commit reaches, if the index has read it."""
-    if commit is None:
-        return Ancestry()
-    found = db.value("SELECT ancestry FROM commits WHERE oid = ?", commit)
-    return Ancestry.load(found) if found else None
-
-
-class _Describer:
+class Describer:
     """Gives a blob's row of `notes`. Most versions of a node have the same frontmatter, which is read once."""
 
     def __init__(self) -> None:
@@ -107,7 +113,7 @@ class Ledger:
             return batch, blobs, self._db.column(sql, blobs)
 
         behind, ahead = tee(map(sought, batches))
-        facts = self._source.spread(_Describer(), (Task(blob) for _, _, new in ahead for blob in new))
+        facts = self._source.spread(Describer(), (Task(blob) for _, _, new in ahead for blob in new))
         for batch, blobs, new in behind:
             # A blob may have been new to the batch before as well.
             self._batch.rows["notes"] = [(None, blob, *row) for blob, row in zip(new, facts, strict=False)]
@@ -126,10 +132,10 @@ class Ledger:
         self._batch.flush()
         return self._db.execute(sql, parameters)
 
-    def ancestry(self, commit: str | None) -> Ancestry:
-        """What a commit reaches; nothing, if a shallow clone lacks it."""
+    def commit(self, commit: str | None) -> IndexedCommit | None:
+        """Look a commit up by its id. Returns None if a shallow clone lacks it."""
         self._batch.flush()
-        return ancestry(self._db, commit) or Ancestry()
+        return commits.find(self._db, commit)
 
     def latest(self, lineage: int, among: Ancestry) -> Event | None:
         """The lineage's last event in these commits."""
@@ -137,11 +143,11 @@ class Ledger:
         if newest and newest.seq in among:
             return newest
         found = None
-        for row in self._read(f"{_EVENT} WHERE e.lineage = ? ORDER BY e.time DESC", lineage):
+        for row in self._read(f"{_EVENT} WHERE e.lineage = ? AND NOT e.kind ORDER BY e.time DESC", lineage):
             if found and row[0] < found.time:
                 break
             if newest is None or row[4] in among:
-                event = Event._make((*row[:9], Content(row[9], row[10], row[11], row[12:])))
+                event = Event._make((*row[:9], Content(row[9], row[10], row[11], row[12:]), None))
                 if newest is None or event > newest:
                     newest = self._newest[lineage] = event
                 if event.seq in among and (found is None or event > found):
@@ -159,9 +165,29 @@ class Ledger:
             lineages = self._named[kind, name] = [] if self._began_empty else self._db.column(sql, name, kind)
         return lineages
 
-    def touched(self, commits: Ancestry) -> set[int]:
-        sql = "SELECT lineage FROM events WHERE seq BETWEEN ? AND ?"
-        return {lineage for span in commits.ranges() for (lineage,) in self._read(sql, *span)}
+    def touched(self, among: Ancestry, kinds: Sequence[int] = (CHANGE,)) -> set[int]:
+        """Return the lineages that have an event of one of these kinds in these commits."""
+        sql = (
+            f"SELECT lineage FROM events WHERE seq BETWEEN ? AND ? AND kind IN ({','.join(map(str, kinds))})"
+        )
+        return {lineage for span in among.ranges() for (lineage,) in self._read(sql, *span)}
+
+    def restate(self, seq: int, parents: Sequence[Ancestry]) -> None:
+        """Give a merge an event for each lineage that several of its parents changed, unless it has one.
+
+        So each commit has one last event for a lineage, and the timeline knows when parallel changes met.
+        """
+        before, met, kinds = parents[0], set[int](), (CHANGE, RESTATED)
+        for parent in parents[1:]:
+            if theirs := self.touched(parent - before, kinds):
+                met |= theirs & self.touched(before - parent, kinds)
+            before |= parent
+        for lineage in sorted(met - self.touched(Ancestry.of(seq))):
+            last = self.latest(lineage, before)
+            assert last is not None
+            event = last._replace(id=self.new_id(), seq=seq)
+            change = "merged" if last.live else "deleted"
+            self._batch.rows["events"].append(event_row(event, change, last.id, False, RESTATED, None))
 
     def derived_id(self, lineage: int) -> str:
         return str(next(self._read("SELECT derived_id FROM lineages WHERE id = ?", lineage))[0])
@@ -171,11 +197,10 @@ class Ledger:
         row = next(self._read(f"{_EVENT} WHERE e.id = ?", lineage))
         return row[0], row[1], row[5]
 
-    def add_commit(self, commit: Commit, seq: int, reached: Ancestry) -> None:
-        who = commit.author, commit.created_by, commit.message.run
-        self._batch.rows["commits"].append(
-            (seq, commit.id or None, reached.dump(), commit.committed, *who, commit.message.text)
-        )
+    def add_commit(self, commit: Commit, seq: int, parents: Sequence[IndexedCommit]) -> IndexedCommit:
+        indexed, row = commits.describe(commit, seq, parents)
+        self._batch.rows["commits"].append(row)
+        return indexed
 
     def new_id(self) -> int:
         """The number of the next event. A lineage takes that of its first."""
@@ -188,27 +213,15 @@ class Ledger:
 
     def add(self, event: Event, change: str, base: Event | None, derived_id: str | None = None) -> None:
         """Store an event that changes `base`."""
-        time, _, number, lineage, seq, path, live, arrived, joined, (note, _, own_id, labels) = event
+        lineage, seq, path = event.lineage, event.seq, event.path
+        own_id, labels = event.content.own_id, event.content.labels
         relabels = (
-            not base or base.lineage != lineage or base.path != path or base.content[2:] != (own_id, labels)
+            not base
+            or (base.lineage, base.path) != (lineage, path)
+            or (base.content.own_id, base.content.labels) != (own_id, labels)
         )
-        # sqlite3 binds a number several times faster than a boolean.
-        self._batch.rows["events"].append(
-            (
-                number,
-                lineage,
-                seq,
-                time,
-                path,
-                note,
-                int(live),
-                change,
-                base and base.id,
-                arrived,
-                joined,
-                int(relabels),
-            )
-        )
+        row = event_row(event, change, base.id if base else None, relabels, CHANGE, event.written)
+        self._batch.rows["events"].append(row)
         if base is None or event > self._newest.get(lineage, event):
             self._newest[lineage] = event
         if not relabels:

@@ -12,9 +12,10 @@ from cortex_git.index import numbering, shelves
 from cortex_git.index.attached import Attached
 from cortex_git.index.ledger import ALIAS, ID, TITLE
 from cortex_git.index.memo import moment_key, remembered
+from cortex_git.index.rows import Row
 from cortex_git.index.schema import FOREVER
 from cortex_git.index.shelves import link_name
-from cortex_git.index.view import Moment, Row, View
+from cortex_git.index.view import Moment, View
 from cortex_git.notes.naming import key, stem
 from cortex_git.notes.targets import NODE_ENDINGS, Directory, folder_of
 
@@ -175,10 +176,13 @@ class Resolver:
         if missing := {end.event for end in ends} - self._former.keys():
             reached = self._moment.reached or numbering.reached(self._db)
             self._former |= {event: set() for event in missing}
+            # At an instant, a title that waited on a branch had not reached the node yet.
+            instant = FOREVER if self._moment.instant is None else int(self._moment.instant)
             sql = f"""
                 SELECT e.id, p.seq, n.title, n.own_id FROM events e
                 CROSS JOIN events p INDEXED BY events_that_relabel
                 ON p.lineage = e.lineage AND p.time < e.time AND p.relabels
+                AND NOT EXISTS (SELECT 1 FROM timings WHERE seq = p.seq AND landed > {instant})
                 CROSS JOIN notes n ON n.id = p.note WHERE e.id IN {_EACH}
             """
             for event, seq, *labels in self._db.execute(sql, (json.dumps(list(missing)),)):

@@ -48,7 +48,12 @@ def remembered(db: Database, key: Hashable, make: Callable[[], Kept]) -> Kept:
 
 def last_change(db: Database, instant: int) -> int:
     """When the state began that held at this instant."""
-    sql = "SELECT coalesce(max(valid_from), ?) FROM versions WHERE valid_from <= ?"
+    sql = """
+        SELECT max(
+            coalesce((SELECT max(valid_from) FROM versions WHERE valid_from <= ?2), ?1),
+            coalesce((SELECT max(valid_until) FROM versions WHERE heads IS NOT NULL AND valid_until <= ?2), ?1)
+        )
+    """
     return int(db.value(sql, -FOREVER, instant))
 
 

@@ -9,8 +9,9 @@ from collections.abc import Iterable, Sequence
 from cortex_git import when
 from cortex_git.errors import AmbiguousNode, InvalidInput, NodeNotFound, VersionNotFound
 from cortex_git.index.ledger import ALIAS, ID, PATH, STEM, TITLE
+from cortex_git.index.rows import Row
 from cortex_git.index.schema import CURRENT
-from cortex_git.index.view import PRESENT, Moment, Row, View
+from cortex_git.index.view import PRESENT, Moment, View
 from cortex_git.notes.naming import is_node, key, stem
 from cortex_git.storage import history
 

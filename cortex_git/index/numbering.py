@@ -1,63 +1,83 @@
-"""Turning the events that HEAD reaches into each node's numbered versions, and settling who has which id."""
+"""Keeps the `versions` table equal to the history that HEAD reaches, rewriting only the rows that differ."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
 
+from cortex_git.index import sequence, shared_ids, timing
 from cortex_git.index.ancestry import Ancestry
-from cortex_git.index.ledger import ID
-from cortex_git.index.schema import FOREVER, Database
-from cortex_git.notes.naming import key
+from cortex_git.index.schema import BLEND, FOREVER, RESTATED, Database
+from cortex_git.index.sequence import Step
 
-_ANCHOR = """
-    SELECT v.event, v.number, v.valid_from, e.time, e.path, e.note, e.live, n.own_id
-    FROM versions v CROSS JOIN events e ON e.id = v.event CROSS JOIN notes n ON n.id = e.note
-    WHERE v.node = ? AND e.time < ? ORDER BY v.number DESC LIMIT 1
-"""
-_EVENTS = """
-    SELECT e.time, coalesce(c.oid, ''), e.path, e.id, e.seq, e.note, e.live, e.base, e.joined, n.own_id
+# The columns of a `Step`. A restated event has no time of its own, and takes its merge's.
+_WRITTEN = f"iif(e.kind = {RESTATED}, c.time, coalesce(e.written, e.time))"
+_LATEST = f"coalesce(t.latest, {FOREVER})"
+_STEPS = f"""
+    SELECT e.seq, e.id, e.time, c.depth, coalesce(c.oid, ''), e.path, e.note, e.live, e.base, e.joined, n.own_id,
+        coalesce(t.landed, min(coalesce(c.applied, {_WRITTEN}), {_LATEST})),
+        coalesce(t.landing_depth, iif(c.applied IS NULL AND NOT c.imported, 0, -1)),
+        min(max(coalesce(c.recorded, -{FOREVER}), {_WRITTEN}), {_LATEST}),
+        c.imported, t.unsure_until
     FROM events e CROSS JOIN commits c ON c.seq = e.seq CROSS JOIN notes n ON n.id = e.note
-    WHERE e.lineage = ? AND e.time >= ?
+    LEFT JOIN timings t ON t.seq = e.seq
+    WHERE e.lineage = ? AND e.time >= ? AND e.kind != {BLEND}
 """
-# An event that repeats the state before it is no version of its own, but belongs to that one.
-VERSION_OF_EVENT = """
-    SELECT v.event, v.number, v.node FROM events x CROSS JOIN lineages l ON l.id = x.lineage
-    CROSS JOIN versions v ON v.node = l.node CROSS JOIN events e ON e.id = v.event
-    WHERE x.id = ? AND e.time <= x.time AND e.live = x.live AND (NOT e.live OR e.path = x.path AND e.note = x.note)
-    ORDER BY v.number DESC LIMIT 1
-"""
+# A version that takes effect within this many microseconds after it was written has no second time.
+_SAME_TIME = 1000
+
+
+class _Row(NamedTuple):
+    """A row of `versions`. A blend's row has `heads`, and follows that of the version whose number it shares."""
+
+    event: int
+    node: int
+    number: int
+    valid_from: int
+    valid_until: int
+    live: int
+    made_from: int | None
+    id: str | None
+    recorded: int | None
+    imported: int
+    unsure_until: int | None
+    blended_for: int
+    heads: str | None
+
+    def without_later_facts(self) -> _Row:
+        """Return the row without what is filled in after it is written, so that two can be compared."""
+        row = self._replace(valid_until=0, id=None)
+        return row._replace(event=0, live=0) if self.heads else row
 
 
 def reached(db: Database) -> Ancestry:
-    """The commits that the versions table shows."""
+    """Return the commits that the `versions` table shows."""
     return Ancestry.load(db.get("reached"))
 
 
 def move(db: Database, target: Ancestry) -> None:
-    """Make the versions those of `target`, redoing only the part of each node's history that differs."""
-    earliest: dict[int, int] = {}
-    for span in (reached(db) ^ target).ranges():
-        sql = "SELECT lineage, min(time) FROM events WHERE seq BETWEEN ? AND ? GROUP BY lineage"
-        for lineage, time in db.execute(sql, span):
-            earliest[lineage] = min(time, earliest.get(lineage, time))
-    db.execute("DELETE FROM stocked WHERE instant >= ?", (min(earliest.values(), default=FOREVER),))
-    db.expect(len(earliest))
-    numbering = _Numbering(db, target)
+    """Make `versions` show the commits in `target`."""
+    changed = reached(db) ^ target
+    is_plain = timing.is_plain(db, changed)
+    spans = list(changed.ranges())
+    if not is_plain:
+        spans += ((seq, seq) for seq in timing.update(db, target) if seq not in changed)
+    sql = "SELECT DISTINCT lineage FROM events WHERE seq BETWEEN ? AND ?"
+    lineages = {lineage for span in spans for lineage in db.column(sql, *span)}
+    db.expect(len(lineages))
+    numbering = _Numbering(db, target, changed if is_plain else None)
     has_joins = db.value("SELECT 1 FROM events WHERE joined IS NOT NULL LIMIT 1")
-    while earliest:
-        lineage, time = earliest.popitem()
-        family = _family(db, lineage) if has_joins else {lineage}
-        for other in family:
-            time = min(time, earliest.pop(other, time))
-        numbering.redo(family, time)
+    for lineage in sorted(lineages):
+        if lineage not in numbering.done:
+            numbering.redo(_family(db, lineage) if has_joins else {lineage})
     numbering.finish()
     db.set(reached=target.dump())
 
 
 def _family(db: Database, lineage: int) -> set[int]:
-    """The lineages that have met this one in a file, on any branch."""
+    """Return the lineages that have met this one in a file, on any branch."""
     family, waiting = set(), [lineage]
     while waiting:
         if (member := waiting.pop()) not in family:
@@ -71,131 +91,149 @@ def _family(db: Database, lineage: int) -> set[int]:
 
 
 class _Numbering:
-    def __init__(self, db: Database, target: Ancestry) -> None:
+    """One move of the `versions` table.
+
+    `at_tip` has the commits that come or go, if they only extend or shorten one line of history. A node's
+    earlier versions then stay as they are, and need not be read.
+    """
+
+    def __init__(self, db: Database, target: Ancestry, at_tip: Ancestry | None) -> None:
         self._db = db
         self._target = target
         self._is_first = not db.value("SELECT 1 FROM versions LIMIT 1")
-        self._nodes: list[int] = []
-        self._ids: set[str | None] = set()
+        self._at_tip = None if self._is_first else at_tip
+        self._ancestry = lru_cache(4096)(
+            lambda seq: Ancestry.load(db.value("SELECT ancestry FROM commits WHERE seq = ?", seq))
+        )
+        self.done: set[int] = set()
+        self._own_ids: set[str | None] = set()
+        self._first_difference = FOREVER
+        self._lead: int = db.get("lead") or 0
 
-    def redo(self, family: set[int], since: int) -> None:
-        self._nodes += family
+    def redo(self, family: set[int]) -> None:
+        """Number the versions of these lineages again."""
+        self.done |= family
         if len(family) == 1:
-            self._number(min(family), family, since)
+            if not self._redo_tip(node := min(family)):
+                self._store(node, self._rows(node, self._steps(family)))
             return
         # A lineage is part of another for as long as the join is its last event.
-        into = {each: events[-1][8] for each in family if (events := self._events([each], -FOREVER))}
-        nodes: dict[int, list[int]] = {}
-        regrouped = False
+        into = {
+            each: max(steps, key=lambda step: (step.time, step.commit)).joined
+            for each in family
+            if (steps := self._steps([each]))
+        }
+        members: dict[int, list[int]] = {lineage: [] for lineage in family}
         for lineage in family:
             node = lineage
-            while into.get(node):
-                node = into[node]
-            nodes.setdefault(node, []).append(lineage)
+            while joined := into.get(node):
+                node = joined
+            members[node].append(lineage)
             sql = "UPDATE lineages SET node = ?1 WHERE id = ?2 AND node != ?1"
-            regrouped |= bool(self._db.execute(sql, (node, lineage)).rowcount)
-        if regrouped:
-            since = -FOREVER
-            self._db.execute("DELETE FROM stocked")
-            for lineage in family:
-                self._remove(lineage, 0)
-        for node, lineages in nodes.items():
-            self._number(node, lineages, since)
+            if self._db.execute(sql, (node, lineage)).rowcount:
+                # Its events pass to another node, which cannot have them while this one does.
+                for each in family:
+                    self._store(each, [])
+        for node, lineages in members.items():
+            self._store(node, self._rows(node, self._steps(lineages)))
 
-    def _events(self, lineages: Iterable[int], since: int) -> list[Any]:
-        rows = [row for each in lineages for row in self._db.execute(_EVENTS, (each, since))]
-        return sorted([row for row in rows if row[4] in self._target])
+    def _redo_tip(self, node: int) -> bool:
+        """Redo only what follows the node's last version that stays. Returns False if that is not enough."""
+        if self._at_tip is None:
+            return False
+        sql = """
+            SELECT e.seq, e.time, v.* FROM versions v CROSS JOIN events e ON e.id = v.event
+            WHERE v.node = ? AND v.heads IS NULL ORDER BY v.number DESC
+        """
+        staying = ((time, row) for seq, time, *row in self._db.execute(sql, (node,)) if seq in self._target)
+        if not (found := next(staying, None)):
+            return False
+        time, anchor = found[0], _Row._make(found[1])
+        steps = self._steps([node], time)
+        if anchor.blended_for or any(
+            step.event != anchor.event and step.seq not in self._at_tip for step in steps
+        ):
+            return False
+        self._store(node, self._rows(node, steps, anchor), anchor.number)
+        return True
 
-    def _remove(self, node: int, after: int) -> None:
-        later = "FROM versions WHERE node = ? AND number > ?"
-        own_id = "SELECT own_id FROM events e CROSS JOIN notes n ON n.id = e.note WHERE e.id = event"
-        if gone := self._db.column(f"SELECT ({own_id}) {later}", node, after):
-            self._ids.update(gone)
-            self._db.execute(f"DELETE {later}", (node, after))
+    def _steps(self, lineages: Iterable[int], since: int = -FOREVER) -> list[Step]:
+        steps = (Step._make(row) for each in lineages for row in self._db.execute(_STEPS, (each, since)))
+        return [step for step in steps if step.seq in self._target]
 
-    def _number(self, node: int, lineages: Iterable[int], since: int) -> None:
-        db = self._db
-        anchor = None if self._is_first else db.execute(_ANCHOR, (node, since)).fetchone()
-        number, start, state = 0, -FOREVER, None
-        if anchor:
-            _, number, start, _, path, note, live, own_id = anchor
-            state = (path, note) if live else None
-            self._ids.add(own_id)
-        if not self._is_first:
-            self._remove(node, number)
+    def _rows(self, node: int, steps: list[Step], anchor: _Row | None = None) -> Iterator[_Row]:
+        """Yield the rows for a node's steps. With an `anchor`, the steps begin with that version's."""
+        first = anchor.number if anchor else 1
+        versions = sequence.versions(steps, self._ancestry, anchor.valid_from if anchor else None)
         derived_id = None
-        numbers: dict[int, int] = {anchor[0]: number} if anchor else {}
-        rows: list[list[Any]] = []
-        for time, _, path, event, _, note, live, base, joined, own_id in self._events(lineages, since):
-            if not joined and state != (state := (path, note) if live else None):
-                number, start = number + 1, max(time, start + 1)
-                if base and base not in numbers:
-                    found = db.execute(VERSION_OF_EVENT, (base,)).fetchone()
-                    # A lineage that was joined in a merge can be a node of its own again, with other numbers.
-                    numbers[base] = found[1] if found and found[2] == node else number - 1
-                if rows:
-                    rows[-1][4] = start
-                if not (own_id or derived_id):
-                    derived_id = db.value("SELECT derived_id FROM lineages WHERE id = ?", node)
-                rows.append(
-                    [
-                        event,
-                        node,
-                        number,
-                        start,
-                        FOREVER,
-                        live,
-                        numbers.get(base) or None,
-                        own_id or derived_id,
-                    ]
-                )
-                self._ids.add(own_id)
-            numbers[event] = number
-        if anchor:
-            db.execute(
-                "UPDATE versions SET valid_until = ? WHERE event = ?",
-                (rows[0][3] if rows else FOREVER, anchor[0]),
+        for number, version in enumerate(versions, first):
+            step, start = version.step, version.start
+            self._own_ids.add(step.own_id)
+            if step.time - start > self._lead:
+                self._lead = step.time - start
+            if not (step.own_id or derived_id):
+                derived_id = self._db.value("SELECT derived_id FROM lineages WHERE id = ?", node)
+            if anchor and number == first:
+                made_from = anchor.made_from
+            else:
+                made_from = None if version.made_from is None else first + version.made_from
+            blends = version.blends() if version.changes else ()
+            row = _Row(
+                *(step.event, node, number, start, version.end, step.live, made_from),
+                id=step.own_id or derived_id,
+                recorded=None if 0 <= start - step.recorded < _SAME_TIME else step.recorded,
+                imported=step.imported,
+                unsure_until=step.unsure_until,
+                blended_for=blends[-1].end - start if blends else 0,
+                heads=None,
             )
-        db.executemany("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            yield row
+            # A blend's text is worked out when a question needs it. Until then its row is not `live`.
+            for blend in blends:
+                yield row._replace(
+                    valid_from=blend.start,
+                    valid_until=blend.end,
+                    live=0,
+                    blended_for=0,
+                    heads=json.dumps(blend.heads),
+                )
+
+    def _store(self, node: int, rows: Iterable[_Row], first: int = 1) -> None:
+        """Make these the node's rows from version `first` on. Those up to the first difference are kept."""
+        db, new = self._db, list(rows)
+        sql = "SELECT * FROM versions WHERE node = ? AND number >= ? ORDER BY number, heads IS NOT NULL, valid_from"
+        old = [] if self._is_first else list(map(_Row._make, db.execute(sql, (node, first))))
+        kept = 0
+        for before, after in zip(old, new, strict=False):
+            if before.without_later_facts() != after.without_later_facts():
+                break
+            if before.valid_until != after.valid_until:
+                db.execute(
+                    "UPDATE versions SET valid_until = ? WHERE event = ?", (after.valid_until, before.event)
+                )
+            kept += 1
+        gone, come = old[kept:], new[kept:]
+        self._first_difference = min(
+            [self._first_difference, *(row.valid_from for row in gone[:1] + come[:1])]
+        )
+        for row in gone:
+            sql = "SELECT own_id FROM events e CROSS JOIN notes n ON n.id = e.note WHERE e.id = ?"
+            self._own_ids.add(db.value(sql, row.event))
+            db.execute("DELETE FROM versions WHERE event = ?", (row.event,))
+            if row.heads:
+                db.execute("DELETE FROM events WHERE id = ?", (row.event,))
+        come = [row._replace(event=self._new_event()) if row.heads else row for row in come]
+        db.executemany(f"INSERT INTO versions VALUES ({', '.join('?' * len(_Row._fields))})", come)
+
+    def _new_event(self) -> int:
+        event: int = self._db.get("last_event") + 1
+        self._db.set(last_event=event)
+        return event
 
     def finish(self) -> None:
-        self._db.executemany("INSERT OR IGNORE INTO stale VALUES (?)", ((node,) for node in self._nodes))
-        for own_id in filter(None, self._ids):
-            lineages = self._db.column(
-                "SELECT lineage FROM names WHERE name = ? AND kind = ?", key(own_id), ID
-            )
-            if len(lineages) > 1:
-                self._award(own_id, lineages)
-
-    def _award(self, own_id: str, lineages: list[int]) -> None:
-        """Of the nodes that carry one id at one time, the first to have had it keeps it."""
-        rows = self._db.execute(
-            """
-            SELECT v.valid_from, c.ancestry, v.node, v.event, v.valid_until, v.live, v.id, l.derived_id
-            FROM versions v CROSS JOIN events e ON e.id = v.event CROSS JOIN notes n ON n.id = e.note
-            CROSS JOIN commits c ON c.seq = e.seq CROSS JOIN lineages l ON l.id = v.node
-            WHERE n.own_id = ? AND v.node IN (SELECT node FROM lineages WHERE id IN (SELECT value FROM json_each(?)))
-            ORDER BY 1, e.path
-            """,
-            (own_id, json.dumps(lineages)),
-        ).fetchall()
-        # A claim is a node's unbroken run of versions with the id, and is as senior as the commit that began it.
-        # Commits are ordered by how many they descend from, since clocks can disagree.
-        claims: list[tuple[int, int, list[list[int]]]] = []
-        latest: dict[int, tuple[int, list[list[int]]]] = {}
-        for start, ancestry, node, _, end, live, _, _ in rows:
-            until, held = latest.get(node, (None, []))
-            if until != start:
-                claims.append((Ancestry.load(ancestry).count(), node, held := []))
-            latest[node] = end, held
-            if live and held and held[-1][1] == start:
-                held[-1][1] = end
-            elif live:
-                held.append([start, end])
-        claims.sort(key=lambda claim: claim[0])
-        for start, _, node, event, end, live, current, derived_id in rows:
-            # A version is judged at its last instant, and a deletion as the version before it.
-            instant = (end if live else start) - 1
-            holders = (each for _, each, held in claims if any(a <= instant < b for a, b in held))
-            if (awarded := own_id if next(holders, node) == node else derived_id) != current:
-                self._db.execute("UPDATE versions SET id = ? WHERE event = ?", (awarded, event))
+        """Mark what the move has outdated, and settle the ids that several nodes carry."""
+        self._db.execute("DELETE FROM stocked WHERE instant >= ?", (self._first_difference,))
+        self._db.executemany("INSERT OR IGNORE INTO stale VALUES (?)", ((node,) for node in self.done))
+        self._db.set(lead=self._lead)
+        for own_id in filter(None, self._own_ids):
+            shared_ids.award(self._db, own_id)

@@ -11,11 +11,17 @@ from pathlib import Path
 from typing import Any
 
 # Raise it with any change to the tables or to what is put in them: an older index is then made again.
-VERSION = 20
+VERSION = 21
 # The `valid_until` of a current version.
 FOREVER = 1 << 62
 # SQL for whether the version `v` is that of a node which exists today.
 CURRENT = f"v.valid_until = {FOREVER} AND v.live"
+# SQL for whether the version `v` was ever what a node read as. One that was replaced before it landed was not.
+EVER_HELD = "v.live AND v.valid_until > v.valid_from + v.blended_for"
+# The kinds of event. Only a CHANGE takes part in deciding which node a file continues.
+# A merge where both sides changed a lineage, and one side's file won as it was, has a RESTATED event.
+# A BLEND is no commit's file: it is what a sync would have made of changes that had not met yet.
+CHANGE, RESTATED, BLEND = range(3)
 # The `seq` of the commit that pending hand edits would make.
 PENDING = 1 << 40
 _MODEST_CACHE = "PRAGMA cache_size = -2000"
@@ -26,8 +32,11 @@ CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 -- Facts about commits, which hold wherever HEAD is.
 CREATE TABLE commits (
     seq INTEGER PRIMARY KEY, oid TEXT UNIQUE, ancestry TEXT, committed INTEGER,
-    author TEXT, created_by TEXT, run TEXT, message TEXT
+    author TEXT, created_by TEXT, run TEXT, message TEXT,
+    parents TEXT, merge INTEGER, depth INTEGER, time INTEGER, applied INTEGER, recorded INTEGER,
+    imported INTEGER, rewritten INTEGER, behind INTEGER
 );
+CREATE INDEX commits_that_retime ON commits (seq) WHERE merge OR behind;
 CREATE INDEX commits_by_writer ON commits (created_by);
 CREATE INDEX commits_by_run ON commits (run) WHERE run IS NOT NULL;
 CREATE TABLE notes (
@@ -37,11 +46,12 @@ CREATE TABLE notes (
 CREATE INDEX notes_flawed ON notes (id) WHERE problem IS NOT NULL OR conflict;
 CREATE TABLE events (
     id INTEGER PRIMARY KEY, lineage INTEGER, seq INTEGER, time INTEGER, path TEXT,
-    note INTEGER, live INTEGER, change TEXT, base INTEGER, arrived INTEGER, joined INTEGER, relabels INTEGER
+    note INTEGER, live INTEGER, change TEXT, base INTEGER, arrived INTEGER, joined INTEGER, relabels INTEGER,
+    kind INTEGER, written INTEGER
 );
 CREATE INDEX events_that_relabel ON events (lineage, time) WHERE relabels;
 CREATE INDEX events_by_path ON events (path, time, lineage) WHERE relabels;
-CREATE INDEX events_by_lineage ON events (lineage, time, seq);
+CREATE INDEX events_by_lineage ON events (lineage, time, seq, kind);
 CREATE INDEX events_by_commit ON events (seq);
 CREATE INDEX events_that_join ON events (joined) WHERE joined IS NOT NULL;
 CREATE INDEX events_that_end ON events (lineage) WHERE joined IS NOT NULL;
@@ -56,10 +66,17 @@ CREATE TABLE blames (event INTEGER PRIMARY KEY, origins TEXT);
 -- The timeline as HEAD and the work tree have it.
 CREATE TABLE versions (
     event INTEGER PRIMARY KEY, node INTEGER, number INTEGER, valid_from INTEGER, valid_until INTEGER,
-    live INTEGER, made_from INTEGER, id TEXT
+    live INTEGER, made_from INTEGER, id TEXT, recorded INTEGER, imported INTEGER, unsure_until INTEGER,
+    blended_for INTEGER, heads TEXT
 );
-CREATE UNIQUE INDEX versions_by_node ON versions (node, number);
-CREATE INDEX versions_by_time ON versions (valid_from, valid_until, live);
+CREATE INDEX versions_by_node ON versions (node, number);
+CREATE INDEX versions_by_time ON versions (valid_from, valid_until, live, blended_for);
+CREATE INDEX versions_by_recording ON versions (recorded) WHERE recorded IS NOT NULL AND NOT imported;
+CREATE INDEX versions_blended ON versions (valid_until, valid_from) WHERE heads IS NOT NULL;
+CREATE TABLE blend_blobs (blob TEXT PRIMARY KEY, data BLOB);
+CREATE TABLE timings (
+    seq INTEGER PRIMARY KEY, landed INTEGER, landing_depth INTEGER, latest INTEGER, unsure_until INTEGER
+);
 CREATE INDEX versions_current ON versions (node, live, valid_until) WHERE valid_until = {FOREVER};
 CREATE TABLE hand_edits (path TEXT PRIMARY KEY, stamp TEXT, time INTEGER, noticed INTEGER, blob TEXT, problem TEXT);
 CREATE TABLE hand_blobs (blob TEXT PRIMARY KEY, data BLOB);
@@ -108,6 +125,14 @@ FORGET_HAND_BLOBS = """
         SELECT blob FROM stale s CROSS JOIN today_docs d ON d.lineage = s.node CROSS JOIN notes n ON n.id = d.note
     )
 """
+
+
+def held_at(instant: int | str, version: str = "v") -> str:
+    """Return SQL for whether a row of `versions` is what its node read as at an instant (a number, or SQL)."""
+    return (
+        f"{version}.valid_from + {version}.blended_for <= {instant} "
+        f"AND {version}.valid_until > {instant} AND {version}.live"
+    )
 
 
 class Batch:

@@ -13,15 +13,15 @@ from itertools import groupby
 from typing import NamedTuple, Protocol
 
 from cortex_git import when
-from cortex_git.index import filters, links, numbering
+from cortex_git.index import filters, links
 from cortex_git.index.corpus import Corpus, event_of
 from cortex_git.index.documents import LENGTH_BITS
 from cortex_git.index.filters import Filters
 from cortex_git.index.ledger import ALIAS, PATH
 from cortex_git.index.names import Name
-from cortex_git.index.schema import PENDING
+from cortex_git.index.rows import Row
+from cortex_git.index.schema import EVER_HELD
 from cortex_git.index.scoring import Matches
-from cortex_git.index.view import Row
 from cortex_git.notes import dates
 from cortex_git.notes.query import Question, Term
 from cortex_git.notes.words import stems
@@ -123,16 +123,18 @@ class Ranking:
     def _dated(self, docs: Collection[int]) -> set[int]:
         """Those that were written or changed in a period that the question names, up to their own version."""
         db, moment = self._view.db, self._corpus.moment
-        reached = (moment and moment.reached) or numbering.reached(db)
-        sql = f"""
-            SELECT value, p.time, p.seq FROM json_each(?) CROSS JOIN events e ON e.id = value >> {LENGTH_BITS}
-            CROSS JOIN events p ON p.lineage = e.lineage AND {"p.time <= e.time" if moment else "p.id = e.id"}
-        """
-        times = [
-            (doc, time)
-            for doc, time, seq in db.execute(sql, (json.dumps(list(docs)),))
-            if seq in reached or (seq == PENDING and not (moment and moment.commit))
-        ]
+        if moment and moment.reached:
+            sql = f"""
+                SELECT value, p.time FROM json_each(?) CROSS JOIN events e ON e.id = value >> {LENGTH_BITS}
+                CROSS JOIN events p ON p.lineage = e.lineage AND NOT p.kind AND {moment.reached.holds("+p.seq")}
+            """
+        else:
+            sql = f"""
+                SELECT value, p.valid_from FROM json_each(?) CROSS JOIN versions v ON v.event = value >> {LENGTH_BITS}
+                CROSS JOIN versions p ON p.node = v.node AND p.number {"<=" if moment else "="} v.number
+                AND p.heads IS NULL
+            """
+        times = db.execute(sql, (json.dumps(list(docs)),)).fetchall()
         edges = [when.to_datetime(edge(time for _, time in times)).year for edge in (min, max)]
         periods = dates.periods(self._question.dates, range(edges[0] - 1, edges[1] + 2))
         return {doc for start, end in periods for doc, time in times if start <= time <= end + _GRACE}
@@ -238,8 +240,8 @@ class Ranking:
     def spans(self, hit: Found) -> list[when.Period]:
         """When a node had all that its best version was found by; each period ends where the next version begins."""
         sql = f"""
-            SELECT doc, valid_from, valid_until FROM versions CROSS JOIN {self._corpus.table} USING (event)
-            WHERE node = ? ORDER BY number
+            SELECT doc, valid_from + blended_for, valid_until FROM versions v
+            CROSS JOIN {self._corpus.table} USING (event) WHERE node = ? AND {EVER_HELD} ORDER BY 2
         """
         versions = self._view.db.execute(sql, (hit.row.node,)).fetchall()
         docs = {doc for doc, _, _ in versions}

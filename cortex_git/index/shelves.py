@@ -14,6 +14,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from cortex_git.errors import StorageError
+from cortex_git.index import blends
 from cortex_git.index.documents import (
     LENGTHS,
     Doc,
@@ -65,6 +66,8 @@ def stocked(view: View, moment: Moment | None) -> Shelf:
 
 def _stock_past(view: View, moment: Moment | None) -> Shelf:
     shelf = Shelf("past" if moment else "ever", view.events(moment))
+    if moment is None:
+        blends.ensure_blended(view.source, None)
     if moment is None or moment.instant is None:
         _add_missing(view, shelf)
         return shelf

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
 
+_OUTSIDE_GIT = "(SELECT * FROM hand_blobs UNION ALL SELECT * FROM blend_blobs)"
+
 
 class Source(NamedTuple):
     """An index with what it is filled from, and whom it tells how far it is."""
@@ -31,11 +33,15 @@ class Source(NamedTuple):
         return self.blobs.git
 
     def pending(self, blob: str) -> bytes | None:
-        data: bytes | None = self.db.value("SELECT data FROM hand_blobs WHERE blob = ?", blob)
+        """Return the bytes of a hand edit or a blend, which git does not have; None for any other blob."""
+        data: bytes | None = self.db.value(f"SELECT data FROM {_OUTSIDE_GIT} WHERE blob = ?", blob)
         return data
 
     def read_blobs(self, wanted: Sequence[str]) -> Iterator[bytes | None]:
-        sql = "SELECT blob FROM hand_blobs WHERE blob IN (SELECT value FROM json_each(?))"
+        sql = """
+            SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM hand_blobs WHERE blob = value)
+            OR EXISTS (SELECT 1 FROM blend_blobs WHERE blob = value)
+        """
         pending = set(self.db.column(sql, json.dumps(wanted))) if self._has_pending() else ()
         return self.blobs.read_beside(wanted, pending, self.pending)
 
@@ -49,4 +55,4 @@ class Source(NamedTuple):
         return workers.spread(self.blobs, pending, function, tasks)
 
     def _has_pending(self) -> bool:
-        return bool(self.db.value("SELECT 1 FROM hand_blobs"))
+        return bool(self.db.value(f"SELECT 1 FROM {_OUTSIDE_GIT}"))

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import reduce
 from typing import TYPE_CHECKING
 
 from cortex_git import when
 from cortex_git.index import numbering
 from cortex_git.index.ancestry import Ancestry
-from cortex_git.index.ledger import Ledger, ancestry
+from cortex_git.index.commits import IndexedCommit, ancestry
+from cortex_git.index.ledger import Ledger
 from cortex_git.index.schema import FORGET_HAND_BLOBS, PENDING, Database
 from cortex_git.index.source import Source
 from cortex_git.notes.naming import is_node
@@ -44,16 +44,14 @@ def learn(source: Source, tip: str | None, made: Sequence[Commit] = ()) -> Ances
         commits, total = history.read(source.git, source.location.prefix, graph), len(graph)
     ledger = Ledger(source)
     seq = last = db.value("SELECT max(seq) FROM commits WHERE seq < ?", PENDING) or 0
-    previous: tuple[str | None, Ancestry] = None, Ancestry()
+    newest: dict[str, IndexedCommit] = {}
     for batch in ledger.loaded(_batches(commits, source.location.scope)):
         for commit in batch:
-            parents = [
-                previous[1] if each == previous[0] else ledger.ancestry(each) for each in commit.parents
-            ]
+            parents = [newest.get(each) or ledger.commit(each) for each in commit.parents]
             seq += 1
-            previous = commit.id, _place(ledger, commit, seq, parents)
+            newest = {commit.id: _place(ledger, commit, seq, parents)}
         source.progress("reading history", seq - last, total)
-    reached = previous[1]
+    reached = ancestry(db, tip) or Ancestry()
     sql = "SELECT seq FROM commits WHERE oid = ?"
     db.set(tips=json.dumps([tip, *(old for old in tips if db.value(sql, old) not in reached)][:_TIPS]))
     if pending:
@@ -99,14 +97,19 @@ def _batches(commits: Iterable[Commit], scope: str) -> Iterator[list[Commit]]:
         yield batch
 
 
-def _place(ledger: Ledger, commit: Commit, seq: int, parents: Sequence[Ancestry]) -> Ancestry:
+def _place(
+    ledger: Ledger, commit: Commit, seq: int, parents: Sequence[IndexedCommit | None]
+) -> IndexedCommit:
+    """Add a commit and its events. A parent is None if a shallow clone lacks it."""
     from cortex_git.index.identity import Placement
 
-    reached = reduce(Ancestry.__or__, parents or [Ancestry()]).followed_by(seq)
-    ledger.add_commit(commit, seq, reached)
-    if commit.files or len(parents) > 1:
-        Placement(ledger, commit, seq, parents).run()
-    return reached
+    indexed = ledger.add_commit(commit, seq, list(filter(None, parents)))
+    sides = [each.ancestry if each else Ancestry() for each in parents]
+    if commit.files or len(sides) > 1:
+        Placement(ledger, commit, seq, sides).run()
+    if len(sides) > 1:
+        ledger.restate(seq, sides)
+    return indexed
 
 
 def _collect(
@@ -151,7 +154,7 @@ def _place_pending(source: Source, head: str | None) -> None:
     latest = max(edit[3] for edit in edits)
     ledger = Ledger(source)
     for (commit,) in ledger.loaded([[Commit("", (), None, latest, latest, message, files)]]):
-        reached = _place(ledger, commit, PENDING, [ledger.ancestry(head)])
+        reached = _place(ledger, commit, PENDING, [ledger.commit(head)]).ancestry
     numbering.move(db, reached)
 
 

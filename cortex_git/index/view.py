@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from cortex_git import when
 from cortex_git.errors import InvalidTime
-from cortex_git.index import numbering, timeline
+from cortex_git.index import blends, doubts, numbering, timeline
 from cortex_git.index.ancestry import Ancestry
-from cortex_git.index.schema import CURRENT, FOREVER, PENDING
+from cortex_git.index.rows import Row
+from cortex_git.index.schema import CURRENT, EVER_HELD, FOREVER, PENDING, held_at
 from cortex_git.index.source import Source
 from cortex_git.model import Body, NodeVersion
-from cortex_git.notes.naming import stem
 from cortex_git.notes.parse import decode
 from cortex_git.storage import history
 from cortex_git.storage.git import Git
@@ -23,58 +23,32 @@ Record = TypeVar("Record", bound=NodeVersion)
 
 # Moments with more versions than this between them are quicker to compare whole.
 _NEAR = 20_000
-
-
-class Row(NamedTuple):
-    """A version as the index holds it. `node` and `event` mean nothing outside this index."""
-
-    event: int
-    node: int
-    number: int
-    valid_from: int
-    valid_until: int
-    made_from: int | None
-    id: str
-    derived_id: str
-    path: str
-    live: bool
-    change: str
-    blob: str
-    own_id: str | None
-    own_title: str | None
-    status: str | None
-    tags: str
-    aliases: str
-    metadata: str
-    body_start: int
-    problem: str | None
-    conflict: bool
-    commit: str | None
-    committed: int
-    author: str | None
-    created_by: str
-    run: str | None
-    message: str
-
-    @property
-    def title(self) -> str:
-        return self.own_title or stem(self.path)
-
-    @property
-    def is_current(self) -> bool:
-        return self.valid_until == FOREVER
+_ENDING_BLENDS = """
+    versions v INDEXED BY versions_blended WHERE v.heads IS NOT NULL AND v.valid_until > ?1 AND v.valid_until <= ?2
+"""
 
 
 _FACTS = """l.derived_id, e.path, e.live, e.change, n.blob, n.own_id, n.title, n.status, n.tags, n.aliases,
     n.metadata, n.body_start, n.problem, n.conflict, c.oid, c.committed, c.author, c.created_by, c.run, c.message"""
 _JOINS = "CROSS JOIN notes n ON n.id = e.note CROSS JOIN commits c ON c.seq = e.seq"
 _ROWS = f"""
-    SELECT v.event, v.node, v.number, v.valid_from, v.valid_until, v.made_from, v.id, {_FACTS}
+    SELECT v.event, v.node, v.number, v.valid_from, v.valid_until, v.made_from, v.id,
+    coalesce(v.recorded, v.valid_from), v.imported, v.unsure_until,
+    v.heads IS NOT NULL AND (e.note, e.path, e.live) != (SELECT note, path, live FROM events WHERE id = e.base),
+    {_FACTS}
     FROM versions v CROSS JOIN events e ON e.id = v.event CROSS JOIN lineages l ON l.id = v.node {_JOINS}
 """
 _ELSEWHERE = f"""
-    SELECT e.id, l.node, 0, e.time, {FOREVER}, NULL, coalesce(n.own_id, l.derived_id), {_FACTS}
+    SELECT e.id, l.node, 0, e.time, {FOREVER}, NULL, coalesce(n.own_id, l.derived_id),
+    coalesce(c.recorded, e.time), c.imported, NULL, 0, {_FACTS}
     FROM events e CROSS JOIN lineages l ON l.id = e.lineage {_JOINS} WHERE e.id = ?
+"""
+# An event that repeats the state before it is no version of its own, but belongs to that one.
+_VERSION_OF_EVENT = """
+    SELECT v.event FROM events x CROSS JOIN lineages l ON l.id = x.lineage
+    CROSS JOIN versions v ON v.node = l.node CROSS JOIN events e ON e.id = v.event
+    WHERE x.id = ? AND v.heads IS NULL AND e.live = x.live AND (NOT e.live OR e.path = x.path AND e.note = x.note)
+    ORDER BY e.time <= x.time DESC, v.number DESC LIMIT 1
 """
 
 
@@ -109,7 +83,7 @@ class Moment(NamedTuple):
         """SQL for whether a node's version `v` belongs to this moment, which must be no commit."""
         if self.instant is None:
             return CURRENT
-        return f"+v.valid_from <= {int(self.instant)} AND v.valid_until > {int(self.instant)} AND v.live"
+        return held_at(int(self.instant))
 
     def __str__(self) -> str:
         if self.instant is not None:
@@ -132,8 +106,11 @@ class View:
         self.notices: list[str] = []
         self._trees: dict[str | None, str] = {}
 
-    def moment(self, at: when.When | None, *, before: bool = False) -> Moment:
-        """The moment that `at` names; with `before`, the last instant before its period began."""
+    def moment(self, at: when.When | None, *, before: bool = False, blended: bool = True) -> Moment:
+        """The moment that `at` names; with `before`, the last instant before its period began.
+
+        A caller that reads no node at the moment can save merging its blends with `blended=False`.
+        """
         moment = Moment.typed(self.source.git, at)
         if moment.commit:
             return moment._replace(reached=timeline.learn(self.source, moment.commit))
@@ -142,6 +119,8 @@ class View:
             moment = Moment(period.start - 1)
         if moment.instant is not None:
             self.check_cut(moment.instant)
+            if blended:
+                blends.ensure_blended(self.source, moment.instant)
         return moment
 
     def check_cut(self, instant: int) -> None:
@@ -156,24 +135,18 @@ class View:
         return int(self.db.value(sql, json.dumps(shallow.split())) or 0) + history.SECOND
 
     def check_guesses(self, rows: Iterable[Row], moment: Moment) -> None:
-        """Say so if an answer holds text that was first seen after the moment asked about."""
+        """Add a notice for each way in which these versions may not be what the branch held at the moment."""
         if (instant := moment.instant) is not None:
-            seen = [
-                row.committed for row in rows if row.created_by == "migration" and instant < row.committed
-            ]
-            if seen:
-                self.notices.append(
-                    f"migrated notes are shown as first seen on {when.local(max(seen))}; "
-                    "their dates before that are a guess, and their text then may have differed"
-                )
+            self.notices += doubts.notices(list(rows), instant)
 
     def events(self, moment: Moment | None) -> str:
         """SQL for the `event` of each node that exists at a moment; with None, of every version that is no deletion."""
         if moment is None:
-            return "SELECT event FROM versions WHERE live"
+            return f"SELECT event FROM versions v WHERE {EVER_HELD}"
         if moment.instant is not None:
-            at = int(moment.instant)
-            return f"SELECT event FROM versions WHERE valid_from <= {at} AND valid_until > {at} AND live"
+            return (
+                f"SELECT event FROM versions v WHERE valid_from <= {int(moment.instant)} AND {moment.holds}"
+            )
         if moment.reached is None:
             return f"SELECT event FROM versions v WHERE {CURRENT}"
         if moment.commit not in self._trees:
@@ -190,9 +163,14 @@ class View:
             ):
                 ended = f"""
                     SELECT p.event FROM versions v CROSS JOIN versions p ON p.node = v.node AND p.number = v.number - 1
-                    WHERE {between} AND p.valid_from <= ?1 AND p.live
+                    WHERE {between} AND {held_at("?1", "p")}
+                    UNION ALL SELECT v.event FROM {_ENDING_BLENDS} AND {held_at("?1")}
                 """
-                begun = f"SELECT event FROM versions v WHERE {between} AND valid_until > ?2 AND live"
+                begun = f"""
+                    SELECT v.event FROM versions v WHERE {between} AND {held_at("?2")}
+                    UNION ALL SELECT p.event FROM (SELECT node, number FROM {_ENDING_BLENDS}) v
+                    CROSS JOIN versions p USING (node, number) WHERE {held_at("?2", "p")}
+                """
                 earlier, later = (set(self.db.column(sql, *sorted(ends))) for sql in (ended, begun))
                 return (earlier, later) if ends[0] <= ends[1] else (later, earlier)
         first, second = (set(self.db.numbers("event", f"({self.events(each)})")) for each in (before, after))
@@ -203,22 +181,27 @@ class View:
         # Only parallel branches can give a lineage two events at one time.
         source = f"""
             ({lineages}) l CROSS JOIN events e ON e.id = (
-                SELECT x.id FROM events x WHERE x.lineage = l.id AND {reached.holds("+x.seq")} AND x.time = (
-                    SELECT time FROM events WHERE lineage = l.id AND {reached.holds("+seq")} ORDER BY time DESC LIMIT 1
+                SELECT x.id FROM events x WHERE x.lineage = l.id AND {reached.holds("+x.seq")} AND NOT x.kind
+                AND x.time = (
+                    SELECT time FROM events WHERE lineage = l.id AND {reached.holds("+seq")} AND NOT kind
+                    ORDER BY time DESC LIMIT 1
                 ) ORDER BY (SELECT oid FROM commits WHERE seq = x.seq) DESC, x.id DESC LIMIT 1
             ) AND e.live
         """
         return self.db.numbers("e.id", source)
 
-    def where(self, condition: str, *parameters: object) -> list[Row]:
-        """Versions by SQL over `v` versions, `e` events, `n` notes and `c` commits."""
-        return list(map(Row._make, self.db.execute(f"{_ROWS} WHERE {condition}", parameters)))
+    def where(self, condition: str, *parameters: object, blends: bool = False) -> list[Row]:
+        """Versions by SQL over `v` versions, `e` events, `n` notes and `c` commits; with `blends`, those too."""
+        sql = f"{_ROWS} WHERE {'' if blends else 'v.heads IS NULL AND'} {condition}"
+        return list(map(Row._make, self.db.execute(sql, parameters)))
 
     def rows(self, events: Sequence[int], moment: Moment | None = None) -> list[Row]:
         """The versions of these events of a moment, in their order."""
         found = {
             row.event: row
-            for row in self.where("v.event IN (SELECT value FROM json_each(?))", json.dumps(events))
+            for row in self.where(
+                "v.event IN (SELECT value FROM json_each(?))", json.dumps(events), blends=True
+            )
         }
         return [found.get(event) or self._unnumbered(event, moment) for event in events]
 
@@ -227,9 +210,11 @@ class View:
         seq, lineage, time = self.db.execute(
             "SELECT seq, lineage, time FROM events WHERE id = ?", (event,)
         ).fetchone()
-        if seq in self._reached and (same := self.db.value(numbering.VERSION_OF_EVENT, event)):
+        if seq in self._reached and (same := self.db.value(_VERSION_OF_EVENT, event)):
             return self.where("v.event = ?", same)[0]
-        earlier = self.db.column("SELECT seq FROM events WHERE lineage = ? AND time <= ?", lineage, time)
+        earlier = self.db.column(
+            "SELECT seq FROM events WHERE lineage = ? AND time <= ? AND NOT kind", lineage, time
+        )
         reached = (moment and moment.reached) or self._reached
         row = Row._make(self.db.execute(_ELSEWHERE, (event,)).fetchone())
         return row._replace(number=sum(each in reached for each in earlier))
@@ -255,7 +240,7 @@ class View:
                 SELECT id FROM family
             """
             return self.rows(self._tree(moment.reached, members), moment)
-        return self.where(f"v.node IN ({nodes}) AND {moment.holds}")
+        return self.where(f"v.node IN ({nodes}) AND {moment.holds}", blends=True)
 
     def pending(self) -> list[Row]:
         return self.where(f"v.event IN (SELECT id FROM events WHERE seq = {PENDING}) ORDER BY e.path")
@@ -278,7 +263,7 @@ class View:
         return decode(self.data(row)[row.body_start :])
 
     def _pending(self, row: Row) -> bytes | None:
-        return None if row.commit else self.source.pending(row.blob)
+        return None if row.commit and not row.blend else self.source.pending(row.blob)
 
     def record(self, row: Row, kind: type[Record], **more: Any) -> Record:
         """The library's record of a version. It reads its content from git later, if asked."""
@@ -305,6 +290,8 @@ class View:
             change=row.change,
             made_from=row.made_from,
             conflict=bool(row.live and row.conflict),
+            recorded_at=when.to_datetime(row.recorded),
+            blend=bool(row.blend),
             _load=load,
             **more,
         )

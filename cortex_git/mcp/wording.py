@@ -5,7 +5,10 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
+
+from cortex_git.when import are_apart
 
 # A result in its JSON form.
 Shape = Mapping[str, Any]
@@ -37,12 +40,15 @@ def _compact(value: object) -> str:
 
 def _named(version: Shape) -> str:
     flag = " CONFLICT" if version["conflict"] else ""
+    flag += " BLEND" if version["blend"] else ""
     return f"{_compact(version['title'])} id={version['id']} v{version['version']}{flag}"
 
 
 def _made(version: Shape) -> str:
     commit = f"commit {version['commit'][:10]}" if version["commit"] else "not yet committed"
-    return f"{version['change']} {version['valid_from']} by {version['created_by']}, {commit}"
+    times = (datetime.fromisoformat(version[name]) for name in ("valid_from", "recorded_at"))
+    recorded = f" (recorded {version['recorded_at']})" if are_apart(*times) else ""
+    return f"{version['change']} {version['valid_from']}{recorded} by {version['created_by']}, {commit}"
 
 
 def _labels(version: Shape) -> str:

@@ -1,5 +1,6 @@
 """Merges two changed copies of a node, so that a conflict is data in the result and nothing is dropped."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from cortex_git.errors import CortexError
@@ -38,6 +39,22 @@ def merge(base: bytes | None, older: bytes, newer: bytes) -> Merged:
     except CortexError:
         data, conflict = merge_text(None if base is None else sides[0], sides[1], sides[2])
     return Merged(bom + (data.replace(b"\n", b"\r\n") if crlf else data), conflict)
+
+
+def merge_sides(
+    base: bytes | None, older: bytes, newer: bytes, passed: Callable[[], tuple[bool, bool]]
+) -> Merged:
+    """Merge as `merge` does, but a conflict goes to a side that once held the other's bytes and moved on.
+
+    That happens when a squash brings back an earlier state. `passed` says whether the older side, and whether
+    the newer, has held the other's bytes since `base`.
+    """
+    merged = merge(base, older, newer)
+    if merged.conflict:
+        older_passed, newer_passed = passed()
+        if older_passed != newer_passed:
+            return Merged(older if older_passed else newer, False)
+    return merged
 
 
 def survivor(edited: bytes, deleted_by: str) -> bytes:

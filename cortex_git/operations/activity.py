@@ -17,7 +17,7 @@ from cortex_git.operations.reading import window
 from cortex_git.storage.history import SECOND
 from cortex_git.store import Store
 
-_VERSIONS = "versions v CROSS JOIN events e ON e.id = v.event CROSS JOIN commits c ON c.seq = e.seq"
+_VERSIONS = "versions v CROSS JOIN events e ON e.id = v.event AND v.heads IS NULL CROSS JOIN commits c ON c.seq = e.seq"
 _NEAR = 30
 _TITLES = 3
 # Few enough that a question which arrives meanwhile is not kept waiting.
@@ -132,7 +132,8 @@ def runs(view: View, at: when.When | None, created_by: str | None, limit: int, o
 def _run(view: View, writer: str, commits: list[tuple[str, int]]) -> Run:
     own = [seq for each, seq in commits if each == writer]
     made = (
-        "FROM json_each(?) j CROSS JOIN events e ON e.seq = j.value CROSS JOIN versions v ON v.event = e.id"
+        "FROM json_each(?) j CROSS JOIN events e ON e.seq = j.value "
+        "CROSS JOIN versions v ON v.event = e.id AND v.heads IS NULL"
     )
     first, nodes, versions = view.db.execute(
         f"SELECT min(valid_from), count(DISTINCT v.node), count(*) {made}", (json.dumps(own),)

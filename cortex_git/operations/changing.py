@@ -11,7 +11,8 @@ from typing import TypeVar
 from cortex_git import when
 from cortex_git.errors import InvalidInput, InvalidPath, InvalidTime, StaleVersion, VersionNotFound
 from cortex_git.index import names
-from cortex_git.index.view import Row, View
+from cortex_git.index.rows import Row
+from cortex_git.index.view import View
 from cortex_git.model import Node, NodeVersion
 from cortex_git.notes import naming
 from cortex_git.notes.parse import decode, parse
@@ -139,6 +140,11 @@ def restore(
                 f'version {old.number} of "{old.title}" is its deletion',
                 f"version {old.made_from} has its last text",
             )
+        if old.blend and old.conflict:
+            raise VersionNotFound(
+                f'two machines had changed the same part of "{old.title}" at that time, and had not synced yet',
+                f"`cortex history {last.id}` lists both versions; restore one of them by its number",
+            )
         target = last.path
         if not last.live and is_taken(view, store, target):
             target = suffixed(view, store, target, last.id)
@@ -148,6 +154,8 @@ def restore(
             )
         ours = view.numbered(last.node, old.number) == old
         source = f"version {old.number}" if ours else f"commit {(old.commit or '')[:10]}"
+        if old.blend:
+            source = f"how it read at {view.moment(at)}"
         subject = message.text or f"Restore {one_line(old.title)} to {source}"
         label = message._replace(text=subject, restores=True, nodes={target: last.derived_id})
         return target, Plan({target: view.data(old)}, label, exact=True)

@@ -8,7 +8,8 @@ from typing import Any
 from cortex_git import when
 from cortex_git.errors import InvalidTime
 from cortex_git.index import names
-from cortex_git.index.view import Moment, Row, View
+from cortex_git.index.rows import Row
+from cortex_git.index.view import Moment, View
 from cortex_git.model import FieldChange, NodeDiff
 from cortex_git.notes.diff import patch
 
@@ -39,6 +40,7 @@ def base(view: View, start: when.When, end: when.When | None) -> list[NodeDiff]:
     ]
     pairs += [(row, None, row) for rows in left.values() for row in rows]
     view.check_guesses((old for old, _, _ in pairs if old), before)
+    view.check_guesses((new for _, new, _ in pairs if new), after)
     pairs.sort(key=lambda pair: (pair[2].path, pair[2].valid_from))
     return [compare(view, *pair) for pair in pairs if _state(pair[0]) != _state(pair[1])]
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from cortex_git.errors import InvalidPath, WriteRefused
 from cortex_git.index import shelves
+from cortex_git.index.rows import Row
 from cortex_git.index.source import Progress
-from cortex_git.index.view import PRESENT, Row, View
+from cortex_git.index.view import PRESENT, View
 from cortex_git.model import InitReport
 from cortex_git.operations import attachments, dating, reading, writing
 from cortex_git.operations.writing import Plan, Write

@@ -6,17 +6,16 @@ from collections.abc import Iterator
 
 from cortex_git import when
 from cortex_git.errors import InvalidInput, VersionNotFound
-from cortex_git.index import filters, names
+from cortex_git.index import changes, filters, names
 from cortex_git.index.filters import Filters
 from cortex_git.index.schema import FOREVER
-from cortex_git.index.view import PRESENT, View, listed
+from cortex_git.index.view import PRESENT, View
 from cortex_git.model import Node, NodeVersion, Problem, Status
 from cortex_git.notes.naming import is_node
 from cortex_git.storage.git import raw
 from cortex_git.store import Store
 
 RECENT = 50
-_FEW = 5000
 
 
 def window(limit: int, offset: int) -> tuple[int, int]:
@@ -76,41 +75,11 @@ def log(
 ) -> list[NodeVersion]:
     if limit is None:
         limit = RECENT if since is None and run is None else 0
-    commits, parameters = _made_by(created_by, run)
-    times = ["1"]
-    for bound, start in ((since, True), (until, False)):
-        moment = view.moment(bound, before=start)
-        if moment.reached is not None:
-            commits.append(f"{'NOT' if start else ''} {moment.reached.holds('c.seq')}")
-        elif start and bound is not None:
-            period = when.parse(bound)
-            times.append(f"v.valid_from >= {period.start if period else when.now()}")
-        elif moment.instant is not None:
-            times.append(f"v.valid_from <= {moment.instant}")
-    chosen = " AND ".join(commits) or "1"
-    if commits:
-        # Going back through time finds a page of many versions soon, but would never be done looking for a few.
-        source = f"(SELECT e.id FROM commits c CROSS JOIN events e USING (seq) WHERE {chosen} LIMIT {_FEW})"
-        if len(events := view.db.numbers("id", source, *parameters)) < _FEW:
-            chosen, parameters = f"v.event IN ({listed(events)})", []
-    order = "ORDER BY v.valid_from DESC, c.oid DESC, e.path, v.id LIMIT ? OFFSET ?"
-    rows = view.where(f"{chosen} AND {' AND '.join(times)} {order}", *parameters, *window(limit, offset))
+    selection = changes.select(view, created_by=created_by, run=run, since=since, until=until)
+    rows = changes.versions(view, selection, *window(limit, offset))
     if rows:
         view.check_cut(rows[-1].valid_from)
     return view.versions(rows)
-
-
-def _made_by(created_by: str | None, run: str | None) -> tuple[list[str], list[str]]:
-    """Conditions on a commit `c`, and their parameters."""
-    conditions, parameters = [], []
-    if created_by is not None:
-        # `agent` selects every `agent:<client>`, and ";" is the character after ":".
-        conditions.append("(c.created_by = ? OR c.created_by >= ? AND c.created_by < ?)")
-        parameters += [created_by, f"{created_by}:", f"{created_by};"]
-    if run is not None:
-        conditions.append("c.run = ?")
-        parameters.append(run)
-    return conditions, parameters
 
 
 def _left_out(view: View, store: Store) -> Iterator[tuple[str, str]]:

@@ -11,7 +11,8 @@ from typing import NamedTuple, TypeVar
 from cortex_git import limits, when
 from cortex_git.errors import InvalidPath, LimitExceeded, NodeLocked, WriteRefused
 from cortex_git.index import names
-from cortex_git.index.view import Row, View
+from cortex_git.index.rows import Row
+from cortex_git.index.view import View
 from cortex_git.notes.naming import is_node
 from cortex_git.operations import attachments
 from cortex_git.storage import files, packing, trailers

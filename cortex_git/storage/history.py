@@ -9,14 +9,28 @@ from typing import NamedTuple
 from cortex_git.notes.naming import is_node
 from cortex_git.storage import changes, trailers
 from cortex_git.storage.git import Git, is_unicode
+from cortex_git.storage.merge_kinds import MergeKind, merge_kind
 from cortex_git.storage.trailers import Message
 
 SECOND = 1_000_000
+IMPORT_RUN_PREFIX = "import-"
 _LAST_SECOND = 253_402_000_000  # late in the year 9999, the last that a datetime holds
 
 
+class Signature(NamedTuple):
+    """A commit's author or committer, with the time in Unix seconds."""
+
+    name: str
+    email: str
+    seconds: int
+
+
 class Commit(NamedTuple):
-    """`files` maps each node's path that differs from the first parent to its blob, or None if it went."""
+    """A commit, with its times in microseconds.
+
+    `files` maps each node's path that differs from the first parent to its blob, or to None if it was removed.
+    `has_other_committer` says that the committer is not the author. `merge` is None unless it has several parents.
+    """
 
     id: str
     parents: tuple[str, ...]
@@ -25,6 +39,13 @@ class Commit(NamedTuple):
     committed: int
     message: Message
     files: Mapping[str, str | None]
+    has_other_committer: bool = False
+    merge: MergeKind | None = None
+
+    @property
+    def is_imported(self) -> bool:
+        """Whether `init` or `import` made this commit, to bring in notes that were written earlier."""
+        return self.created_by == "migration" or (self.message.run or "").startswith(IMPORT_RUN_PREFIX)
 
     @property
     def created_by(self) -> str:
@@ -69,7 +90,7 @@ def read(git: Git, prefix: str, commits: Sequence[Sequence[str]]) -> Iterator[Co
     fields = git.fields(
         *changes.diff_tree(prefix),
         *("--stdin", "--root", "--always", "--raw", "--no-abbrev"),
-        *("--encoding=UTF-8", "--format=%H%x00%an%x00%at%x00%ct%x00%B"),
+        *("--encoding=UTF-8", "--format=%H%x00%an%x00%ae%x00%at%x00%cn%x00%ce%x00%ct%x00%B"),
         stdin=(" ".join(ids[:2]).encode() + b"\n" for ids in commits),
     )
     parents = {ids[0]: tuple(ids[1:]) for ids in commits}
@@ -84,14 +105,38 @@ def read(git: Git, prefix: str, commits: Sequence[Sequence[str]]) -> Iterator[Co
         if commit:
             yield commit
         name = field.decode().strip()
-        author, authored, committed, message = (next(fields).decode(errors="replace") for _ in range(4))
+        author, committer = _signature(fields), _signature(fields)
         files = {}
-        commit = Commit(
-            name, parents[name], author, _time(authored), _time(committed), trailers.parse(message), files
+        commit = describe(
+            name, parents[name], author, committer, next(fields).decode(errors="replace"), files
         )
     if commit:
         yield commit
 
 
-def _time(seconds: str) -> int:
-    return min(int(seconds or 0), _LAST_SECOND) * SECOND
+def _signature(fields: Iterator[bytes]) -> Signature:
+    name, email, seconds = (next(fields).decode(errors="replace") for _ in range(3))
+    return Signature(name, email, int(seconds or 0))
+
+
+def describe(
+    commit_id: str,
+    parents: tuple[str, ...],
+    author: Signature,
+    committer: Signature,
+    whole_message: str,
+    files: Mapping[str, str | None],
+) -> Commit:
+    """Build the record of a commit from what git stores for it."""
+    message = trailers.parse(whole_message)
+    return Commit(
+        id=commit_id,
+        parents=parents,
+        author=author.name,
+        authored=min(author.seconds, _LAST_SECOND) * SECOND,
+        committed=min(committer.seconds, _LAST_SECOND) * SECOND,
+        message=message,
+        files=files,
+        has_other_committer=(author.name, author.email.lower()) != (committer.name, committer.email.lower()),
+        merge=merge_kind(message) if len(parents) > 1 else None,
+    )

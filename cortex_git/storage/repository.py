@@ -17,7 +17,7 @@ from pygit2.enums import FileMode, FilterMode, RepositoryOpenFlag, RepositorySta
 
 from cortex_git import when
 from cortex_git.errors import InvalidPath, WriteRefused
-from cortex_git.storage import changes, trailers
+from cortex_git.storage import changes, history, trailers
 from cortex_git.storage.git import Git, failure, missing, raw
 from cortex_git.storage.history import SECOND, Commit
 from cortex_git.storage.location import Location
@@ -202,7 +202,8 @@ class Repository:
         author, committer = self.signatures(dated, now)
         # A shallow clone's derived ids are provisional, and would mean nothing to a full one.
         nodes = {} if message.nodes and self.libgit2.is_shallow else message.nodes
-        whole = trailers.render(message._replace(time=dated, nodes=nodes))
+        recorded = None if message.time is None else now
+        whole = trailers.render(message._replace(time=dated, recorded=recorded, nodes=nodes))
         made = self.libgit2.create_commit(
             None, author, committer, whole, tree or self.libgit2.TreeBuilder().write(), list(parents)
         )
@@ -210,8 +211,8 @@ class Repository:
             # libgit2 gives the id even when it has failed to store the commit.
             raise OSError(errno.EIO, "a commit could not be stored")
         files = {path: entry and entry.blob for path, entry in entries.items()}
-        seconds = (author.time * SECOND, committer.time * SECOND)
-        return Commit(str(made), tuple(parents), author.name, *seconds, trailers.parse(whole), files)
+        by, through = (history.Signature(each.name, each.email, each.time) for each in (author, committer))
+        return history.describe(str(made), tuple(parents), by, through, whole, files)
 
     def _tree(self, base: pygit2.Oid | None, entries: Mapping[str, Entry | None]) -> pygit2.Oid | None:
         builder = self.libgit2.TreeBuilder() if base is None else self._folder(base)

@@ -17,13 +17,15 @@ Value = TypeVar("Value")
 _OURS = r"(?=(?:Created-By|Cortex-[a-z]+)[ \t]*:)"
 _TRAILERS = r"(?:\n*(?:[\w-]++:.*+|\(.*+|-{3,}+$))++"
 _LABEL_LENGTH = 200
+_REPLAYED = "Cortex-Change: replayed"
 
 
 class Message(NamedTuple):
     """A commit's message.
 
     `time` dates every file that `times` does not. `nodes` gives the derived id of the node at a path, where
-    the files alone might not tell.
+    the files alone might not tell. `recorded` is the exact time of a commit whose `time` is an earlier one.
+    `replayed` marks a commit that `sync --replay` copied onto a rewritten history.
     """
 
     text: str
@@ -34,6 +36,8 @@ class Message(NamedTuple):
     restores: bool = False
     nodes: Mapping[str, str] = {}
     undoes: bool = False
+    recorded: int | None = None
+    replayed: bool = False
 
 
 def check(message: Message) -> None:
@@ -57,6 +61,10 @@ def render(message: Message) -> str:
         lines.append(f"Cortex-Run: {message.run}")
     if message.restores:
         lines.append(f"Cortex-Change: {'undone' if message.undoes else 'restored'}")
+    if message.replayed:
+        lines.append(_REPLAYED)
+    if message.recorded is not None:
+        lines.append(f"Cortex-Recorded: {when.iso(message.recorded)}")
     if message.time is not None:
         lines.append(f"Cortex-Time: {when.iso(message.time)}")
     lines += (
@@ -64,6 +72,14 @@ def render(message: Message) -> str:
     )
     lines += (f"Cortex-Node: {node} {_quoted(path)}" for path, node in sorted(message.nodes.items()))
     return "\n".join(lines) + "\n"
+
+
+def mark_replayed(whole: str) -> str:
+    """Return a whole commit message with the trailer that says it was replayed."""
+    message = parse(whole)
+    if message.created_by:
+        return render(message._replace(replayed=True))
+    return whole if message.replayed else f"{whole.rstrip() or '(no message)'}\n\n{_REPLAYED}\n"
 
 
 def _quoted(path: str) -> str:
@@ -79,12 +95,12 @@ def parse(whole: str) -> Message:
     # A host may add paragraphs of its own trailers after ours.
     while not any(name == "created-by" or name.startswith("cortex-") for name in values):
         if len(paragraphs) == 1 or not re.fullmatch(_TRAILERS, paragraphs[-1]):
-            return Message(whole)
+            return _squashed(whole)
         for line in paragraphs.pop().split("\n"):
             name, _, value = line.partition(":")
             values.setdefault(name.lower(), []).append(value.strip())
-    if len(re.findall(r"(?im)^[ \t]*Created-By[ \t]*:", whole)) > 1:
-        return Message(whole)
+    if len(_quoted_values("Created-By", whole)) > 1:
+        return _squashed(whole)
     times = _by_path(values.get("cortex-time", ()), _instant)
     return Message(
         re.sub(rf"(?im)^([ \t]*\\*)\\{_OURS}", r"\1", "\n\n".join(paragraphs)),
@@ -95,7 +111,27 @@ def parse(whole: str) -> Message:
         any(change in ("restored", "undone") for change in values.get("cortex-change", ())),
         _by_path(values.get("cortex-node", ()), _node_id),
         "undone" in values.get("cortex-change", ()),
+        _by_path(values.get("cortex-recorded", ()), _instant).get(""),
+        "replayed" in values.get("cortex-change", ()),
     )
+
+
+def _squashed(whole: str) -> Message:
+    """Read a message that has no trailers of its own, but may quote those of the commits squashed into it.
+
+    It gets the writer that all of those commits name, and likewise the run. Their times do not count.
+    """
+    if not (writers := _quoted_values("Created-By", whole)):
+        return Message(whole)
+    runs = _quoted_values("Cortex-Run", whole)
+    writer = writers[0] if len(set(writers)) == 1 else None
+    run = runs[0] if len(set(runs)) == 1 and len(runs) == len(writers) else None
+    return Message(whole, writer or None, run or None)
+
+
+def _quoted_values(name: str, whole: str) -> list[str]:
+    """Return the value of each line below the subject that looks like this trailer, indented or not."""
+    return [value.strip() for value in re.findall(rf"(?i)\n[ \t]*{name}[ \t]*:(.*)", whole)]
 
 
 def _by_path(lines: Iterable[str], read: Callable[[str], Value]) -> dict[str, Value]:

@@ -6,10 +6,11 @@ from typing import Any
 
 from cortex_git import Cortex
 from cortex_git.errors import InvalidInput
-from cortex_git.model import NodeVersion
+from cortex_git.model import NodeVersion, to_json
 from cortex_git.notes import parse, query
 from cortex_git.notes.snippet import matches
 from cortex_git.web import diffs, rendering, shell
+from cortex_git.when import are_apart
 
 Answer = dict[str, Any]
 
@@ -31,6 +32,13 @@ def _part(record: object, *names: str) -> Answer:
 
 def _label(version: NodeVersion) -> Answer:
     return _part(version, "id", "title", "path")
+
+
+def _recorded(version: NodeVersion) -> Answer:
+    """When a version was written down, or None if that is when it took effect."""
+    return {
+        "recorded_at": version.recorded_at if are_apart(version.recorded_at, version.valid_from) else None
+    }
 
 
 def timeline(kb: Cortex) -> Answer:
@@ -61,8 +69,12 @@ def nodes(kb: Cortex, at: str | None = None, q: str = "", page: str = "0") -> An
 def recent(kb: Cortex, at: str | None = None) -> Answer:
     """The nodes that changed last before a moment."""
     latest: dict[str, NodeVersion] = {}
+    position = kb.position(at)
+    instant = position.instant
     for each in kb.log(until=at, limit=5 * _PAGE):
-        latest.setdefault(each.id, each)
+        # The log also has what was written by then and landed later.
+        if instant is None or each.valid_from <= instant or position.commit:
+            latest.setdefault(each.id, each)
     shown = "change", "created_by", "author", "valid_from"
     return {"items": [_label(each) | _part(each, *shown) for each in latest.values()][:_PAGE]}
 
@@ -76,16 +88,21 @@ def note(kb: Cortex, node: str, at: str | None = None) -> Answer:
     is_old = (found.version, found.commit) != (last.version, last.commit)
     # A version on a branch that HEAD does not reach has no number of its own.
     handle = found.version if found.valid_until else found.commit or found.version
+    restore = shell.restore(kb.root, lasting, handle) if is_old else None
+    if found.blend:
+        # No version has a blend's text, so only its time names it.
+        restore = None if found.conflict else shell.restore_at(kb.root, lasting, to_json(found.valid_from))
     targets = kb.link_targets(lasting, at=at)
     return {
         "id": lasting,
         "version": _part(found, "id", "title", "path", "status", "tags", "version", "valid_from", "conflict")
-        | _part(found, "created_by", "author", "run", "commit", "metadata"),
+        | _part(found, "created_by", "author", "run", "commit", "metadata", "blend")
+        | _recorded(found),
         "handle": handle,
         "html": rendering.render(found.raw, tuple(targets)),
         "problem": parse.parse(found.raw).problem,
         "is_cut": len(found.raw) > rendering.MOST_BYTES,
-        "restore": shell.restore(kb.root, lasting, handle) if is_old else None,
+        "restore": restore,
     }
 
 
@@ -95,7 +112,10 @@ def history(kb: Cortex, node: str) -> Answer:
     shown = "version", "valid_from", "created_by", "author", "change", "commit"
     return {
         **_label(last),
-        "versions": [_part(each, *shown) | {"message": each.message.partition("\n")[0]} for each in versions],
+        "versions": [
+            _part(each, *shown) | _recorded(each) | {"message": each.message.partition("\n")[0]}
+            for each in versions
+        ],
         "restore": shell.restore(kb.root, node, last.made_from)
         if last.change == "deleted" and last.made_from
         else None,

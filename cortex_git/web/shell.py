@@ -28,7 +28,14 @@ def _line(root: Path, *words: str) -> str | None:
 
 
 def restore(root: Path, node: str, version: int | str) -> str | None:
-    option = "--version", str(version)
+    return _restore(root, node, "--version", str(version))
+
+
+def restore_at(root: Path, node: str, time: str) -> str | None:
+    return _restore(root, node, "--at", time)
+
+
+def _restore(root: Path, node: str, *option: str) -> str | None:
     return _line(root, "restore", *((*option, "--", node) if node.startswith("-") else (node, *option)))
 
 

@@ -86,6 +86,21 @@ def test_a_copy_that_outlives_its_original_continues_it_if_alike(repo, base, tex
     assert story(base, "k1")[0] == ("created", first)
 
 
+@pytest.mark.parametrize("copy_goes_to", ["docs/k1.md", "docs/old/k1.md", None])
+@pytest.mark.parametrize("copy_has_a_past", [False, True])
+def test_a_generated_copy_and_its_source_each_keep_their_past(repo, base, copy_goes_to, copy_has_a_past):
+    commit(repo, {"vault/zen.md": with_id("k1")}, day(1))
+    commit(repo, {"docs/k1.md": with_id("k1", TEXT + "Generated.\n")}, day(2))
+    if copy_has_a_past:
+        commit(repo, {"docs/k1.md": with_id("k1", TEXT + "Generated again.\n")}, day(3))
+    copy = {"docs/k1.md": None} | {
+        path: with_id("k1", TEXT + "New. Generated.\n") for path in [copy_goes_to] if path
+    }
+    commit(repo, {"vault/zen.md": None, "vault/ref.zen.md": with_id("k1", TEXT + "New.\n"), **copy}, day(4))
+    assert story(base, "k1") == [("created", "vault/zen.md"), ("renamed", "vault/ref.zen.md")]
+    assert story(base, "docs/k1.md")[0] == ("created", "docs/k1.md")
+
+
 def test_a_name_means_one_node_at_every_time(repo, base):
     commit(repo, {"other.md": "# Plan\n"}, day(1))
     commit(repo, {"sub/plan.md": "Later."}, day(3))

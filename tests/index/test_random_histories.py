@@ -11,8 +11,9 @@ from cortex_git import Cortex, to_json
 from cortex_git.index import shelves
 from cortex_git.index.documents import length_code
 from cortex_git.index.filters import Filters, select
-from cortex_git.index.view import PRESENT, Moment
+from cortex_git.index.view import PRESENT
 from cortex_git.storage.blobs import blob_id
+from cortex_git.when import to_datetime
 from tests.support import git, git_bytes
 
 PATHS = [f"{folder}{name}.md" for folder in ("", "sub/") for name in "abcd"]
@@ -59,8 +60,12 @@ class History:
         for _ in range(self.random.randrange(len(parents) < 2, 4)):
             self.change(files)
         self.clock += self.random.choice([0, 0, 1, 3600, -7200])
-        stream = f"commit refs/heads/{branch}\ncommitter T <t@example.org> {self.clock} +0000\ndata 5\n"
-        stream += f"{len(self.trees):05}\n"
+        message = self.random.choice(["Merge pull request #%d", "Backup %d"]) % len(self.trees)
+        author = (
+            f"{self.random.choice('TTU')} <t@example.org> {self.clock - self.random.choice([0, 0, 5000])}"
+        )
+        stream = f"commit refs/heads/{branch}\nauthor {author} +0000\n"
+        stream += f"committer T <t@example.org> {self.clock} +0000\ndata {len(message)}\n{message}\n"
         stream += "".join(
             f"{verb} {parent}\n" for verb, parent in zip(("from", "merge"), parents, strict=False)
         )
@@ -112,7 +117,7 @@ def test_every_index_of_one_history_agrees(repo, tmp_path, seed):
             assert blob_id(versions[0].raw) == git(repo, "rev-parse", f"HEAD:{node.path}")
             assert [version.version for version in versions] == list(range(len(versions), 0, -1))
             for newer, older in pairwise(versions):
-                assert older.valid_from < older.valid_until == newer.valid_from
+                assert older.valid_from <= older.valid_until == newer.valid_from
     shutil.rmtree(repo / ".git" / "cortex")
     git(tmp_path, "clone", "-q", "--single-branch", repo, "clone")
     for folder in (repo, tmp_path / "clone"):
@@ -126,8 +131,13 @@ def test_each_short_cut_agrees_with_the_long_way(repo, seed):
     git(repo, "checkout", "-qf", "-B", "main", [history.step() for _ in range(40)][-1])
 
     def check(view):
-        instants = view.db.column("SELECT DISTINCT valid_from FROM versions ORDER BY 1")
-        moments = [PRESENT, *map(Moment, history.random.sample(instants, len(instants)))]
+        instants = view.db.column(
+            "SELECT valid_from FROM versions UNION SELECT valid_from + blended_for FROM versions"
+        )
+        moments = [
+            PRESENT,
+            *map(view.moment, map(to_datetime, history.random.sample(instants, len(instants)))),
+        ]
         for one, other in pairwise(moments):
             first, second = (set(view.db.column(view.events(each))) for each in (one, other))
             assert view.difference(one, other) == (first - second, second - first)

@@ -57,7 +57,7 @@ def test_a_writer_is_undone_only_since_the_time(kb):
     kb.create_node("Other", created_by="agentive", date="2024-03-01")
     mark = git(kb.root, "rev-parse", "HEAD~2")
     assert [each.title for each in kb.undo(of_writer="agent", since=mark, dry_run=True)] == ["Late"]
-    assert [each.title for each in kb.undo(of_writer="agent", since="2024-02")] == ["Late"]
+    assert [each.title for each in kb.undo(of_writer="agent", since="2024-02", until="2024-12")] == ["Late"]
 
 
 def test_typing_in_progress_is_kept_even_when_the_write_starts_again(kb, monkeypatch):

@@ -52,7 +52,7 @@ def test_every_version_is_on_both_machines_at_its_own_time(pair):
     assert a.get_node_history("n") == b.get_node_history("n")
     assert [each.created_by for each in a.get_node_history("n")] == ["merge", "user", "agent:b", "user"]
     assert a.get_node_at_time("n", first.valid_from).content == first.content
-    assert b.get_node_at_time("n", second.valid_from).content == second.content
+    assert b.get_node_at_time("n", second.valid_from).content == TEXT + "from b\nfrom a\n"
     assert a.sync()[:2] == (0, 0)
 
 

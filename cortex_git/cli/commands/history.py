@@ -11,7 +11,7 @@ from cortex_git.cli.opening import open_base
 from cortex_git.cli.output.diffs import diff_body, diff_lines
 from cortex_git.cli.output.table import Column, table
 from cortex_git.cli.output.terminal import Line, Span, notice, print_json, print_lines, report
-from cortex_git.cli.output.versions import authors, changes, short_commit, subject, times
+from cortex_git.cli.output.versions import authors, changes, recorded, short_commit, subject, times
 from cortex_git.model import NodeDiff, NodeVersion, to_json
 from cortex_git.operations.reading import RECENT
 
@@ -35,6 +35,7 @@ def _history_table(shown: list[NodeVersion], known: list[NodeVersion]) -> Iterat
     columns = [
         Column("V", "strong", right=True),
         Column("WHEN"),
+        Column("RECORDED", "faint"),
         Column("BY", "label"),
         Column("AUTHOR", "label", shrinks=True),
         Column("COMMIT", "faint"),
@@ -45,6 +46,7 @@ def _history_table(shown: list[NodeVersion], known: list[NodeVersion]) -> Iterat
         [
             str(each.version),
             when,
+            recorded(each),
             each.created_by,
             author,
             short_commit(each.commit),
@@ -64,7 +66,7 @@ def _history_patches(shown: list[NodeVersion], diffs: list[NodeDiff]) -> Iterato
         facts = (
             f"version {each.version}  {when}  {each.created_by}  {short_commit(each.commit)}  {each.change}"
         )
-        yield [Span(facts, "notable")]
+        yield [Span(facts + (f"  recorded {recorded(each)}" if recorded(each) else ""), "notable")]
         if each.message:
             yield [Span(subject(each), "strong")]
         yield from diff_body(change)

@@ -16,8 +16,8 @@ from cortex_git.when import local
 
 def _node_lines(node: Node) -> Iterator[Line]:
     yield [Span(node.title, "strong"), "  ", Span(f"{node.id}  {node.path}", "faint")]
-    pending = "" if node.commit else " (pending)"
-    yield [Span(f"version {node.version}{pending} by {node.created_by}, {validity(node)}", "faint")]
+    mark = " (blend)" if node.blend else "" if node.commit else " (pending)"
+    yield [Span(f"version {node.version}{mark} by {node.created_by}, {validity(node)}", "faint")]
     for name, value in {"status": node.status, "tags": ", ".join(node.tags), **node.metadata}.items():
         if value not in (None, "", []):
             yield [Span(f"{name}: ", "label"), value_text(value)]

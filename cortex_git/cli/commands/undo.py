@@ -41,6 +41,7 @@ def _undone(versions: list[NodeVersion]) -> Iterator[Line]:
 @click.option("--run", "of_run", metavar="LABEL", help="Take back this run.")
 @click.option("--by", "of_writer", metavar="LABEL", help="Take back all that this writer did...")
 @click.option("--since", metavar="T", help="...from the start of T.")
+@click.option("--until", metavar="T", help="...and only up to the end of T.")
 @click.option("--skip-conflicts", is_flag=True, help="Leave the nodes where later changes are in the way.")
 @click.option("--dry-run", is_flag=True, help="Show the diff, and change nothing.")
 @click.option("-m", "--message", metavar="MESSAGE", help="Why, for the history.")
@@ -50,10 +51,17 @@ def undo(dry_run: bool, message: str | None, as_json: bool, **choice: Any) -> No
 
     The undo is one new commit, which can be undone in turn. $CORTEX_BY and $CORTEX_RUN label it.
     """
-    for option, name in (("--run", "of_run"), ("--by", "of_writer"), ("--since", "since")):
+    for option, name in (
+        ("--run", "of_run"),
+        ("--by", "of_writer"),
+        ("--since", "since"),
+        ("--until", "until"),
+    ):
         options.at_most_one({"COMMIT": choice["commit"], option: choice[name]})
     if choice["of_run"] is None and (choice["of_writer"] is None) != (choice["since"] is None):
         click.get_current_context().fail("--by and --since go together.")
+    if choice["until"] is not None and choice["of_run"] is None and choice["since"] is None:
+        click.get_current_context().fail("--until needs --run, or --by and --since.")
     kb = open_base()
     if dry_run and not as_json:
         print_lines([line for diff in kb.diff_undo(**choice) for line in ([], *diff_lines(diff))][1:])

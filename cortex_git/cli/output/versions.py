@@ -7,7 +7,7 @@ from cortex_git import Cortex, model
 from cortex_git.cli.output.table import Column, table
 from cortex_git.cli.output.terminal import Line, Span
 from cortex_git.model import NodeVersion, Problem
-from cortex_git.when import local
+from cortex_git.when import are_apart, local
 
 
 def value_text(value: object) -> str:
@@ -39,10 +39,17 @@ def times(versions: Sequence[NodeVersion]) -> list[str]:
     return [local(version.valid_from, seconds=seconds) for version in versions]
 
 
+def recorded(version: NodeVersion) -> str:
+    """When a version was written down, or nothing if that is when it took effect."""
+    return local(version.recorded_at) if are_apart(version.recorded_at, version.valid_from) else ""
+
+
 def validity(version: NodeVersion | model.Span) -> str:
     """From when until when a version held."""
     if version.valid_until is None:
         return f"since {local(version.valid_from)}"
+    if version.valid_until == version.valid_from:
+        return f"replaced before it landed on {local(version.valid_from)}"
     return f"from {local(version.valid_from)} until {local(version.valid_until)}"
 
 
@@ -67,6 +74,7 @@ def changes(versions: Sequence[NodeVersion]) -> Iterator[Line]:
     """A table of versions of any nodes."""
     columns = [
         Column("WHEN"),
+        Column("RECORDED", "faint"),
         Column("BY", "label"),
         Column("RUN", "label", shrinks=True),
         Column("CHANGE"),
@@ -78,6 +86,7 @@ def changes(versions: Sequence[NodeVersion]) -> Iterator[Line]:
     rows = (
         [
             when,
+            recorded(v),
             v.created_by,
             v.run or "",
             v.change,

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from cortex_git import when
 from cortex_git.errors import InvalidInput, VersionNotFound
-from cortex_git.index import numbering, timeline
+from cortex_git.index import changes, numbering
 from cortex_git.index.ledger import Ledger
-from cortex_git.index.schema import FOREVER, PENDING
-from cortex_git.index.view import Moment, Row, View
+from cortex_git.index.rows import Row
+from cortex_git.index.view import Moment, View
 from cortex_git.model import NodeDiff
 from cortex_git.operations import comparing
 from cortex_git.storage import history
@@ -26,17 +26,18 @@ class Choice(NamedTuple):
     run: str | None = None
     writer: str | None = None
     since: when.When | None = None
+    until: when.When | None = None
 
 
 class Target(NamedTuple):
-    """Commits, oldest first, without what they did before `start`.
+    """Commits, oldest first, without what they did outside the period of `selection`.
 
     A merge that was named by itself has its first `parent`, and stands for all that it brought to that.
     """
 
     commits: list[str]
     name: str
-    start: int = -FOREVER
+    selection: changes.Selection = changes.Selection()
     parent: str | None = None
 
 
@@ -93,28 +94,20 @@ def _one(view: View, commit: str) -> Target:
 
 
 def _several(view: View, choice: Choice) -> Target:
-    reached, start, words = numbering.reached(view.db), -FOREVER, []
+    words = []
     if choice.run is not None:
         words.append(f"in run {choice.run}")
     if choice.writer is not None:
         words.append(f"by {choice.writer}")
     if choice.since is not None:
-        moment = Moment.typed(view.source.git, choice.since, start=True)
-        words.append(f"since {moment}")
-        if moment.commit:
-            reached -= timeline.learn(view.source, moment.commit)
-        else:
-            start = when.now() if moment.instant is None else moment.instant
-    rows = view.db.execute(
-        f"""
-        SELECT seq, oid FROM commits c WHERE seq < {PENDING} AND (?1 IS NULL OR run = ?1)
-        AND (?2 IS NULL OR created_by = ?2 OR instr(created_by, ?2 || ':') = 1)
-        AND coalesce((SELECT max(time) FROM events e WHERE e.seq = c.seq), committed) >= ?3 ORDER BY seq
-        """,
-        (choice.run, choice.writer, start),
+        words.append(f"since {Moment.typed(view.source.git, choice.since, start=True)}")
+    if choice.until is not None:
+        words.append(f"until {Moment.typed(view.source.git, choice.until)}")
+    selection = changes.select(
+        view, created_by=choice.writer, run=choice.run, since=choice.since, until=choice.until
     )
-    if commits := [commit for seq, commit in rows if seq in reached]:
-        return Target(commits, f"the changes {' '.join(words)}", start)
+    if commits := changes.commits(view, selection):
+        return Target(commits, f"the changes {' '.join(words)}", selection)
     raise VersionNotFound(f"nothing was changed {' '.join(words)}", _LOOK)
 
 
@@ -126,13 +119,14 @@ def stretches(view: View, chosen: Target) -> Iterator[list[Stretch]]:
     ends: dict[int, list[list[int]]] = {}
     states: dict[int, object] = {}
     for node, event, base, before, after in view.db.execute(
-        """
+        f"""
         SELECT l.node, e.id, e.base, iif(b.live, b.note || ' ' || b.path, ''), iif(e.live, e.note || ' ' || e.path, '')
         FROM json_each(?) j CROSS JOIN commits c ON c.oid = j.value CROSS JOIN events e ON e.seq = c.seq
         CROSS JOIN lineages l ON l.id = e.lineage LEFT JOIN events b ON b.id = e.base
-        WHERE e.joined IS NULL AND e.time >= ? ORDER BY e.time, c.oid
+        LEFT JOIN versions v ON v.event = e.id
+        WHERE e.joined IS NULL AND NOT e.kind AND {chosen.selection.period_sql} ORDER BY e.time, c.oid
         """,
-        (json.dumps(chosen.commits), chosen.start),
+        (json.dumps(chosen.commits),),
     ):
         if states.get(node) == before:
             ends[node][-1][1] = event

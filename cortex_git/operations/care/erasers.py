@@ -13,7 +13,8 @@ from operator import eq
 from cortex_git.errors import InvalidInput
 from cortex_git.index import names
 from cortex_git.index.ancestry import Ancestry
-from cortex_git.index.ledger import ID, ancestry
+from cortex_git.index.commits import ancestry
+from cortex_git.index.ledger import ID
 from cortex_git.index.view import View
 from cortex_git.notes.merge import is_text
 from cortex_git.notes.naming import file_stem, key, stem
@@ -28,7 +29,9 @@ _SHORTEST_SLUG = 8
 _SHORTEST_CUT = 16
 # No subject of ours is cut sooner.
 _SUBJECT_CUT = 100
-_TRAILER = rb"(?im)^((?:Created-By|Cortex-Run): |Cortex-(?:Time|Node|Change): \S+ ?)([^\r\n]*)(\r?\n|\Z)"
+_TRAILER = (
+    rb"(?im)^((?:Created-By|Cortex-Run): |Cortex-(?:Time|Node|Change|Recorded): \S+ ?)([^\r\n]*)(\r?\n|\Z)"
+)
 
 File = tuple[str, str | None]
 
@@ -176,7 +179,7 @@ class NodeEraser(Eraser):
                 AND NOT EXISTS (SELECT 1 FROM versions WHERE node = l.node)
             )
             SELECT e.lineage, e.seq, e.live, e.path, n.blob, n.title FROM family f
-            CROSS JOIN events e ON e.lineage = f.id CROSS JOIN notes n ON n.id = e.note
+            CROSS JOIN events e ON e.lineage = f.id AND NOT e.kind CROSS JOIN notes n ON n.id = e.note
             CROSS JOIN commits c ON c.seq = e.seq ORDER BY e.time DESC, c.oid DESC
             """,
             (last.node, ID, json.dumps(list(map(key, ids)))),
@@ -226,7 +229,7 @@ def arrivals(view: View, commit: str) -> tuple[dict[str, str], bool]:
         """
         SELECT iif(e.live, e.path, NULL), iif(b.live, b.path, NULL), l.derived_id
         FROM commits c CROSS JOIN events e ON e.seq = c.seq CROSS JOIN lineages l ON l.id = e.lineage
-        LEFT JOIN events b ON b.id = e.base WHERE c.oid = ?
+        LEFT JOIN events b ON b.id = e.base WHERE c.oid = ? AND NOT e.kind
         """,
         (commit,),
     )

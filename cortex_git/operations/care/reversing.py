@@ -10,7 +10,8 @@ from cortex_git import limits
 from cortex_git.errors import UndoConflict
 from cortex_git.index import shelves
 from cortex_git.index.attached import Files, is_hidden, on_disk
-from cortex_git.index.view import PRESENT, Row, View
+from cortex_git.index.rows import Row
+from cortex_git.index.view import PRESENT, View
 from cortex_git.notes import markup
 from cortex_git.notes.merge import merge
 from cortex_git.notes.naming import is_node, key

@@ -8,8 +8,9 @@ from typing import TypeVar
 
 from cortex_git import when
 from cortex_git.errors import WriteRefused
+from cortex_git.index.rows import Row
 from cortex_git.index.schema import FOREVER
-from cortex_git.index.view import Row, View
+from cortex_git.index.view import View
 from cortex_git.model import NodeDiff, NodeVersion
 from cortex_git.notes.conflicts import has_conflict
 from cortex_git.notes.naming import is_node
@@ -124,6 +125,7 @@ class _Preview(View):
             made_from=step.row.number,
             valid_from=self._now,
             valid_until=FOREVER,
+            recorded=self._now,
             commit=None,
             author=None,
             created_by=message.created_by or "user",

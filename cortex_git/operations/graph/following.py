@@ -121,7 +121,7 @@ def attachment(view: View, path: str, at: When | None) -> bytes:
     path = posixpath.normpath(path)
     edges = [] if is_hidden(path) else sorted(resolver.named([link_name(path)]), key=Edge.order)
     edge = next((edge for edge in edges if resolver.attachment(edge) == path), None)
-    if edge and (data := _read(view, path, resolver.attached.commit(edge.source.event))) is not None:
+    if edge and (data := _read(view, path, resolver.attached.commit(edge.source.event, path))) is not None:
         return data
     raise NodeNotFound(
         f'no node links to an attachment "{path}"{"" if moment.is_present else f" as of {moment}"}',

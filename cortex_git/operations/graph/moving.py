@@ -11,8 +11,9 @@ from typing import NamedTuple
 from cortex_git.errors import AmbiguousNode, CortexError, InvalidPath, NodeNotFound
 from cortex_git.index import names
 from cortex_git.index.attached import is_hidden, on_disk
+from cortex_git.index.rows import Row
 from cortex_git.index.schema import CURRENT
-from cortex_git.index.view import Row, View
+from cortex_git.index.view import View
 from cortex_git.model import Node, NodeVersion
 from cortex_git.notes import naming
 from cortex_git.operations import changing, writing

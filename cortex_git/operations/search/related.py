@@ -11,9 +11,10 @@ from cortex_git import when
 from cortex_git.index import names
 from cortex_git.index.corpus import Corpus, event_of
 from cortex_git.index.filters import Filters
+from cortex_git.index.rows import Row
 from cortex_git.index.scoring import rarity
 from cortex_git.index.search import Ranking
-from cortex_git.index.view import PRESENT, Row, View
+from cortex_git.index.view import PRESENT, View
 from cortex_git.model import Hit
 from cortex_git.notes.naming import key
 from cortex_git.notes.query import Question, Term, telling_words

@@ -10,7 +10,7 @@ from pygit2.enums import FileMode
 
 from cortex_git.index.view import View
 from cortex_git.notes.conflicts import has_conflict, lines
-from cortex_git.notes.merge import is_text, merge, survivor
+from cortex_git.notes.merge import is_text, merge_sides, survivor
 from cortex_git.notes.merge_lines import pick, three_way
 from cortex_git.notes.parse import parse
 from cortex_git.operations.sharing import pairing, placing
@@ -112,9 +112,9 @@ class Merger:
         if newer.path == MARKER:
             return markers.merge(before, first, second)
         if newer.is_node:
-            data, conflict = merge(before, first, second)
-            if conflict and (is_past := sides.has_held(newer, older)) != sides.has_held(older, newer):
-                return second if is_past else first
+            data, conflict = merge_sides(
+                before, first, second, lambda: (sides.has_held(older, newer), sides.has_held(newer, older))
+            )
             if conflict:
                 self.disputed[newer.path] = f"both sides changed the same part of {newer.path}"
             return data if not conflict or has_conflict(data, parse(data)) else None

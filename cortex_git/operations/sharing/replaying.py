@@ -39,7 +39,11 @@ def replay(store: Store, head: str, tip: str, known: Collection[str], view: View
                 said = said._replace(text="Replay a change", times=times, nodes={})
                 message = trailers.render(said) if said.created_by else said.text
             made = committed(repository, [tip], entries, Message("", "merge"))
-            tip = str(repository.libgit2.amend_commit(made, None, author=old.author, message=message))
+            tip = str(
+                repository.libgit2.amend_commit(
+                    made, None, author=old.author, message=trailers.mark_replayed(message)
+                )
+            )
     notices = [*merger.disputed.values(), f"took the remote's history; this branch was at {head[:10]} before"]
     if sieve.withheld:
         backup = f"refs/cortex/before-replay-{head[:10]}"

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from cortex_git.errors import InvalidInput
 from cortex_git.index import names
-from cortex_git.index.view import Row, View
+from cortex_git.index.rows import Row
+from cortex_git.index.view import View
 from cortex_git.model import NodeVersion
 from cortex_git.notes.merge import resolved
 from cortex_git.operations import changing

@@ -112,5 +112,5 @@ class Sides:
         if not (event := self.event(file)):
             return False
         own = self._reached[file.commit] - self._reached[other.commit]
-        sql = "SELECT seq FROM events e CROSS JOIN notes n ON n.id = e.note WHERE lineage = ? AND blob = ?"
+        sql = "SELECT seq FROM events e CROSS JOIN notes n ON n.id = e.note WHERE lineage = ? AND blob = ? AND NOT kind"
         return any(seq in own for seq in self._view.db.column(sql, event.lineage, other.entry.blob))

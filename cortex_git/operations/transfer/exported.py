@@ -53,5 +53,6 @@ def version(record: Mapping[str, Any], raw: object, spool: Spool, where: str) ->
         message=given["message"],
         commit=given["commit"],
         restores=record.get("change") == "restored",
+        exported=True,
     )
     return state, raw

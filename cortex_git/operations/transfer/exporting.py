@@ -20,8 +20,9 @@ from cortex_git import when
 from cortex_git.errors import InvalidInput, InvalidPath, InvalidTime, StorageError
 from cortex_git.index import numbering
 from cortex_git.index.attached import Attached, is_hidden
+from cortex_git.index.rows import Row
 from cortex_git.index.schema import FOREVER
-from cortex_git.index.view import Moment, Row, View
+from cortex_git.index.view import Moment, View
 from cortex_git.model import NodeVersion, to_json
 from cortex_git.notes import markup
 from cortex_git.notes.naming import is_node, key
@@ -126,9 +127,10 @@ class _Export:
         sql = f"SELECT event FROM ({view.events(self.moment)}) CROSS JOIN events e ON e.id = event"
         events = view.db.column(f"{sql} ORDER BY e.time DESC, e.path")
         root.mkdir()
+        if self.moment.instant is not None:
+            view.check_guesses(view.rows(events), self.moment)
         for row, data in self._contents(events):
             self._note_links(row, data)
-            view.check_guesses([row] if not view.notices else [], self.moment)
             path = row.path
             while os.path.lexists(root / path):
                 start, extension = posixpath.splitext(path)
@@ -199,7 +201,7 @@ class _Export:
     def _versions(self, columns: str, rest: str) -> sqlite3.Cursor:
         return self._view.db.execute(
             f"SELECT {columns} FROM versions v CROSS JOIN events e ON e.id = v.event "
-            f"CROSS JOIN lineages l ON l.id = v.node WHERE ({self._until()}) {rest}"
+            f"CROSS JOIN lineages l ON l.id = v.node WHERE v.heads IS NULL AND ({self._until()}) {rest}"
         )
 
     def _lineages(self) -> dict[int, str]:
@@ -262,8 +264,8 @@ class _Export:
     def _note_links(self, row: Row, data: bytes) -> None:
         for link in markup.scan(data, parse(data)).references:
             path = self._attached.files(row.event).find(row.path, link.target, link.wiki, link.text)
-            if path and not is_hidden(path):
-                self._linked.setdefault(path, self._attached.commit(row.event))
+            if path and not is_hidden(path) and path not in self._linked:
+                self._linked[path] = self._attached.commit(row.event, path)
 
     def _attachments(self) -> Iterator[tuple[str, bytes]]:
         for path, commit in sorted(self._linked.items()):

@@ -16,7 +16,7 @@ from cortex_git.index.view import View
 from cortex_git.notes.naming import is_node
 from cortex_git.operations import writing
 from cortex_git.operations.transfer import database, folder, json_lines
-from cortex_git.operations.transfer.reconciling import RUN_PREFIX, Reconciler
+from cortex_git.operations.transfer.reconciling import Reconciler
 from cortex_git.operations.transfer.reports import ImportReport, Remark
 from cortex_git.operations.transfer.schedule import Schedule, Step
 from cortex_git.operations.transfer.spool import Spool
@@ -24,6 +24,7 @@ from cortex_git.operations.writing import Write, one_line
 from cortex_git.storage import fast_import, files
 from cortex_git.storage.blobs import blob_id
 from cortex_git.storage.fast_import import Draft
+from cortex_git.storage.history import IMPORT_RUN_PREFIX
 from cortex_git.storage.trailers import Message
 from cortex_git.store import Store, explained
 
@@ -70,7 +71,7 @@ class _Import:
         self._store = write.store
         self._spool = spool
         self._source = source
-        self._run = RUN_PREFIX + os.urandom(4).hex()
+        self._run = IMPORT_RUN_PREFIX + os.urandom(4).hex()
 
     def run(self, kind: str, dry_run: bool) -> ImportReport:
         write, spool = self._write, self._spool
@@ -158,13 +159,14 @@ class _Import:
         what = f"{len(steps)} versions" if len(steps) > 1 else one_line(state.title or steps[0].path)
         # A shallow clone's derived ids are provisional, so its own nodes are left to be known by their files.
         is_shallow = self._store.repository.libgit2.is_shallow
-        latest = max(step.time for step in steps)
+        times = [(step.path, self._spool.state(step.row).written(step.time)) for step in steps]
+        latest = max(time for _, time in times)
         message = Message(
             state.message or f"Import {what} from {name}",
             state.created_by,
             self._run,
             latest,
-            {step.path: step.time for step in steps if step.time != latest},
+            {path: time for path, time in times if time != latest},
             any(step.restores for step in steps),
             {step.path: step.lineage for step in steps if step.blob and not (step.old and is_shallow)},
         )
@@ -179,7 +181,7 @@ class _Import:
         sql = """
             SELECT l.derived_id, e.time, e.path, iif(e.live, n.blob, NULL), c.created_by FROM events e
             CROSS JOIN lineages l ON l.id = e.lineage CROSS JOIN notes n ON n.id = e.note
-            CROSS JOIN commits c ON c.seq = e.seq WHERE e.seq BETWEEN ? AND ?
+            CROSS JOIN commits c ON c.seq = e.seq WHERE e.seq BETWEEN ? AND ? AND NOT e.kind
         """
         hint = "nothing was imported; this is a fault in cortex, so please report it"
         seen = 0

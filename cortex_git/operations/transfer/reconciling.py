@@ -11,7 +11,8 @@ import pygit2
 
 from cortex_git.index import names, numbering
 from cortex_git.index.ledger import ID, Ledger
-from cortex_git.index.view import Row, View
+from cortex_git.index.rows import Row
+from cortex_git.index.view import View
 from cortex_git.notes.naming import key
 from cortex_git.notes.parse import parse
 from cortex_git.notes.secrets import WORD
@@ -20,9 +21,8 @@ from cortex_git.operations.transfer.exported import TWIN
 from cortex_git.operations.transfer.reports import Remark
 from cortex_git.operations.transfer.spool import Spool, Version
 from cortex_git.storage import trailers
+from cortex_git.storage.history import IMPORT_RUN_PREFIX
 from cortex_git.storage.repository import Repository
-
-RUN_PREFIX = "import-"
 
 
 class Arrival(NamedTuple):
@@ -185,7 +185,8 @@ class Reconciler:
 
 def _matches(dated: Sequence[tuple[int, Version]], local: Sequence[Row]) -> dict[int, int]:
     """The local version's number for each of the source's that the base has: by its time, or else its bytes."""
-    by_time = {row.valid_from: row.number for row in local}
+    # Versions that landed together share a time, which names the first of them.
+    by_time = {row.valid_from: row.number for row in reversed(local)}
     by_blob: dict[str | None, list[int]] = {}
     for row in local:
         if row.live or _is_imported(row):
@@ -194,7 +195,7 @@ def _matches(dated: Sequence[tuple[int, Version]], local: Sequence[Row]) -> dict
     reached = 0
     for index, (time, version) in enumerate(dated):
         same = by_blob.get(version.blob, [])
-        number = by_time.get(time, 0)
+        number = by_time.get(version.state.written(time), 0)
         if number <= reached and (position := bisect_left(same, reached + 1)) < len(same):
             number = same[position]
         if number > reached:
@@ -209,7 +210,7 @@ def _is_superseded(local: Sequence[Row], matched: int | None, theirs: Row) -> bo
 
 
 def _is_imported(row: Row) -> bool:
-    return (row.run or "").startswith(RUN_PREFIX)
+    return (row.run or "").startswith(IMPORT_RUN_PREFIX)
 
 
 def _blob(version: Row | Version) -> str | None:

@@ -12,8 +12,9 @@ from itertools import count, groupby
 from typing import NamedTuple
 
 from cortex_git.index import names
+from cortex_git.index.rows import Row
 from cortex_git.index.schema import FOREVER
-from cortex_git.index.view import Row, View
+from cortex_git.index.view import View
 from cortex_git.notes import naming
 from cortex_git.operations import changing
 from cortex_git.operations.transfer.reconciling import Arrival

@@ -24,7 +24,7 @@ class State(NamedTuple):
 
     `lineage` is the derived id that its node will have. With no `path` the base chooses one, and with no
     `time` it is dated at the import. A `snapshot` is how the source stands today, and may differ next time.
-    Versions that had one `commit` share one again.
+    Versions that had one `commit` share one again. `exported` says that the source is an export of ours.
     """
 
     lineage: str
@@ -39,6 +39,14 @@ class State(NamedTuple):
     message: str | None = None
     commit: str | None = None
     restores: bool = False
+    exported: bool = False
+
+    def written(self, planned: int) -> int:
+        """Return the time for this version's commit, given the one planned for it, which is after its predecessor's.
+
+        Versions that landed together share an instant, and come back from an export of ours with it.
+        """
+        return min(planned, self.time) if self.exported and self.time is not None else planned
 
 
 class Version(NamedTuple):

@@ -27,11 +27,12 @@ function row(each) {
     }),
     link(
       () => toMoment(each.valid_from),
-      { title: each.message },
+      { title: each.message + (each.recorded_at ? `\nrecorded ${time(each.recorded_at)}` : "") },
       h("b", {}, `v${each.version}`),
       h("time", {}, time(each.valid_from)),
       writer(each),
       h("small", {}, each.change !== "updated" && each.change),
+      each.recorded_at && h("small", { class: "recorded" }, `recorded ${time(each.recorded_at)}`),
     ),
   );
 }

@@ -1,0 +1,118 @@
+"""Selects changes by writer, run and period. `log`, `runs` and `undo` all choose by these rules."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from cortex_git import when
+from cortex_git.index import numbering
+from cortex_git.index.ancestry import Ancestry
+from cortex_git.index.rows import Row
+from cortex_git.index.schema import BLEND, FOREVER, PENDING
+from cortex_git.index.view import View, listed
+
+# Fewer versions than this are quicker to find through their commits than by going back through time.
+_FEW = 5000
+_NEWEST_FIRST = "ORDER BY v.valid_from DESC, e.time DESC, c.oid DESC, e.path, v.id"
+
+
+class Selection(NamedTuple):
+    """Changes by one writer, in one run, among some commits, and from `start` to `end` inclusive.
+
+    A writer such as `agent` also selects every `agent:<client>`. A version is in the period if it took effect
+    or was recorded in it. What `init` and `import` brought in goes by the time that it took effect alone.
+    """
+
+    created_by: str | None = None
+    run: str | None = None
+    start: int = -FOREVER
+    end: int = FOREVER
+    commits: Ancestry | None = None
+
+    def commits_sql(self) -> tuple[str, list[str]]:
+        """Return SQL for whether a commit `c` is selected, whatever its time, and the parameters."""
+        conditions, parameters = [], []
+        if self.created_by is not None:
+            # ";" is the character after ":".
+            conditions.append("(c.created_by = ? OR c.created_by >= ? AND c.created_by < ?)")
+            parameters += [self.created_by, f"{self.created_by}:", f"{self.created_by};"]
+        if self.run is not None:
+            conditions.append("c.run = ?")
+            parameters.append(self.run)
+        if self.commits is not None:
+            conditions.append(self.commits.holds("c.seq"))
+        return " AND ".join(conditions) or "1", parameters
+
+    @property
+    def period_sql(self) -> str:
+        """SQL for whether an event `e` is in the period. Its version `v` is NULL if it only repeats another."""
+        return (
+            f"(coalesce(v.valid_from, e.time) {self.between} OR v.recorded {self.between} AND NOT v.imported)"
+        )
+
+    @property
+    def between(self) -> str:
+        return f"BETWEEN {int(self.start)} AND {int(self.end)}"
+
+
+def select(
+    view: View,
+    *,
+    created_by: str | None = None,
+    run: str | None = None,
+    since: when.When | None = None,
+    until: when.When | None = None,
+) -> Selection:
+    """Build a selection from what a person typed. `since` and `until` are times or commits."""
+    selection = Selection(created_by, run)
+    last = view.moment(until, blended=False)
+    if last.reached is not None:
+        selection = selection._replace(commits=last.reached)
+    elif last.instant is not None:
+        selection = selection._replace(end=last.instant)
+    if since is None:
+        return selection
+    if (before := view.moment(since, before=True, blended=False).reached) is not None:
+        return selection._replace(commits=(selection.commits or numbering.reached(view.db)) - before)
+    period = when.parse(since)
+    return selection._replace(start=period.start if period else when.now())
+
+
+def versions(view: View, selection: Selection, limit: int, offset: int) -> list[Row]:
+    """Return a page of the selected versions, newest first. A `limit` of -1 is all."""
+    chosen, parameters = selection.commits_sql()
+    if chosen != "1":
+        source = f"(SELECT e.id FROM commits c CROSS JOIN events e USING (seq) WHERE {chosen} LIMIT {_FEW})"
+        if len(events := view.db.numbers("id", source, *parameters)) < _FEW:
+            chosen, parameters = f"v.event IN ({listed(events)})", []
+    page, between = f"{_NEWEST_FIRST} LIMIT ? OFFSET ?", selection.between
+    recorded = f"""
+        SELECT event FROM versions INDEXED BY versions_by_recording
+        WHERE recorded {between} AND NOT imported AND valid_from NOT {between}
+    """
+    is_bounded = (selection.start, selection.end) != (-FOREVER, FOREVER)
+    if not (is_bounded and view.db.value(recorded)):
+        return view.where(f"{chosen} AND v.valid_from {between} {page}", *parameters, limit, offset)
+    # Each half is read in the order of an index, so a short page of a long period stays quick.
+    most = limit if limit < 0 else limit + offset
+    first = view.where(f"{chosen} AND v.valid_from {between} {page}", *parameters, most, 0)
+    either = f"v.event IN ({listed(row.event for row in first)} UNION {recorded})"
+    return view.where(f"{chosen} AND {either} {page}", *parameters, limit, offset)
+
+
+def commits(view: View, selection: Selection) -> list[str]:
+    """Return the ids of the commits in HEAD's history that hold a selected change, oldest first.
+
+    A commit that changed no node, such as one of attachments, goes by when it was made or landed.
+    """
+    chosen, parameters = selection.commits_sql()
+    events = f"FROM events e LEFT JOIN versions v ON v.event = e.id WHERE e.seq = c.seq AND e.kind != {BLEND}"
+    sql = f"""
+        SELECT c.seq, c.oid FROM commits c LEFT JOIN timings t USING (seq) WHERE c.seq < {PENDING} AND {chosen}
+        AND coalesce(
+            (SELECT max({selection.period_sql}) {events}),
+            coalesce(c.recorded, c.time) {selection.between} OR t.landed {selection.between}
+        ) ORDER BY c.seq
+    """
+    reached = numbering.reached(view.db)
+    return [commit for seq, commit in view.db.execute(sql, parameters) if seq in reached]
