@@ -13,7 +13,7 @@ from benchmarks import bases
 from benchmarks.timing import CORTEX, Figure, alternating_ms, cortex, cost, median_ms
 from benchmarks.timing import run as process
 from cortex_git import Cortex
-from cortex_git.storage import files
+from cortex_git.storage.worktree import files
 
 TIL_QUERIES = [
     "pgbouncer",

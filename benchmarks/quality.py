@@ -24,11 +24,11 @@ from cortex_git import Cortex
 
 # The constants that were fitted, and the values tried for each.
 _WORDS_GRID = {
-    "scoring._B": (0.5, 0.75),
-    "search._LINK_SHARE": (0.55, 0.85),
-    "search._DATE_GAIN": (0.5, 1.0),
+    "search.bm25._B": (0.5, 0.75),
+    "search.ranking._LINK_SHARE": (0.55, 0.85),
+    "search.ranking._DATE_GAIN": (0.5, 1.0),
 }
-_MODEL_GRID = {"search._MEANING_WEIGHT": (1.0, 1.5, 2.0)}
+_MODEL_GRID = {"search.ranking._MEANING_WEIGHT": (1.0, 1.5, 2.0)}
 
 Conversation = tuple[Cortex, list[dict]]
 

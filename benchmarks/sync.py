@@ -11,9 +11,9 @@ from benchmarks import bases, timing
 from benchmarks.timing import Figure
 from cortex_git import Cortex
 from cortex_git.index.view import View
-from cortex_git.operations.sharing.merging import Merger
+from cortex_git.operations.sync.merge_commits import Merger
+from cortex_git.storage.git.trailers import Message
 from cortex_git.storage.location import locate
-from cortex_git.storage.trailers import Message
 from cortex_git.store import Store
 
 

@@ -1,29 +1,145 @@
-"""The library's one class: opening a base, with the methods in `api` for all that can be done with it."""
+"""The library's one class. Each of its methods is a function in `operations/`, loaded when it is first used."""
 
 from __future__ import annotations
 
 import os
-from typing import Self
+from collections.abc import Callable
+from functools import wraps
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
 
-from cortex_git.api.activity import Activity
-from cortex_git.api.base import resolved
-from cortex_git.api.care import Care
-from cortex_git.api.graph import Graphs
-from cortex_git.api.reads import Reads
-from cortex_git.api.searches import Searches
-from cortex_git.api.sharing import Sharing
-from cortex_git.api.transfer import Transfers
-from cortex_git.api.watching import Watching
-from cortex_git.api.writes import Writes
+from cortex_git import limits
 from cortex_git.errors import BaseNotFound
+from cortex_git.hints import Command, Hint
 from cortex_git.index.source import Progress
-from cortex_git.model import InitReport
+from cortex_git.index.view import View
+from cortex_git.options import Restrictions
 from cortex_git.storage import location
-from cortex_git.store import Notify, Store, explained
+from cortex_git.store import Notify, Store, wrap_os_errors
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+if TYPE_CHECKING:
+    from cortex_git import operations
+    from cortex_git.reports import InitReport
+
+    def _method(
+        operation: Callable[Concatenate[Store, _Arguments], _Result],
+    ) -> Callable[Concatenate[Cortex, _Arguments], _Result]:
+        """Make a method of an operation whose first argument is the open store."""
+
+    def _question(
+        operation: Callable[Concatenate[View, _Arguments], _Result],
+    ) -> Callable[Concatenate[Cortex, _Arguments], _Result]:
+        """Make a method of an operation whose first argument is a fresh view, as `Store.read` gives it."""
+
+else:
+
+    class _Name(str):
+        """A dotted name that is not imported yet. Importing every operation would add half to a command's time."""
+
+        def __getattribute__(self, part):
+            return _Name(f"{str.__str__(self)}.{part}")
+
+    class _method:
+        def __init__(self, operation):
+            self._module, _, self._function = str.rpartition(operation, ".")
+
+        def __get__(self, kb, owner):
+            operation = getattr(import_module(self._module), self._function)
+
+            @wraps(operation)
+            def method(kb, /, *args, **options):
+                return self._call(kb._store, operation, args, options)
+
+            return method.__get__(kb, owner)
+
+        def _call(self, store, operation, args, options):
+            return operation(store, *args, **options)
+
+    class _question(_method):
+        def _call(self, store, operation, args, options):
+            return store.read(lambda view: operation(view, *args, **options))
+
+    operations = _Name("cortex_git.operations")
 
 
-class Cortex(Reads, Searches, Writes, Graphs, Watching, Sharing, Care, Transfers, Activity):
+class Cortex:
     """An open base. It sees what other processes and editors write, and threads may share it."""
+
+    # Reading, now or in the past
+    get_node = _question(operations.read.get_node)
+    get_node_at_time = _question(operations.read.get_node_at_time)
+    get_node_history = _question(operations.read.get_node_history)
+    list_nodes = _question(operations.read.list_nodes)
+    tags = _question(operations.read.tags)
+    log = _question(operations.read.log)
+    complete = _question(operations.read.complete)
+    describe_time = _method(operations.read.describe_time)
+    status = _method(operations.status.status)
+    diff_versions = _question(operations.diff.diff_versions)
+    diff_times = _question(operations.diff.diff_times)
+    diff_base = _question(operations.diff.diff_base)
+    blame = _question(operations.blame.blame)
+
+    # Searching
+    query = _method(operations.query.query)
+    related = _method(operations.related.related)
+    semantic_on = _method(operations.semantic.semantic_on)
+    semantic_off = _method(operations.semantic.semantic_off)
+    semantic_status = _method(operations.semantic.semantic_status)
+
+    # Writing
+    create_node = _method(operations.edit.create_node)
+    update_node = _method(operations.edit.update_node)
+    edit_node = _method(operations.edit.edit_node)
+    delete_node = _method(operations.edit.delete_node)
+    restore_node = _method(operations.edit.restore_node)
+    record = _method(operations.edit.record)
+    watch = _method(operations.watch.watch)
+
+    # Links
+    links = _question(operations.graph.links)
+    graph = _question(operations.graph.graph)
+    broken_links = _question(operations.graph.broken_links)
+    link_targets = _question(operations.graph.link_targets)
+    get_attachment = _question(operations.graph.get_attachment)
+    link = _method(operations.link.link)
+    unlink = _method(operations.link.unlink)
+    move_node = _method(operations.move.move_node)
+    move_folder = _method(operations.move.move_folder)
+    is_folder = _question(operations.move.is_folder)
+
+    # Taking changes back, and looking after a base
+    undo = _method(operations.undo.undo)
+    diff_undo = _method(operations.undo.diff_undo)
+    diff_changes = _question(operations.undo.diff_changes)
+    purge = _method(operations.purge.purge)
+    doctor = _method(operations.doctor.doctor)
+
+    # Sharing
+    sync = _method(operations.sync.sync)
+    resolve = _method(operations.resolve.resolve)
+    import_from = _method(operations.importer.import_from)
+    export = _method(operations.export.export)
+
+    # For a time slider and a review of runs
+    histogram = _question(operations.activity.histogram)
+    position = _question(operations.activity.position)
+    runs = _question(operations.activity.runs)
+    lasting_id = _question(operations.activity.lasting_id)
+    index_past = _method(operations.activity.index_past)
+    index_present = _question(operations.activity.index_present)
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    @property
+    def root(self) -> Path:
+        """The base's folder."""
+        return self._store.location.root
 
     @classmethod
     def open(
@@ -45,22 +161,26 @@ class Cortex(Reads, Searches, Writes, Graphs, Watching, Sharing, Care, Transfers
         For a writer that is not fully trusted: with `folder`, nothing outside that folder exists, now or in
         the past; `read_only` refuses every write; `honour_locks` refuses those to a node with `locked: true`.
         """
-        with explained():
+        with wrap_os_errors():
             root = location.chosen_folder(path)
             if root is None:
                 root = location.default_root()
-                if not (root / location.MARKER).exists():
+                if not (root / location.CONFIG_FILE).exists():
                     if read_only or not create:
                         raise BaseNotFound(
                             f"there is no base here or at {root}",
-                            "make one with `cortex init`, or read a git repository as it is with `cortex -C .`",
+                            Hint(
+                                "make one with ",
+                                Command("init"),
+                                ", or read a git repository as it is with ",
+                                Command("-C", "."),
+                            ),
                         )
                     cls.prepare(root, progress=progress)
                 if notify:
                     notify(f"no base here, so using {root}")
-            store = Store(location.locate(root.resolve()).narrowed(folder), notify, progress)
-        store.read_only, store.honours_locks = read_only, honour_locks
-        return cls(store)
+            restrictions = Restrictions(folder, read_only, honour_locks)
+            return cls(Store(location.locate(root.resolve()), restrictions, notify, progress))
 
     @staticmethod
     def prepare(
@@ -71,16 +191,34 @@ class Cortex(Reads, Searches, Writes, Graphs, Watching, Sharing, Care, Transfers
         progress: Progress | None = None,
     ) -> InitReport:
         """Make a folder a base, changing no note in it. `embed` keeps it in the repository around it."""
-        from cortex_git.operations import founding
+        from cortex_git.operations.init import prepare
 
-        return founding.prepare(resolved(path or "."), embed=embed, dry_run=dry_run, progress=progress)
+        return prepare(location.absolute(path or "."), embed=embed, dry_run=dry_run, progress=progress)
 
     @classmethod
     def init(cls, path: str | os.PathLike[str] = ".", *, embed: bool = False) -> Self:
         """Make a folder a base, unless it is one, and open it."""
         return cls.open(cls.prepare(path, embed=embed).root)
 
+    @classmethod
+    def clone(
+        cls,
+        url: str | os.PathLike[str],
+        path: str | os.PathLike[str] | None = None,
+        *,
+        timeout: float = limits.REMOTE_SECONDS,
+        prompt: bool = False,
+        notify: Notify | None = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Copy a remote to a new folder, make it a base unless it is one, and open it."""
+        from cortex_git.operations.clone import clone
+
+        root = clone(url, path, timeout=timeout, prompt=prompt, notify=notify, progress=progress).root
+        return cls.open(root, notify=notify, progress=progress)
+
     def close(self) -> None:
+        """Release the index and git's processes. The base opens them again if it is used after this."""
         self._store.close()
 
     def __enter__(self) -> Self:

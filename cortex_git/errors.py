@@ -108,3 +108,27 @@ class StorageError(CortexError):
     """Git, SQLite or the file system failed, or holds something that this release cannot read."""
 
     code = "storage_error"
+
+
+class RemoteUnreachable(CortexError):
+    """The remote is offline, is not there, or stopped answering."""
+
+    code = "remote_unreachable"
+
+
+class LoginRefused(RemoteUnreachable):
+    """The remote does not accept the credentials, or there are none."""
+
+    code = "login_refused"
+
+
+class PushRejected(CortexError):
+    """The remote answered, and would not take the commits."""
+
+    code = "push_rejected"
+
+
+class HistoryRewritten(CortexError):
+    """One side holds commits that were deliberately removed from the other."""
+
+    code = "history_rewritten"

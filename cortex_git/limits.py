@@ -9,3 +9,7 @@ QUERY_BYTES = 8 * 1024
 ATTACHMENT_BYTES = 50 * _MB
 # More nodes than this vanishing at once is more often a half-downloaded folder than a decision.
 DELETIONS = 20
+# How many versions `log` gives unless it is asked for more.
+RECENT_VERSIONS = 50
+# How many seconds a remote may stay silent.
+REMOTE_SECONDS = 30.0

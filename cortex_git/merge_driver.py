@@ -5,8 +5,8 @@ from pathlib import Path
 
 from cortex_git.notes.conflicts import has_conflict
 from cortex_git.notes.merge import merge
-from cortex_git.notes.naming import is_node
 from cortex_git.notes.parse import parse
+from cortex_git.notes.paths import is_node
 
 
 def main(base: str, ours: str, theirs: str, path: str, mode: str = "keep") -> int:

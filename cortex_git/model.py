@@ -117,6 +117,19 @@ class NodeDiff:
     patch: str
 
 
+class Link(NamedTuple):
+    """A link as written in `text`, between two ids. All of `target*` are None if it leads nowhere."""
+
+    source: str
+    target: str | None
+    text: str
+    relation: str | None
+    source_path: str
+    source_title: str
+    target_path: str | None
+    target_title: str | None
+
+
 class TagCount(NamedTuple):
     """A tag, and how many nodes have it."""
 
@@ -141,16 +154,6 @@ class Status:
     conflicts: list[str]
     problems: list[Problem]
     broken_links: int
-
-
-class InitReport(NamedTuple):
-    """What `init` found and did, or would do."""
-
-    root: str
-    created: bool
-    nodes: int
-    migrated: int
-    problems: list[Problem]
 
 
 def to_json(value: Any) -> Any:

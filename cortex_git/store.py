@@ -1,12 +1,10 @@
-"""One open base: every read gets a fresh view through here, and every write takes the one path here."""
+"""One open base. Every read passes through `Store.read`, which makes sure that the index is up to date."""
 
 from __future__ import annotations
 
-import json
 import os
 import sqlite3
 import threading
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property, partial
@@ -15,47 +13,48 @@ from typing import TYPE_CHECKING, TypeVar
 
 from cortex_git import limits
 from cortex_git.errors import InvalidInput, StorageError
-from cortex_git.index import schema, timeline
-from cortex_git.index.schema import Database, NeedsWriting
-from cortex_git.index.source import Progress, Source
+from cortex_git.index.database import Fingerprint, Index, is_damaged, is_unwritable
+from cortex_git.index.schema import NeedsWriting
+from cortex_git.index.source import Progress
 from cortex_git.index.view import View
-from cortex_git.notes.naming import is_node
-from cortex_git.storage.blobs import Blobs
-from cortex_git.storage.files import stamp
-from cortex_git.storage.freshness import Freshness
-from cortex_git.storage.git import Git
-from cortex_git.storage.history import Commit
+from cortex_git.notes.paths import is_node
+from cortex_git.options import Restrictions
+from cortex_git.storage.git.blobs import Blobs
+from cortex_git.storage.git.history import Commit
+from cortex_git.storage.git.process import Git
 from cortex_git.storage.location import Location
-from cortex_git.storage.locks import Locks
-from cortex_git.storage.worktree import Scan, WorkTree
+from cortex_git.storage.worktree.files import stamp
+from cortex_git.storage.worktree.freshness import Freshness
+from cortex_git.storage.worktree.locks import Locks
+from cortex_git.storage.worktree.scan import Scan, WorkTree
 
 if TYPE_CHECKING:
-    from cortex_git.storage.hand_edits import HandEdit
-    from cortex_git.storage.repository import Repository
-    from cortex_git.storage.writer import Writer
+    from cortex_git.storage.git.repository import Repository
+    from cortex_git.storage.worktree.hand_edits import HandEdit
+    from cortex_git.storage.worktree.transaction import Transaction
 
 Result = TypeVar("Result")
 Notify = Callable[[str], None]
 
-_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-_UNWRITABLE = (
-    sqlite3.SQLITE_CANTOPEN,
-    sqlite3.SQLITE_READONLY,
-    sqlite3.SQLITE_FULL,
-    sqlite3.SQLITE_IOERR,
-    sqlite3.SQLITE_PERM,
-)
+_UNRESTRICTED = Restrictions()
 
 
 class Store:
+    """The index, the repository and the work tree of one base, with the lock that keeps them in step.
+
+    `notify` is given one-line notices for the user, and `progress` how far a long job is.
+    """
+
     def __init__(
         self,
         location: Location,
+        restrictions: Restrictions = _UNRESTRICTED,
         notify: Notify | None = None,
         progress: Progress | None = None,
         git: Git | None = None,
     ) -> None:
-        self.location = location
+        self.location = location = location.narrowed(restrictions.folder)
+        self.restrictions = restrictions
         self.git = git or Git(location.work)
         self.blobs = Blobs(self.git)
         self.tree = WorkTree(location, self.git)
@@ -64,99 +63,92 @@ class Store:
         self.notify: Notify = notify or (lambda text: None)
         self.is_heard = notify is not None
         self.progress: Progress = progress or (lambda what, done, total: None)
-        self.read_only = False
-        self.honours_locks = False
-        self._mutex = threading.RLock()
-        self._db: Database | None = None
-        self._inode = 0
         # The work tree as the index last saw it.
         self.scan = Scan(None, None, {}, "", settled=False)
+        self._index = Index(location, self.blobs, lambda *state: self.progress(*state), self.notify)
+        self._mutex = threading.RLock()
         self._locked = False
         self._shallow = location.common_dir / "shallow"
-        part = f"{location.prefix}:{location.scope}"
-        name = "index" if part == ":" else f"index-{zlib.crc32(os.fsencode(part)):08x}"
-        # None once the file has proved unwritable: the index is then kept in memory.
-        self.index_file: Path | None = location.state_dir / f"{name}.sqlite"
+
+    def opened_again(self) -> Store:
+        """Return a second store for the same base, with the same restrictions."""
+        return Store(self.location, self.restrictions, self.notify, self.progress)
 
     @cached_property
     def repository(self) -> Repository:
-        from cortex_git.storage.repository import Repository
+        """Git's objects and refs. Only a write pays for loading libgit2."""
+        from cortex_git.storage.git.repository import Repository
 
         return Repository(self.location, self.git)
 
     @cached_property
-    def writer(self) -> Writer:
-        from cortex_git.storage.writer import Writer
+    def transaction(self) -> Transaction:
+        """What moves the files, git's index and the branch to a new commit together."""
+        from cortex_git.storage.worktree.transaction import Transaction
 
-        return Writer(self.location, self.git, self.repository, self.tree, self.locks)
+        return Transaction(self.location, self.git, self.repository, self.tree, self.locks)
 
     def close(self) -> None:
+        """Release every file and process. They are opened again if the store is used after this."""
         with self._mutex:
-            self._disconnect()
+            self._index.close()
             self.freshness.close()
             self.blobs.close()
-            vars(self).pop("writer", None)
+            vars(self).pop("transaction", None)
             if repository := vars(self).pop("repository", None):
                 repository.close()
 
     def read(self, question: Callable[[View], Result]) -> Result:
-        """Answer from the base as it is now, hand edits included."""
+        """Call `question` with a view of the base as it is now, hand edits included, and return its answer.
 
-        def fresh() -> Result:
+        **The question may be called more than once**, so it must have no effect but its result and the view's
+        notices. It first runs without the lock, and starts again under the lock if the index is behind or the
+        question has to add to it. It also starts again if the index turns out to be damaged.
+        """
+
+        def attempt() -> Result:
             wait = self.freshness.start_scan()
             self.blobs.start()
-            db = self._connect()
+            exists = self._index.connect()
             self.scan = scan = wait()
-            if db and not self._interrupted():
-                with suppress(NeedsWriting), db.transaction(write=False):
-                    if db.get("token") == self._token(scan):
-                        return self._ask(db, question)
+            if exists and not self._interrupted():
+                with suppress(NeedsWriting):
+                    return self._index.read(question, self._fingerprint(scan))
             with self.locked():
                 self.refresh(scan)
                 return self.ask(question)
 
-        with self._mutex, explained():
-            return self._mended(fresh)
+        with self._mutex, wrap_os_errors():
+            return self._retry_with_new_index(attempt)
 
     def ask(self, question: Callable[[View], Result]) -> Result:
-        """Answer from the index as the last `refresh` left it. It needs the lock."""
+        """Like `read`, for a caller that holds the lock. It sees the base as the last `refresh` left it."""
 
         def attempt() -> Result:
-            if (db := self._connect()) is None:
+            if not self._index.connect():
                 self.refresh()
-                return attempt()
-            with db.transaction(write=True):
-                return self._ask(db, question)
+            return self._index.ask(question)
 
-        return self._mended(attempt)
-
-    def _ask(self, db: Database, question: Callable[[View], Result]) -> Result:
-        view = View(self._source(db))
-        try:
-            return question(view)
-        except NeedsWriting:
-            view.notices.clear()
-            raise
-        finally:
-            for notice in dict.fromkeys(view.notices):
-                self.notify(notice)
+        return self._retry_with_new_index(attempt)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Keep other processes of ours out, after mending whatever one of them left half done."""
-        with self._mutex, explained(), ExitStack() as stack:
+        """Keep other cortex processes out. A write that one of them left half done is finished or rolled back first.
+
+        The holder may take it again. Where nothing can be written, no lock is taken and `is_locked` stays False.
+        """
+        with self._mutex, wrap_os_errors(), ExitStack() as stack:
             if not self._locked:
                 try:
                     stack.enter_context(self.locks.ours())
                 except sqlite3.OperationalError:
-                    # Nothing can be written here, so there is no one to keep out.
-                    self._use_memory()
+                    self._index.use_memory()
                 else:
                     self._locked = True
                     stack.callback(setattr, self, "_locked", False)
                     if self._interrupted():
                         self.locks.release_gits()
-                        self.writer.recover()
+                        self.transaction.recover()
             yield
 
     @property
@@ -164,36 +156,29 @@ class Store:
         return self._locked
 
     def refresh(self, scan: Scan | None = None, made: Sequence[Commit] = ()) -> Scan:
-        """Bring the index up to a scan, or to a new one if that is out of date. It needs the lock."""
+        """Bring the index up to date, under the lock. Returns the scan of the work tree that it now shows.
+
+        `scan` is used if it still holds. `made` has the commits that we have just written to get there.
+        """
         if scan is None or not (made or self.tree.still_holds(scan)):
             scan = self.freshness.start_scan()()
         self.scan = scan
-        self._mended(partial(self._follow, scan, made))
+        self._retry_with_new_index(
+            partial(self._index.update, self._fingerprint(scan), partial(self._read_edit, scan), made)
+        )
         return scan
 
-    def _follow(self, scan: Scan, made: Sequence[Commit]) -> None:
-        db = self._connect() or self._create()
-        token = self._token(scan)
-        if db.get("token") == token:
-            return
-        self.location.marker()
-        _, shallow, stamps = json.loads(token)
-        with db.transaction(write=True):
-            if db.get("shallow") not in (None, shallow):
-                raise schema.Outdated
-            known = made if made and made[0].parents[:1] == tuple(filter(None, [db.get("head")])) else ()
-            timeline.follow(self._source(db), scan.head, stamps, partial(self._read_edit, scan), known)
-            unsettled = db.value("SELECT 1 FROM hand_edits WHERE stamp IS NULL")
-            db.set(shallow=shallow, token=None if unsettled else token)
+    def discard_index(self) -> None:
+        """Delete the index. The next read makes it again."""
+        with self.locked():
+            self._index.discard()
 
-    def _token(self, scan: Scan) -> str:
-        """All that the index depends on, short of the bytes."""
-        nodes = (path for path in scan.dirty if is_node(path))
-        stamps = {path: stamp(os.path.join(self.location.root, path)) for path in nodes}
-        return json.dumps([scan.head, self._shallow.read_text() if self._shallow.exists() else "", stamps])
+    def _fingerprint(self, scan: Scan) -> Fingerprint:
+        stamps = {path: stamp(os.path.join(self.location.root, path)) for path in scan.dirty if is_node(path)}
+        return Fingerprint(scan.head, self._shallow.read_text() if self._shallow.exists() else "", stamps)
 
     def _read_edit(self, scan: Scan, path: str) -> HandEdit | None:
-        from cortex_git.storage import hand_edits
+        from cortex_git.storage.worktree import hand_edits
 
         committed = scan.dirty[path].committed
         return hand_edits.read(
@@ -205,57 +190,17 @@ class Store:
         )
 
     def _interrupted(self) -> bool:
+        """Whether a write is under way in another process, or was cut short."""
         return self.tree.journal_file.exists() or self.locks.is_claimed()
 
-    def _source(self, db: Database) -> Source:
-        return Source(db, self.location, self.blobs, self.progress)
-
-    def _connect(self) -> Database | None:
-        """The index, if one exists. Another process may have replaced its file."""
-        if file := self.index_file:
-            inode = file.stat().st_ino if os.path.exists(file) else 0
-            if inode != self._inode:
-                self._disconnect()
-            if inode and self._db is None:
-                self._db, self._inode = schema.connect(file), inode
-        return self._db if self._db and schema.exists(self._db) else None
-
-    def _create(self) -> Database:
-        self._disconnect()
-        if file := self.index_file:
-            with suppress(OSError):
-                file.parent.mkdir(exist_ok=True)
-                schema.discard(file)
-        self._db = schema.connect(file)
-        schema.create(self._db)
-        self._inode = file.stat().st_ino if file else 0
-        return self._db
-
-    def _disconnect(self) -> None:
-        if self._db:
-            self._db.close()
-        self._db, self._inode = None, 0
-
-    def _use_memory(self) -> None:
-        if self.index_file:
-            self._disconnect()
-            self.index_file = None
-
-    def discard_index(self) -> None:
-        with self.locked():
-            self._disconnect()
-            if self.index_file:
-                schema.discard(self.index_file)
-
-    def _mended(self, action: Callable[[], Result]) -> Result:
-        """Run again with a new index if this one is damaged, or in memory if it cannot be written."""
+    def _retry_with_new_index(self, action: Callable[[], Result]) -> Result:
+        """Run `action`; and again with a new index if this one is damaged, or in memory if it cannot be written."""
         try:
             return action()
         except sqlite3.DatabaseError as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code in _UNWRITABLE:
-                self._use_memory()
-            elif code in _DAMAGED or isinstance(error, schema.Outdated):
+            if is_unwritable(error):
+                self._index.use_memory()
+            elif is_damaged(error):
                 self.discard_index()
             else:
                 raise
@@ -263,8 +208,8 @@ class Store:
 
 
 @contextmanager
-def explained() -> Iterator[None]:
-    """Report the system's failures as ours."""
+def wrap_os_errors() -> Iterator[None]:
+    """Turn failures of the file system and of SQLite into a `CortexError` with a hint."""
     try:
         yield
     except UnicodeEncodeError as error:

@@ -12,6 +12,10 @@ from cortex_git.errors import InvalidTime
 When = str | datetime | date | int | float
 
 
+# Later than any time: the `valid_until` of a current version.
+FOREVER = 1 << 62
+
+
 class Period(NamedTuple):
     """The instants from `start` to `end`, both included."""
 
@@ -343,7 +347,9 @@ def _counted_back(text: str, present: int) -> Period | None:
 
 
 def _month_length(first: datetime) -> int:
-    return 31 if first.month == 12 else (first.replace(month=first.month + 1) - first).days
+    from calendar import monthrange
+
+    return monthrange(first.year, first.month)[1]
 
 
 def _add_months(wall: datetime, months: int) -> datetime:

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from cortex_git import Cortex
-from cortex_git.notes.naming import is_node
-from cortex_git.storage.blobs import blob_id
+from cortex_git.notes.paths import is_node
+from cortex_git.storage.git.blobs import blob_id
 from tests.support import git, git_bytes, tree
 
 CORPORA = ["til", "dendron", "kepano"]

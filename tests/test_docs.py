@@ -4,7 +4,7 @@ A page runs from top to bottom, in UTC, in a folder of its own that holds only t
 
 - In a `console` block, a line that starts with `$ ` is run by `sh`, and `cd` and `export` last for the page.
   The lines after it are all that it prints, where `...` stands for any text and spacing does not count. With
-  no such lines the output is not checked. The command must succeed, unless its output has an `error:` line.
+  no such lines it must print nothing. The command must succeed, unless its output has an `error:` line.
 - A `python` block is run as it is, or as a doctest if it starts with `>>>`. A page's blocks share their names.
 - No other block is run: use `sh` for what cannot be, such as installing.
 """
@@ -61,9 +61,7 @@ def run_console(block, monkeypatch):
                 )
                 story = f"$ {line}\n{done.stdout}"
                 assert bool(done.returncode) == bool(re.search("^error:", expected, re.MULTILINE)), story
-                assert doctest.OutputChecker().check_output(expected.strip() or "...", done.stdout, LOOSE), (
-                    story
-                )
+                assert doctest.OutputChecker().check_output(expected.strip(), done.stdout, LOOSE), story
 
 
 def run_python(block, names, page):

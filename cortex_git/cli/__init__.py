@@ -6,7 +6,7 @@ import os
 import sys
 
 from cortex_git.cli.commands import READS
-from cortex_git.storage.freshness import scan_early
+from cortex_git.discovery import scan_early
 
 
 def main() -> None:

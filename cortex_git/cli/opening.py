@@ -8,9 +8,9 @@ import click
 
 from cortex_git import Cortex
 from cortex_git.cli.output.terminal import notice, progress
+from cortex_git.discovery import find_base
 from cortex_git.errors import CortexError
-from cortex_git.notes.naming import is_node
-from cortex_git.storage.location import chosen_folder, default_root, locate
+from cortex_git.notes.paths import is_node
 
 
 def named_folder(ctx: click.Context) -> str | None:
@@ -36,7 +36,7 @@ def from_here(ctx: click.Context, typed: str | None) -> tuple[Path, Path] | None
     if not (dotted or (is_node(os.path.basename(typed)) and os.path.isfile(typed))):
         return None
     with suppress(CortexError):
-        root = locate(chosen_folder(named_folder(ctx)) or default_root().resolve()).root
+        root = find_base(named_folder(ctx))
         if (path := Path(os.path.abspath(typed))).is_relative_to(root):
             return root, path
     return None

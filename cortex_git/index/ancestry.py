@@ -1,4 +1,4 @@
-"""Sets of commits, as ranges of the numbers that the index gives them parents first."""
+"""Sets of commits, stored as ranges of their numbers (`seq`). The index numbers commits parents first."""
 
 from __future__ import annotations
 
@@ -8,7 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 
 class Ancestry:
-    """A commit and all that it descends from. That is nearly always one range, or a few."""
+    """A set of commits, usually one commit and all that it descends from. That is nearly always one range, or a
+    few.
+
+    It supports `in`, iteration, `|`, `&`, `-` and `^`, as a set does.
+    """
 
     __slots__ = ("_edges",)
 
@@ -18,14 +22,16 @@ class Ancestry:
 
     @classmethod
     def of(cls, seq: int) -> Ancestry:
+        """Return the set of one commit."""
         return cls((seq, seq + 1))
 
     @classmethod
     def load(cls, text: str | None) -> Ancestry:
+        """Read the text that `dump` returns. No text is the empty set."""
         return cls(json.loads(text) if text else ())
 
     def followed_by(self, seq: int) -> Ancestry:
-        """With one more commit, whose number is above all of these."""
+        """Return this set with one more commit, whose number is above all of these."""
         edges = self._edges
         return Ancestry((*edges[:-1], seq + 1) if edges[-1:] == (seq,) else (*edges, seq, seq + 1))
 
@@ -55,11 +61,13 @@ class Ancestry:
         return sum(self._edges[1::2]) - sum(self._edges[::2])
 
     def ranges(self) -> Iterator[tuple[int, int]]:
-        """Each range's first and last number."""
+        """Yield the first and last number of each range."""
         return zip(self._edges[::2], (edge - 1 for edge in self._edges[1::2]), strict=True)
 
     def holds(self, column: str) -> str:
-        """SQL for whether a commit's number is among these. SQLite refuses a flat chain of a thousand."""
+        """Return SQL for whether the commit number in `column` is in the set. It nests, since SQLite refuses a
+        flat chain of a thousand ORs.
+        """
 
         def within(edges: tuple[int, ...]) -> str:
             if len(edges) <= 2:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cortex_git.index import timeline
+from cortex_git.index import commits
 from cortex_git.index.schema import BLEND, PENDING
 from cortex_git.index.view import View
 
@@ -56,7 +56,7 @@ def origins(view: View, event: int) -> list[int]:
     children = Counter(parent for each in parents.values() for parent in each)
     order = sorted(parents)
     done: dict[int, _Blamed] = {}
-    texts = view.source.read_blobs([events[each].blob for each in order])
+    texts = view.read_blobs([events[each].blob for each in order])
     for place, (each, data) in enumerate(zip(order, texts, strict=True)):
         # Otherwise whoever appends would be blamed for the line before, which only gains its end.
         data = data + b"\n" if data and not data.endswith(b"\n") else data or b""
@@ -72,7 +72,7 @@ def origins(view: View, event: int) -> list[int]:
             children[parent] -= 1
             if not children[parent]:
                 del done[parent]
-        view.source.progress("tracing lines", place + 1, len(order))
+        view.progress("tracing lines", place + 1, len(order))
     return done[event].origins
 
 
@@ -80,19 +80,6 @@ def _ancestors(
     view: View, events: dict[int, _Event], tip: int, known: dict[int, str]
 ) -> dict[int, list[int]]:
     """The living events that each one was made from, back from `tip` to those whose lines are known."""
-    merges = [
-        each.commit
-        for each in events.values()
-        if each.change == "merged" and each.id <= tip and not each.kind
-    ]
-    sides: dict[str | None, list[str]] = {}
-    if merges:
-        wanted = "".join(f"{commit}\n" for commit in merges).encode()
-        # A merge on a branch that is gone may have left the repository, though not the index.
-        command = ("rev-list", "--ignore-missing", "--no-walk", "--parents", "--stdin")
-        for line in view.source.git.run(*command, stdin=wanted).decode().splitlines():
-            commit, *others = line.split()
-            sides[commit] = others
     parents: dict[int, list[int]] = {}
     waiting = [tip]
     while waiting:
@@ -102,19 +89,18 @@ def _ancestors(
         if event.kind == BLEND:
             heads = view.db.value("SELECT heads FROM versions WHERE event = ?", event.id)
             before = [events[head] for head in json.loads(heads)]
-        elif event.commit in sides and not event.kind:
-            before = _sides(view, events, event, sides[event.commit])
+        elif event.change == "merged" and not event.kind:
+            before = _sides(view, events, event)
         parents[event.id] = [] if event.id in known else [each.id for each in before if each.live]
         waiting += parents[event.id]
     return parents
 
 
-def _sides(view: View, events: dict[int, _Event], merge: _Event, commits: Sequence[str]) -> list[_Event]:
+def _sides(view: View, events: dict[int, _Event], merge: _Event) -> list[_Event]:
     """The node's last event in each of a merge's parents, under any lineage that met in it."""
     met = {each.lineage for each in events.values() if each.seq == merge.seq and each.joined == merge.lineage}
     found = []
-    for commit in commits:
-        reached = timeline.learn(view.source, commit)
+    for reached in commits.parent_ancestries(view.db, merge.seq):
         for lineage in (merge.lineage, *sorted(met)):
             tips = (
                 each

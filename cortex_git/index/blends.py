@@ -11,15 +11,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cortex_git.index.ancestry import Ancestry
-from cortex_git.index.ledger import Describer
+from cortex_git.index.event_log import Describer
 from cortex_git.index.schema import BLEND
 from cortex_git.index.source import Source
-from cortex_git.storage.blobs import blob_id
+from cortex_git.storage.git.blobs import blob_id
 
-_WAITING = """
-    SELECT v.event, v.node, v.number, v.heads FROM versions v INDEXED BY versions_blended
-    WHERE v.heads IS NOT NULL AND {} AND NOT EXISTS (SELECT 1 FROM events WHERE id = v.event) ORDER BY v.node
-"""
 _FAMILY = f"""
     WITH RECURSIVE family(id) AS (
         SELECT ? UNION SELECT lineage FROM family CROSS JOIN events ON joined = family.id
@@ -58,13 +54,9 @@ class _TooLarge(Exception):
     """A side is past the limit for a node, and cannot be merged."""
 
 
-def ensure_blended(source: Source, instant: int | None) -> None:
-    """Merge the blends that hold at an instant, or with None all blends, unless that has been done."""
-    db = source.db
-    within = "1" if instant is None else f"v.valid_until > {int(instant)} AND v.valid_from <= {int(instant)}"
-    waiting = db.execute(_WAITING.format(within)).fetchall()
-    if waiting:
-        db.require_writing()
+def merge_all(source: Source, waiting: Sequence[tuple[int, int, int, str]]) -> None:
+    """Merge and store these blends, each given as its row's event, node, number and heads."""
+    source.db.require_writing()
     blender = None
     for done, (event, node, number, heads) in enumerate(waiting, 1):
         if blender is None or blender.node != node:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from cortex_git import when
-from cortex_git.index import numbering
 from cortex_git.index.ancestry import Ancestry
+from cortex_git.index.moment import AtCommit, Instant, listed
 from cortex_git.index.rows import Row
-from cortex_git.index.schema import BLEND, FOREVER, PENDING
-from cortex_git.index.view import View, listed
+from cortex_git.index.schema import BLEND, PENDING
+from cortex_git.index.view import View
+from cortex_git.when import FOREVER
 
 # Fewer versions than this are quicker to find through their commits than by going back through time.
 _FEW = 5000
@@ -66,14 +69,14 @@ def select(
     """Build a selection from what a person typed. `since` and `until` are times or commits."""
     selection = Selection(created_by, run)
     last = view.moment(until, blended=False)
-    if last.reached is not None:
-        selection = selection._replace(commits=last.reached)
-    elif last.instant is not None:
-        selection = selection._replace(end=last.instant)
+    if isinstance(last, AtCommit):
+        selection = selection._replace(commits=last.ancestry)
+    elif isinstance(last, Instant):
+        selection = selection._replace(end=last.until)
     if since is None:
         return selection
-    if (before := view.moment(since, before=True, blended=False).reached) is not None:
-        return selection._replace(commits=(selection.commits or numbering.reached(view.db)) - before)
+    if isinstance(before := view.moment(since, before=True, blended=False), AtCommit):
+        return selection._replace(commits=(selection.commits or view.reached) - before.ancestry)
     period = when.parse(since)
     return selection._replace(start=period.start if period else when.now())
 
@@ -100,7 +103,7 @@ def versions(view: View, selection: Selection, limit: int, offset: int) -> list[
     return view.where(f"{chosen} AND {either} {page}", *parameters, limit, offset)
 
 
-def commits(view: View, selection: Selection) -> list[str]:
+def selected_commits(view: View, selection: Selection) -> list[str]:
     """Return the ids of the commits in HEAD's history that hold a selected change, oldest first.
 
     A commit that changed no node, such as one of attachments, goes by when it was made or landed.
@@ -114,5 +117,41 @@ def commits(view: View, selection: Selection) -> list[str]:
             coalesce(c.recorded, c.time) {selection.between} OR t.landed {selection.between}
         ) ORDER BY c.seq
     """
-    reached = numbering.reached(view.db)
+    reached = view.reached
     return [commit for seq, commit in view.db.execute(sql, parameters) if seq in reached]
+
+
+class Transition(NamedTuple):
+    """An event, and the one that it changed. `before` and `after` are equal for equal files, and "" for none."""
+
+    node: int
+    event: int
+    base: int | None
+    before: str
+    after: str
+
+
+def transitions(view: View, commits: Sequence[str], selection: Selection) -> list[Transition]:
+    """Return what these commits did to each node in the selection's period, oldest first."""
+    sql = f"""
+        SELECT l.node, e.id, e.base, iif(b.live, b.note || ' ' || b.path, ''), iif(e.live, e.note || ' ' || e.path, '')
+        FROM json_each(?) j CROSS JOIN commits c ON c.oid = j.value CROSS JOIN events e ON e.seq = c.seq
+        CROSS JOIN lineages l ON l.id = e.lineage LEFT JOIN events b ON b.id = e.base
+        LEFT JOIN versions v ON v.event = e.id
+        WHERE e.joined IS NULL AND NOT e.kind AND {selection.period_sql} ORDER BY e.time, c.oid
+    """
+    return list(map(Transition._make, view.db.execute(sql, (json.dumps(commits),))))
+
+
+def is_change(view: View, commit: str) -> bool:
+    """Whether a commit changed a node, or recorded hand edits, which may be of attachments alone."""
+    sql = """
+        SELECT 1 FROM commits c
+        WHERE oid = ? AND (created_by = 'editor' OR EXISTS (SELECT 1 FROM events e WHERE e.seq = c.seq))
+    """
+    return bool(view.db.value(sql, commit))
+
+
+def run_size(view: View, run: str) -> int:
+    """Return how many commits are in a run."""
+    return int(view.db.value("SELECT count(*) FROM commits WHERE run = ?", run))

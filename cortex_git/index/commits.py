@@ -8,10 +8,13 @@ from typing import NamedTuple
 
 from cortex_git.index.ancestry import Ancestry
 from cortex_git.index.schema import Database
-from cortex_git.storage.history import SECOND, Commit
+from cortex_git.storage.git.history import SECOND, Commit
 
 # A rewrite commits its copies one after another, with at most this long between two of them.
 _REWRITE_PAUSE = 24 * 3600 * SECOND
+_PARENTS = (
+    "commits c CROSS JOIN json_each(c.parents) j CROSS JOIN commits p ON p.seq = j.value WHERE c.seq = ?"
+)
 
 
 class IndexedCommit(NamedTuple):
@@ -22,6 +25,17 @@ class IndexedCommit(NamedTuple):
     committed: int
     time: int
     rewritten: int | None
+
+
+class CommitFacts(NamedTuple):
+    """What operations need to know of a commit. `parents` has their ids."""
+
+    seq: int
+    parents: list[str]
+    committed: int
+    created_by: str
+    run: str | None
+    message: str
 
 
 def find(db: Database, commit: str | None) -> IndexedCommit | None:
@@ -41,11 +55,30 @@ def ancestry(db: Database, commit: str | None) -> Ancestry | None:
     return found.ancestry if found else None
 
 
+def reached(db: Database) -> Ancestry:
+    """Return the commits that the `versions` table shows: HEAD's history, and the pending edits."""
+    return Ancestry.load(db.get("reached"))
+
+
+def parent_ancestries(db: Database, seq: int) -> list[Ancestry]:
+    """Return what each parent of a commit reaches."""
+    return list(map(Ancestry.load, db.column(f"SELECT p.ancestry FROM {_PARENTS}", seq)))
+
+
+def facts(db: Database, commit: str) -> CommitFacts | None:
+    """Look up who made a commit, and when. Returns None if the index has not read it."""
+    sql = "SELECT seq, committed, created_by, run, message FROM commits WHERE oid = ?"
+    if not (row := db.execute(sql, (commit,)).fetchone()):
+        return None
+    seq, *rest = row
+    return CommitFacts._make((seq, db.column(f"SELECT p.oid FROM {_PARENTS}", seq), *rest))
+
+
 def describe(
     commit: Commit, seq: int, parents: Sequence[IndexedCommit]
 ) -> tuple[IndexedCommit, tuple[object, ...]]:
     """Work out a new commit's facts from its parents'. Returns them, and the commit's row of `commits`."""
-    reached = reduce(Ancestry.__or__, [each.ancestry for each in parents] or [Ancestry()]).followed_by(seq)
+    history = reduce(Ancestry.__or__, [each.ancestry for each in parents] or [Ancestry()]).followed_by(seq)
     message, committed, written = commit.message, commit.committed, commit.time(None)
     second_ends = committed + SECOND
     # Our trailers have the exact time of the commit, unless git has copied it since.
@@ -65,13 +98,13 @@ def describe(
     # Git keeps whole seconds, so a commit comes after its parents' exact times within its own second.
     time = max([time, *(each.time + 1 for each in parents if committed <= each.time < second_ends)])
     row = (
-        *(seq, commit.id or None, reached.dump(), committed),
+        *(seq, commit.id or None, history.dump(), committed),
         *(commit.author, commit.created_by, message.run, message.text),
-        *(str([each.seq for each in parents]), int(commit.merge or 0), reached.count()),
+        *(str([each.seq for each in parents]), int(commit.merge or 0), history.count()),
         *(time, applied, recorded, int(commit.is_imported), rewritten),
         int(any(each.committed > committed for each in parents)),
     )
-    return IndexedCommit(seq, reached, committed, time, rewritten), row
+    return IndexedCommit(seq, history, committed, time, rewritten), row
 
 
 def _rewritten(commit: Commit, parents: Sequence[IndexedCommit]) -> int | None:

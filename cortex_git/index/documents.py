@@ -11,8 +11,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from cortex_git.index.schema import Batch, Database
 from cortex_git.index.view import View
-from cortex_git.notes.naming import stem
 from cortex_git.notes.parse import Note, decode
+from cortex_git.notes.paths import stem
 
 Result = TypeVar("Result")
 
@@ -34,7 +34,7 @@ def length_code(doc: int) -> int:
 
 
 class Doc(NamedTuple):
-    """A row of a shelf's `docs`. `checksum` is that of its tokens."""
+    """A row of a `*_docs` table. `checksum` is that of its tokens."""
 
     event: int
     lineage: int
@@ -78,18 +78,18 @@ def of_events(view: View, events: Collection[int]) -> list[Doc]:
 
 
 class Inserter(Batch):
-    """Puts documents on a shelf."""
+    """Puts documents in the content tables."""
 
-    def __init__(self, db: Database, shelf: str) -> None:
+    def __init__(self, db: Database, tables: str) -> None:
         super().__init__(db)
-        self._shelf = shelf
+        self._tables = tables
         self._size = 0
 
     def add(self, texts: Mapping[int, str], **rows: Sequence[Sequence[object]]) -> None:
-        self.rows[f"{self._shelf}_text (rowid, words)"] += texts.items()
+        self.rows[f"{self._tables}_text (rowid, words)"] += texts.items()
         self._size += sum(map(len, texts.values())) + 200 * sum(map(len, rows.values()))
         for table, new in rows.items():
-            self.rows[f"{self._shelf}_{table}"] += new
+            self.rows[f"{self._tables}_{table}"] += new
         if self._size > _BATCH_BYTES:
             self.flush()
             self._size = 0

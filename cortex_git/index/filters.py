@@ -8,10 +8,11 @@ import posixpath
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from cortex_git.index import shelves
-from cortex_git.index.view import Moment, View, listed
+from cortex_git.index.content import ensure_indexed
+from cortex_git.index.moment import Instant, Moment, OnTimeline, Present, listed
+from cortex_git.index.view import View
 from cortex_git.model import TagCount
-from cortex_git.notes.naming import key, stem
+from cortex_git.notes.paths import key, stem
 
 _PAGE = 1000
 
@@ -26,16 +27,16 @@ class Filters(NamedTuple):
 
 
 def select(
-    view: View, moment: Moment | None, filters: Filters, among: Sequence[int] | None = None, limit: int = 0
+    view: View, moment: Moment, filters: Filters, among: Sequence[int] | None = None, limit: int = 0
 ) -> list[int]:
     """The moment's events that pass, by path. `among` names some of them to choose from."""
-    source, path = f"({view.events(moment) if among is None else listed(among)}) m", "e.path"
+    source, path = f"({moment.events_sql(view.db) if among is None else listed(among)}) m", "e.path"
     conditions, parameters = ["1"], []
-    if among is None and moment and not moment.commit and 0 < limit <= _PAGE and not filters.tags:
+    if among is None and isinstance(moment, Instant | Present) and 0 < limit <= _PAGE and not filters.tags:
         source, path, conditions = _by_path(view, moment), "m.path", ["e.path = m.path"]
     for tag in [filters.tags] if isinstance(filters.tags, str) else filters.tags:
         name = key(tag.strip().removeprefix("#").rstrip("/"))
-        tagged = f"SELECT event FROM {shelves.stocked(view, moment).name}_tags"
+        tagged = f"SELECT event FROM {ensure_indexed(view, moment).name}_tags"
         # "0" follows "/", so the range holds the tag's children.
         conditions.append(f"e.id IN ({tagged} WHERE tag = ? OR tag > ? AND tag < ?)")
         parameters += [name, f"{name}/", f"{name}0"]
@@ -64,15 +65,13 @@ def select(
     )
 
 
-def _by_path(view: View, moment: Moment) -> str:
+def _by_path(view: View, moment: OnTimeline) -> str:
     """Each path that a node has come to, in order, with that node's event at the moment; so a page can end early."""
     # An event's time is at most `lead` after it took effect, which is more than 0 only where a clock was wrong.
-    arrived = (
-        "1" if moment.instant is None else f"r.time <= {int(moment.instant) + (view.db.get('lead') or 0)}"
-    )
+    arrived = f"r.time <= {moment.until + (view.db.get('lead') or 0)}"
     return f"""(
         SELECT r.path, v.event FROM events r INDEXED BY events_by_path CROSS JOIN lineages l ON l.id = r.lineage
-        CROSS JOIN versions v ON v.node = l.node AND {moment.holds} WHERE r.relabels AND {arrived}
+        CROSS JOIN versions v ON v.node = l.node AND {moment.holds_sql} WHERE r.relabels AND {arrived}
     ) m"""
 
 
@@ -104,8 +103,8 @@ def _plain(value: object) -> str:
 
 
 def tag_counts(view: View, moment: Moment) -> list[TagCount]:
-    shelf = shelves.stocked(view, moment)
+    tables = ensure_indexed(view, moment)
     rows = view.db.execute(
-        f"SELECT min(label), count(*) FROM {shelf.name}_tags WHERE {shelf.holds} GROUP BY tag ORDER BY 2 DESC, tag"
+        f"SELECT min(label), count(*) FROM {tables.name}_tags WHERE {tables.holds} GROUP BY tag ORDER BY 2 DESC, tag"
     )
     return list(map(TagCount._make, rows))

@@ -1,4 +1,9 @@
-"""Which node each file of a commit continues. Only the commit's ancestors decide, so all clones agree."""
+"""Decides which lineage each file of a commit continues. Only the commit's ancestors count, so all clones agree.
+
+A "tip" is a lineage's last event in one parent of the commit. A file "claims" the lineage that it continues. The
+rules are in `IdentityMatcher._match`, in the order that docs/format.md gives them. A file that no rule matches
+begins a new lineage, and a lineage that no file claims is deleted.
+"""
 
 from __future__ import annotations
 
@@ -9,11 +14,12 @@ from itertools import product, takewhile
 from operator import eq
 
 from cortex_git.index.ancestry import Ancestry
-from cortex_git.index.ledger import ID, PATH, Content, Event, Ledger
-from cortex_git.notes.naming import ID_LETTERS
+from cortex_git.index.event_log import Content, Event, EventLog
+from cortex_git.index.schema import ID, PATH
+from cortex_git.notes.paths import ID_LETTERS
 from cortex_git.notes.similarity import similar_pairs
 from cortex_git.notes.targets import folder_of
-from cortex_git.storage.history import Commit
+from cortex_git.storage.git.history import Commit
 
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 # More nodes than this with one id come from a template, and are not compared pair by pair.
@@ -52,6 +58,7 @@ def _bytes(path: str, content: Content) -> Hashable:
 
 
 def _compatible(one: Content, other: Content) -> bool:
+    """Whether two files could be one node: they do not carry different ids."""
     return not (one.own_id and other.own_id) or one.own_id == other.own_id
 
 
@@ -68,17 +75,17 @@ def _shared_folders(one: str, other: str) -> int:
     return sum(takewhile(bool, map(eq, first, second)))
 
 
-class Placement:
-    """Matches one commit's files with the lineages of its parents, and adds the events that follow."""
+class IdentityMatcher:
+    """Matches one commit's files with the lineages of its parents. `run` adds the events that follow from that."""
 
-    def __init__(self, ledger: Ledger, commit: Commit, seq: int, parents: Sequence[Ancestry]) -> None:
-        self._ledger = ledger
+    def __init__(self, event_log: EventLog, commit: Commit, seq: int, parents: Sequence[Ancestry]) -> None:
+        self._event_log = event_log
         self._commit = commit
         self._seq = seq
         self._parents = parents or [Ancestry()]
         self._before = reduce(Ancestry.__or__, self._parents)
         # The files in question, the lineages that each continues, and those lineages' state in each parent.
-        self._files = {path: ledger.content(blob) for path, blob in commit.files.items() if blob}
+        self._files = {path: event_log.content(blob) for path, blob in commit.files.items() if blob}
         self._claims: dict[str, list[int]] = {}
         self._taken: set[int] = set()
         self._newborn: set[str] = set()
@@ -96,29 +103,35 @@ class Placement:
         self._emit()
 
     def _gather(self) -> None:
-        """Find what differs from the first parent, and whatever the other parents' branches touched."""
+        """Collect the files to match and their candidate tips: what differs from the first parent, and what the
+        others changed.
+        """
         first = self._parents[0]
         paths = set(self._commit.files)
         if len(self._parents) > 1:
-            for lineage in self._ledger.touched(self._before - first):
-                self._tips[lineage] = tips = [self._ledger.latest(lineage, each) for each in self._parents]
+            for lineage in self._event_log.touched(self._before - first):
+                self._tips[lineage] = tips = [self._event_log.latest(lineage, each) for each in self._parents]
                 paths.update(tip.path for tip in tips if tip and tip.live)
         for path in paths:
-            for tip in self._ledger.named(PATH, path, first):
+            for tip in self._event_log.named(PATH, path, first):
                 if tip.live and tip.path == path:
                     self._tips.setdefault(tip.lineage, [tip])
                     if path not in self._commit.files:
                         self._files[path] = tip.content
 
     def _claim_edits(self) -> None:
-        """Spare the rules the usual case, in which files keep their paths and ids and no node goes."""
+        """A short cut for the usual commit, in which no node goes: a file that keeps its path and id continues its
+        lineage.
+        """
         if len(self._parents) == 1 and not self._commit.message.nodes and all(self._commit.files.values()):
             for lineage, (tip,) in self._tips.items():
                 if tip and tip.content.own_id == self._files[tip.path].own_id:
                     self._claim(tip.path, lineage)
 
     def _candidates(self) -> tuple[list[Event], list[Event]]:
-        """The parents' files: those that no other parent has since changed, and the rest."""
+        """Return the unclaimed living tips, oldest first, in two lists: those that no other parent has changed
+        since, and the rest.
+        """
         fresh, superseded = set[Event](), set[Event]()
         for tips in self._tips.values():
             for tip in tips:
@@ -133,25 +146,30 @@ class Placement:
         return in_order(fresh), in_order(superseded)
 
     def _follow_trailers(self) -> None:
-        """Give each file that the message names its node: one that the commit frees, or else a new one."""
+        """Obey the `Cortex-Node` trailers: each gives a file the lineage with that derived id if it is free, or
+        begins one with it.
+        """
         for path, derived_id in sorted(self._commit.message.nodes.items()):
             if path not in self._files:
                 continue
-            named = self._ledger.named(ID, derived_id, self._before)
-            tips = [tip for tip in named if self._ledger.derived_id(tip.lineage) == derived_id]
+            named = self._event_log.named(ID, derived_id, self._before)
+            tips = [tip for tip in named if self._event_log.derived_id(tip.lineage) == derived_id]
             free = [tip for tip in tips if not (tip.joined or tip.lineage in self._taken)]
             # Two branches can each have begun a node at one path in one second.
             if free := [tip for tip in free if tip.lineage in self._tips or not tip.live]:
-                self._claim_known(path, max(free, key=lambda tip: (tip.path == path, tip[:2])).lineage)
+                self._claim_known(
+                    path, max(free, key=lambda tip: (tip.path == path, tip.time, tip.commit)).lineage
+                )
             elif not tips and derived_id not in self._newborn:
                 self._newborn.add(derived_id)
                 self._claims[path] = []
 
     def _claim_known(self, path: str, lineage: int) -> None:
-        self._tips[lineage] = [self._ledger.latest(lineage, each) for each in self._parents]
+        self._tips[lineage] = [self._event_log.latest(lineage, each) for each in self._parents]
         self._claim(path, lineage)
 
     def _match(self, tips: Sequence[Event]) -> None:
+        """Apply the rules, the strongest first. Each sees only the files and tips that the earlier ones left."""
         self._pair(tips, _unchanged)
         self._hand_over(tips)
         self._pair(tips, _keeps_id)
@@ -174,7 +192,7 @@ class Placement:
         for own_id, paths in self._by_key(self._open_files(), _id).items():
             if len(group := {tip.path: tip for tip in carriers.get(own_id, [])}) < 2:
                 continue
-            eldest = min(group.values(), key=lambda tip: self._ledger.birth(tip.lineage))
+            eldest = min(group.values(), key=lambda tip: self._event_log.birth(tip.lineage))
             copy = group.get(paths[-1])
             if copy and copy.id == copy.lineage and eldest.path not in self._files:
                 is_twin = (folder_of(copy.path), copy.content) == (folder_of(eldest.path), eldest.content)
@@ -199,6 +217,7 @@ class Placement:
         return tip.content.blob == self._files[path].blob, _shared_folders(tip.path, path), old[-1] == new[-1]
 
     def _open_files(self) -> list[str]:
+        """Return the paths that have claimed no lineage yet."""
         return sorted(path for path in self._files if path not in self._claims)
 
     def _claim(self, path: str, lineage: int) -> None:
@@ -206,7 +225,7 @@ class Placement:
         self._taken.add(lineage)
 
     def _by_key(self, paths: Sequence[str], rule: Rule) -> Mapping[Hashable, list[str]]:
-        """The paths with each key, the first in path order last."""
+        """Group paths by a rule's key. Each list is in reverse order, so that `pop` gives the first path."""
         grouped: dict[Hashable, list[str]] = {}
         for path in reversed(paths):
             if found := rule(path, self._files[path]):
@@ -214,6 +233,7 @@ class Placement:
         return grouped
 
     def _pair(self, tips: Sequence[Event], *rules: Rule) -> None:
+        """For each rule in turn, let each open file claim the first free tip that has the same key."""
         for rule in rules:
             if not tips or len(self._claims) == len(self._files):
                 return
@@ -223,10 +243,11 @@ class Placement:
                     self._claim(paths.pop(), tip.lineage)
 
     def _pair_similar(self, vanished: Sequence[Event], paths: Sequence[str]) -> None:
+        """Let each of these paths claim the vanished file that is most like it, if they share at least half."""
         if not vanished or not paths:
             return
-        old = [data or b"" for data in self._ledger.read_blobs([tip.content.blob for tip in vanished])]
-        new = [data or b"" for data in self._ledger.read_blobs([self._files[path].blob for path in paths])]
+        old = [data or b"" for data in self._event_log.read_blobs([tip.content.blob for tip in vanished])]
+        new = [data or b"" for data in self._event_log.read_blobs([self._files[path].blob for path in paths])]
         for before, after in similar_pairs(old, new):
             tip, path = vanished[before], paths[after]
             free = tip.lineage not in self._taken and path not in self._claims
@@ -234,12 +255,12 @@ class Placement:
                 self._claim(path, tip.lineage)
 
     def _revive(self, kind: int) -> None:
-        """Let a file continue a deleted node that had its id, or its path."""
+        """Let an open file continue a deleted node that had its id (`kind` is ID) or its path (PATH)."""
         for path in self._open_files():
             content = self._files[path]
             if not (name := content.own_id if kind == ID else path):
                 continue
-            if not (tips := self._ledger.named(kind, name, self._before)):
+            if not (tips := self._event_log.named(kind, name, self._before)):
                 continue
             tips = [tip for tip in tips if (tip.content.own_id if kind == ID else tip.path) == name]
             dead = [tip for tip in tips if not (tip.live or tip.joined or tip.lineage in self._taken)]
@@ -260,7 +281,11 @@ class Placement:
                 self._claim_known(path, tip.lineage)
 
     def _join(self, fresh: Sequence[Event]) -> None:
-        """Let a lineage that has no file meet another in its file, unless some parent had the two apart."""
+        """In a merge, let an unclaimed lineage join another in its file, as when two machines each created that
+        file.
+
+        Lineages that some parent held as two files stay apart.
+        """
 
         def sides(lineage: int) -> set[int]:
             return {side for side, tip in enumerate(self._tips[lineage]) if tip and tip.live}
@@ -275,24 +300,28 @@ class Placement:
                             self._claim(path, tip.lineage)
 
     def _emit(self) -> None:
+        """Add the events: one for each file that is new or changed, and one for each lineage that lost its file."""
         for path in sorted(self._files):
             if lineages := self._claims.get(path):
                 self._continue(path, lineages)
             else:
                 derived_id = self._derive_id(path) if lineages is None else self._commit.message.nodes[path]
-                self._ledger.begin(derived_id, self._event(None, path, self._files[path], None))
+                self._event_log.begin(derived_id, self._event(None, path, self._files[path], None))
         for lineage in self._tips.keys() - self._taken:
             if (base := self._latest(lineage)).live:
-                self._ledger.add(self._ending(base), "deleted", base)
+                self._event_log.add(self._ending(base), "deleted", base)
 
     def _continue(self, path: str, lineages: list[int]) -> None:
-        keeper, *others = sorted(lineages, key=self._ledger.birth) if len(lineages) > 1 else lineages
+        """Add the event for a file that continues these lineages, unless it is unchanged. The eldest goes on, and
+        the others join it.
+        """
+        keeper, *others = sorted(lineages, key=self._event_log.birth) if len(lineages) > 1 else lineages
         base = max(map(self._latest, lineages)) if others else self._latest(keeper)
         content = self._files[path]
         if base.content.blob == content.blob and base.path == path and base.live and not others:
             return
         for other in others:
-            self._ledger.add(
+            self._event_log.add(
                 self._ending(last := self._latest(other))._replace(joined=keeper), "merged", last
             )
         if len(self._parents) > 1:
@@ -301,18 +330,19 @@ class Placement:
             change = "restored"
         else:
             change = "updated" if base.path == path else "renamed"
-        self._ledger.add(self._event(keeper, path, content, base), change, base)
+        self._event_log.add(self._event(keeper, path, content, base), change, base)
 
     def _latest(self, lineage: int) -> Event:
         return max(filter(None, self._tips[lineage]))
 
     def _event(self, lineage: int | None, path: str, content: Content, base: Event | None) -> Event:
+        """Build the event that puts `content` at `path`, after `base`. With no `lineage` it begins one."""
         # A hand edit is dated by its file, but a rename by when it was noticed, which is the commit's own time.
         noticed = base is not None and base.live and base.path != path and not self._commit.id
         written = self._commit.time(None if noticed else path)
         time = max(written, base.time + 1) if base else written
         arrived = base.arrived if base and base.live and base.path == path else time
-        number = self._ledger.new_id()
+        number = self._event_log.new_id()
         return Event(
             time,
             self._commit.id,
@@ -331,13 +361,14 @@ class Placement:
         return self._event(base.lineage, base.path, base.content, base)._replace(live=False)
 
     def _derive_id(self, path: str) -> str:
+        """Return the id of a lineage that begins at this path in this commit. The formula is part of format 1."""
         seed = f"{path}\0{self._commit.claimed_time(path)}".encode()
         while True:
             seed = hashlib.sha256(seed).digest()
             derived = ID_LETTERS[seed[0] % len(ID_LETTERS)] + seed.hex()[2:11]
             # Git's clock is coarse enough for two nodes to begin at one path in one second.
             if not any(
-                self._ledger.birth(tip.lineage)[2] == path
-                for tip in self._ledger.named(ID, derived, self._before)
+                self._event_log.birth(tip.lineage).path == path
+                for tip in self._event_log.named(ID, derived, self._before)
             ):
                 return derived

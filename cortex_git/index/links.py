@@ -8,35 +8,23 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from cortex_git.index import numbering, shelves
-from cortex_git.index.attached import Attached
-from cortex_git.index.ledger import ALIAS, ID, TITLE
-from cortex_git.index.memo import moment_key, remembered
+from cortex_git.index.attachments import Attachments
+from cortex_git.index.cache import cached
+from cortex_git.index.content import ContentTables, ensure_indexed, link_name
+from cortex_git.index.moment import Instant, Moment, OnTimeline
 from cortex_git.index.rows import Row
-from cortex_git.index.schema import FOREVER
-from cortex_git.index.shelves import link_name
-from cortex_git.index.view import Moment, View
-from cortex_git.notes.naming import key, stem
+from cortex_git.index.schema import ALIAS, ID, TITLE
+from cortex_git.index.view import View
+from cortex_git.model import Link
+from cortex_git.notes.paths import key, stem
 from cortex_git.notes.targets import NODE_ENDINGS, Directory, folder_of
+from cortex_git.when import FOREVER
 
 _FORMER = ALIAS + 1
 _EACH = "(SELECT value FROM json_each(?))"
 _FACTS = "e.id, e.lineage, e.time, e.path, n.title, n.aliases, coalesce(v.id, n.own_id, l.derived_id), l.derived_id"
 _JOINS = "CROSS JOIN notes n ON n.id = e.note CROSS JOIN lineages l ON l.id = e.lineage"
 _WRITTEN = "SELECT event, position, target, other, wiki, relation, text"
-
-
-class Link(NamedTuple):
-    """A link as written in `text`, between two ids. All of `target*` are None if it leads nowhere."""
-
-    source: str
-    target: str | None
-    text: str
-    relation: str | None
-    source_path: str
-    source_title: str
-    target_path: str | None
-    target_title: str | None
 
 
 class End(NamedTuple):
@@ -57,7 +45,7 @@ class End(NamedTuple):
 
 
 class Written(NamedTuple):
-    """A link on a shelf. `other` is the second reading of `[[a|b]]`."""
+    """A link in the content tables. `other` is the second reading of `[[a|b]]`."""
 
     event: int
     position: int
@@ -103,24 +91,24 @@ class Resolver:
         self._db = view.db
         self._moment = moment
         self._moved = moved or {}
-        self.attached = Attached(view, moment)
+        self.attachments = Attachments(view, moment)
         self._directory = Directory(NODE_ENDINGS)
         self._ends: dict[int, End] = {}
         self._at_path: dict[str, End] = {}
         self._loaded: set[str] = set()
         self._once: dict[str, list[int]] = {}
         self._former: dict[int, set[str]] = {}
-        self._found: dict[tuple[str, str], End | None] = {}
+        self._initialise: dict[tuple[str, str], End | None] = {}
         self.load(self._moved)
 
     @cached_property
-    def _shelf(self) -> shelves.Shelf:
-        return shelves.stocked(self._view, self._moment)
+    def _tables(self) -> ContentTables:
+        return ensure_indexed(self._view, self._moment)
 
     @cached_property
     def _events(self) -> set[int]:
-        name = "events", moment_key(self._db, self._moment)
-        return remembered(self._db, name, lambda: set(self._db.column(self._shelf.events)))
+        name = "events", self._moment.cache_key(self._db)
+        return cached(self._db, name, lambda: set(self._db.column(self._tables.events)))
 
     def ends(self, events: Iterable[int]) -> list[End]:
         events = list(events)
@@ -155,17 +143,17 @@ class Resolver:
         if not (wanted := wanted - self._loaded):
             return
         self._loaded |= wanted
-        if self._moment.commit:
-            versions = "CROSS JOIN events e ON e.lineage = m.lineage"
-        else:
+        if isinstance(self._moment, OnTimeline):
             versions = f"""
                 CROSS JOIN lineages l ON l.id = m.lineage CROSS JOIN versions v ON v.node = l.node
-                AND {self._moment.holds} CROSS JOIN events e ON e.id = v.event
+                AND {self._moment.holds_sql} CROSS JOIN events e ON e.id = v.event
             """
+        else:
+            versions = "CROSS JOIN events e ON e.lineage = m.lineage"
         sql = f"SELECT m.name, m.kind, e.id FROM names m {versions} WHERE m.name IN {_EACH}"
         found = self._db.execute(sql, (json.dumps(list(wanted)),)).fetchall()
-        if self._moment.commit:
-            found = [each for each in found if each[2] in self._events]
+        if not isinstance(self._moment, OnTimeline):
+            found = [(name, kind, event) for name, kind, event in found if event in self._events]
         self.ends({event for _, _, event in found})
         for name, kind, event in found:
             if kind in (ID, TITLE):
@@ -174,15 +162,14 @@ class Resolver:
     def _former_labels(self, ends: Sequence[End]) -> list[set[str]]:
         """The titles and ids that each node has had up to this version, and none from later."""
         if missing := {end.event for end in ends} - self._former.keys():
-            reached = self._moment.reached or numbering.reached(self._db)
+            reached = self._moment.reached(self._db)
             self._former |= {event: set() for event in missing}
             # At an instant, a title that waited on a branch had not reached the node yet.
-            instant = FOREVER if self._moment.instant is None else int(self._moment.instant)
             sql = f"""
                 SELECT e.id, p.seq, n.title, n.own_id FROM events e
                 CROSS JOIN events p INDEXED BY events_that_relabel
                 ON p.lineage = e.lineage AND p.time < e.time AND p.relabels
-                AND NOT EXISTS (SELECT 1 FROM timings WHERE seq = p.seq AND landed > {instant})
+                AND NOT EXISTS (SELECT 1 FROM timings WHERE seq = p.seq AND landed > {self._moment.until})
                 CROSS JOIN notes n ON n.id = p.note WHERE e.id IN {_EACH}
             """
             for event, seq, *labels in self._db.execute(sql, (json.dumps(list(missing)),)):
@@ -213,11 +200,11 @@ class Resolver:
 
     def file(self, folder: str, target: str) -> End | None:
         """The node that a target means by its path or file name."""
-        if (folder, target) not in self._found:
+        if (folder, target) not in self._initialise:
             self.load([target])
             path = self._directory.by_path(folder, target) or self._directory.by_name(folder, target)
-            self._found[folder, target] = self._at_path[path] if path else None
-        return self._found[folder, target]
+            self._initialise[folder, target] = self._at_path[path] if path else None
+        return self._initialise[folder, target]
 
     def _labelled(self, folder: str, target: str) -> End | None:
         name = key(target)
@@ -233,11 +220,16 @@ class Resolver:
         return self._at_path[path] if path else None
 
     def _written(self, condition: str, *parameters: object) -> Iterator[Written]:
-        sql = f"{_WRITTEN} FROM {self._shelf.name}_links k WHERE ({condition})"
-        if self._moment.instant is not None:
-            sql += f" AND EXISTS (SELECT 1 FROM versions v WHERE v.event = k.event AND {self._moment.holds})"
+        sql = f"{_WRITTEN} FROM {self._tables.name}_links k WHERE ({condition})"
+        if isinstance(self._moment, Instant):
+            holds = self._moment.holds_sql
+            sql += f" AND EXISTS (SELECT 1 FROM versions v WHERE v.event = k.event AND {holds})"
         found = map(Written._make, self._db.execute(sql, parameters))
-        return (each for each in found if each.event in self._events) if self._moment.commit else found
+        return (
+            found
+            if isinstance(self._moment, OnTimeline)
+            else (each for each in found if each.event in self._events)
+        )
 
     def follow(self, links: Iterable[Written]) -> list[Edge]:
         links = list(links)
@@ -269,7 +261,8 @@ class Resolver:
     def named(self, names: Iterable[str], limit: int | None = None) -> list[Edge]:
         """The links that have one of these results of `link_name`, wherever they lead."""
         found: set[Written] = set()
-        sql = f"SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM {self._shelf.name}_links WHERE {{}} = value)"
+        links = f"{self._tables.name}_links"
+        sql = f"SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM {links} WHERE {{}} = value)"
         listed = json.dumps(list(names))
         for column in ("name", "other_name"):
             for name in self._db.column(sql.format(column), listed):
@@ -283,19 +276,20 @@ class Resolver:
         source, link, target = edge
         if target or (link.wiki and "." not in link.target):
             return None
-        return self.attached.files(link.event).find(source.path, link.target, link.wiki, link.text)
+        return self.attachments.files(link.event).find(source.path, link.target, link.wiki, link.text)
 
     def is_broken(self, edge: Edge) -> bool:
         source, link, target = edge
         if target or self.attachment(edge):
             return False
-        return bool(link.wiki) or not self.attached.is_elsewhere(link.event, source.path, link.target)
+        return bool(link.wiki) or not self.attachments.is_elsewhere(link.event, source.path, link.target)
 
     def doubtful(self) -> list[Edge]:
         """All links but those that name a node so plainly that they need no resolving."""
 
         def every(column: str, table: str) -> list[str]:
-            sql = f"SELECT group_concat({column}, char(10)) FROM {self._shelf.name}_{table} WHERE {self._shelf.holds}"
+            tables = self._tables
+            sql = f"SELECT group_concat({column}, char(10)) FROM {tables.name}_{table} WHERE {tables.holds}"
             return str(self._db.value(sql) or "").split("\n")
 
         missing = set(every("label", "links"))

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import json
+import os
 import posixpath
 from collections.abc import Iterable, Sequence
 
 from cortex_git import when
 from cortex_git.errors import AmbiguousNode, InvalidInput, NodeNotFound, VersionNotFound
-from cortex_git.index.ledger import ALIAS, ID, PATH, STEM, TITLE
+from cortex_git.hints import Command, Hint
+from cortex_git.index.moment import PRESENT, Instant, Moment
 from cortex_git.index.rows import Row
-from cortex_git.index.schema import CURRENT
-from cortex_git.index.view import PRESENT, Moment, View
-from cortex_git.notes.naming import is_node, key, stem
-from cortex_git.storage import history
+from cortex_git.index.schema import ALIAS, CURRENT, ID, PATH, STEM, TITLE
+from cortex_git.index.view import View
+from cortex_git.notes.paths import is_node, key, stem
+from cortex_git.storage.git import history
+
+# An id, path, file stem, title or alias.
+NodeName = str | os.PathLike[str]
 
 _PREFIX = ALIAS + 1
 _SHORTEST_PREFIX = 4
@@ -101,16 +106,17 @@ class Name:
         )
 
 
-def find(view: View, typed: str, moment: Moment = PRESENT) -> Row:
+def find(view: View, typed: NodeName, moment: Moment = PRESENT) -> Row:
     """The latest version of the node with this name, which may be its deletion.
 
     Asked about the past, a path means what it meant then, as it would in a checkout.
     """
+    typed = in_base(view, typed)
     if not isinstance(typed, str) or not typed.strip():
         raise InvalidInput("no node was named", "give its id, path or title")
     name = Name(view, typed)
     today = view.at(name.lineages, PRESENT)
-    then = [] if moment.is_present else view.at(name.lineages, moment)
+    then = [] if moment is PRESENT else view.at(name.lineages, moment)
     existed = {row.node for row in then}
     # Of several nodes that have the name today, perhaps only one existed then.
     meant = [row for row in today if row.node in existed]
@@ -125,14 +131,26 @@ def find(view: View, typed: str, moment: Moment = PRESENT) -> Row:
         if not (found := name.best(meant)):
             raise
     if found := found or name.best(then) or name.past():
-        return found if found.is_current and moment.is_present else view.latest(found.node) or found
+        return found if found.is_current and moment is PRESENT else view.latest(found.node) or found
     near = _near(view, typed)
     hint = (
         f"did you mean {', '.join(near)}?"
         if near
-        else "`cortex query` searches the text, and `cortex list` lists all"
+        else Hint(Command("query"), " searches the text, and ", Command("list"), " lists all")
     )
     raise NodeNotFound(f'no node is named "{typed}"', hint)
+
+
+def in_base(view: View, typed: NodeName) -> str:
+    """Return a node's name as text, with an absolute path in the base turned into `./path`."""
+    name = os.fspath(typed) if isinstance(typed, os.PathLike) else typed
+    if (
+        isinstance(name, str)
+        and os.path.isabs(name)
+        and not os.path.isabs(inside := view.location.relative(name))
+    ):
+        return f"./{inside}"
+    return name
 
 
 def lineages_at(view: View, path: str) -> list[int]:
@@ -145,9 +163,9 @@ def at_path(view: View, path: str) -> list[Row]:
     return [row for row in view.at(lineages_at(view, path), PRESENT) if key(row.path) == key(path)]
 
 
-def existing(view: View, typed: str, moment: Moment = PRESENT) -> Row:
+def existing(view: View, typed: NodeName, moment: Moment = PRESENT) -> Row:
     """The version at a moment of the node with this name, which must have existed then."""
-    return existing_version(view, find(view, typed, moment), moment, typed)
+    return existing_version(view, find(view, typed, moment), moment, in_base(view, typed))
 
 
 def existing_version(view: View, last: Row, moment: Moment, typed: str = "") -> Row:
@@ -157,29 +175,29 @@ def existing_version(view: View, last: Row, moment: Moment, typed: str = "") -> 
 
 
 def version_at(view: View, last: Row, moment: Moment, typed: str = "") -> Row | None:
-    if moment.is_present:
+    if moment is PRESENT:
         return last if last.live else None
     # Two lineages that were joined later can both be in one commit.
     row = max(view.at([last.node], moment), key=lambda row: typed in (row.path, row.id), default=None)
-    view.check_guesses([row] if row else [], moment)
+    view.note_doubts([row] if row else [], moment)
     return row
 
 
 def _absent(view: View, last: Row, moment: Moment) -> NodeNotFound:
-    look = f"try `cortex history {last.id}`"
-    if moment.is_present:
+    look = Hint("try ", Command("history", node=last.id))
+    if moment is PRESENT:
         return NodeNotFound(
             f'"{last.title}" was deleted on {when.local(last.valid_from)}',
-            f"`cortex restore {last.id} --version {last.made_from}` brings it back",
+            Hint(Command("restore", node=last.id, version=last.made_from), " brings it back"),
         )
-    cause = f'"{last.title}" did not exist {"in" if moment.commit else "on"} {moment}'
+    cause = f'"{last.title}" did not exist {"on" if isinstance(moment, Instant) else "in"} {moment}'
     earlier = view.where(
-        "v.node = ? AND +v.valid_from <= ? ORDER BY v.number DESC LIMIT 1", last.node, moment.instant
+        "v.node = ? AND +v.valid_from <= ? ORDER BY v.number DESC LIMIT 1", last.node, moment.until
     )
-    if earlier:
-        return NodeNotFound(cause, f"it was deleted on {when.local(earlier[0].valid_from)}; {look}")
+    if earlier and isinstance(moment, Instant):
+        return NodeNotFound(cause, Hint(f"it was deleted on {when.local(earlier[0].valid_from)}; ", look))
     first = view.numbered(last.node, 1) or last
-    return NodeNotFound(cause, f"it was created on {when.local(first.valid_from)}; {look}")
+    return NodeNotFound(cause, Hint(f"it was created on {when.local(first.valid_from)}; ", look))
 
 
 def version(view: View, last: Row, wanted: int | str) -> Row:
@@ -188,15 +206,25 @@ def version(view: View, last: Row, wanted: int | str) -> Row:
     if text.isdecimal() and len(text) < 10 and (row := view.numbered(last.node, int(text))):
         return row
     span = "only version 1" if last.number == 1 else f"versions 1 to {last.number}"
-    hint = f"it has {span}; `cortex history {last.id}` lists them"
+    hint = Hint(f"it has {span}; ", Command("history", node=last.id), " lists them")
     is_number = text.lstrip("-").isdecimal() and len(text) < 7
-    if not is_number and (commit := history.resolve(view.source.git, str(wanted).strip())):
+    if not is_number and (commit := history.resolve(view.git, str(wanted).strip())):
         if made := view.where("v.node = ? AND c.oid = ?", last.node, commit):
             return made[-1]
         if row := version_at(view, last, view.moment(f"{commit}^0")):
             return row
         raise VersionNotFound(f'"{last.title}" is not in commit {commit[:10]}', hint)
     raise VersionNotFound(f'"{last.title}" has no version {wanted}', hint)
+
+
+def with_text(row: Row) -> Row:
+    """Return a version, or raise `VersionNotFound` if it is a deletion."""
+    if not row.live:
+        raise VersionNotFound(
+            f'version {row.number} of "{row.title}" is its deletion',
+            f"version {row.made_from} has its last text",
+        )
+    return row
 
 
 def _current_names(view: View, condition: str, *parameters: object) -> list[tuple[str, str | None]]:

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from cortex_git.index import sequence, shared_ids, timing
+from cortex_git.index import commits, sequence, shared_ids, timing
 from cortex_git.index.ancestry import Ancestry
-from cortex_git.index.schema import BLEND, FOREVER, RESTATED, Database
+from cortex_git.index.schema import BLEND, RESTATED, Database
 from cortex_git.index.sequence import Step
+from cortex_git.when import FOREVER
 
 # The columns of a `Step`. A restated event has no time of its own, and takes its merge's.
 _WRITTEN = f"iif(e.kind = {RESTATED}, c.time, coalesce(e.written, e.time))"
@@ -52,14 +53,9 @@ class _Row(NamedTuple):
         return row._replace(event=0, live=0) if self.heads else row
 
 
-def reached(db: Database) -> Ancestry:
-    """Return the commits that the `versions` table shows."""
-    return Ancestry.load(db.get("reached"))
-
-
 def move(db: Database, target: Ancestry) -> None:
     """Make `versions` show the commits in `target`."""
-    changed = reached(db) ^ target
+    changed = commits.reached(db) ^ target
     is_plain = timing.is_plain(db, changed)
     spans = list(changed.ranges())
     if not is_plain:
@@ -178,15 +174,10 @@ class _Numbering:
             else:
                 made_from = None if version.made_from is None else first + version.made_from
             blends = version.blends() if version.changes else ()
-            row = _Row(
-                *(step.event, node, number, start, version.end, step.live, made_from),
-                id=step.own_id or derived_id,
-                recorded=None if 0 <= start - step.recorded < _SAME_TIME else step.recorded,
-                imported=step.imported,
-                unsure_until=step.unsure_until,
-                blended_for=blends[-1].end - start if blends else 0,
-                heads=None,
-            )
+            recorded = None if 0 <= start - step.recorded < _SAME_TIME else step.recorded
+            blended_for = blends[-1].end - start if blends else 0
+            facts = step.own_id or derived_id, recorded, step.imported, step.unsure_until, blended_for, None
+            row = _Row._make((step.event, node, number, start, version.end, step.live, made_from, *facts))
             yield row
             # A blend's text is worked out when a question needs it. Until then its row is not `live`.
             for blend in blends:
@@ -232,7 +223,7 @@ class _Numbering:
 
     def finish(self) -> None:
         """Mark what the move has outdated, and settle the ids that several nodes carry."""
-        self._db.execute("DELETE FROM stocked WHERE instant >= ?", (self._first_difference,))
+        self._db.execute("DELETE FROM indexed_instants WHERE instant >= ?", (self._first_difference,))
         self._db.executemany("INSERT OR IGNORE INTO stale VALUES (?)", ((node,) for node in self.done))
         self._db.set(lead=self._lead)
         for own_id in filter(None, self._own_ids):

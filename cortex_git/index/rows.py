@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from cortex_git.index.schema import FOREVER
-from cortex_git.notes.naming import stem
+from cortex_git.notes.paths import stem
+from cortex_git.when import FOREVER
 
 
 class Row(NamedTuple):
-    """A version as the index holds it. `node` and `event` mean nothing outside this index."""
+    """A version, with its event, note and commit. The fields are the columns of those tables in `schema.py`.
+
+    `node` and `event` are the index's own numbers, and mean nothing outside it. `tags`, `aliases` and `metadata`
+    are JSON. `commit` is None for a hand edit. `View.record` turns a row into what the library returns.
+    """
 
     event: int
     node: int
@@ -48,5 +52,15 @@ class Row(NamedTuple):
         return self.own_title or stem(self.path)
 
     @property
+    def state(self) -> tuple[str, str] | None:
+        """Its path and blob, or None for a deletion. Two versions with one state are the same file."""
+        return (self.path, self.blob) if self.live else None
+
+    @property
     def is_current(self) -> bool:
         return self.valid_until == FOREVER
+
+
+def state_of(row: Row | None) -> tuple[str, str] | None:
+    """Return `row.state`, where no row is a node that did not exist."""
+    return row.state if row else None

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cortex_git.index.ancestry import Ancestry
-from cortex_git.index.schema import FOREVER
+from cortex_git.when import FOREVER
 
 
 class Step(NamedTuple):
@@ -98,7 +98,7 @@ def versions(
     heads: list[Step] = []
     blended: tuple[int, ...] = ()
     state, start, last = None, -FOREVER if resumed is None else resumed - 1, None
-    for instant, step in _in_order(steps, descends):
+    for instant, _, _, _, _, _, step in _in_order(steps, descends):
         if len(heads) == 1 and step.base == heads[0].event:
             heads = []
         else:
@@ -145,7 +145,7 @@ class _Timed(NamedTuple):
     step: Step
 
 
-def _in_order(steps: Iterable[Step], descends: Callable[[Step, Step], bool]) -> list[tuple[int, Step]]:
+def _in_order(steps: Iterable[Step], descends: Callable[[Step, Step], bool]) -> list[_Timed]:
     """Return each step with the instant at which it took effect, earliest first."""
     timed: list[_Timed] = []
     # Commits are numbered parents first, so a step's ancestors have their instants before it does.
@@ -162,4 +162,4 @@ def _in_order(steps: Iterable[Step], descends: Callable[[Step, Step], bool]) -> 
             insort(timed, entry)
         else:
             timed.append(entry)
-    return [(each.instant, each.step) for each in timed]
+    return timed

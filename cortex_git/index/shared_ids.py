@@ -5,9 +5,8 @@ from __future__ import annotations
 import json
 from typing import NamedTuple
 
-from cortex_git.index.ledger import ID
-from cortex_git.index.schema import Database
-from cortex_git.notes.naming import key
+from cortex_git.index.schema import ID, Database
+from cortex_git.notes.paths import key
 
 _CARRIERS = """
     SELECT v.node, v.number, v.valid_from, v.valid_until, v.live, v.id, l.derived_id, c.depth

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from cortex_git.index.schema import Database
-from cortex_git.storage.blobs import Blobs
-from cortex_git.storage.git import Git
+from cortex_git.storage.git.blobs import Blobs
+from cortex_git.storage.git.process import Git
 from cortex_git.storage.location import Location
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _OUTSIDE_GIT = "(SELECT * FROM hand_blobs UNION ALL SELECT * FROM blend_blobs)"
 
 
 class Source(NamedTuple):
-    """An index with what it is filled from, and whom it tells how far it is."""
+    """The index's connection, with what it is filled from and the callback that hears of progress."""
 
     db: Database
     location: Location
@@ -38,6 +38,7 @@ class Source(NamedTuple):
         return data
 
     def read_blobs(self, wanted: Sequence[str]) -> Iterator[bytes | None]:
+        """Yield each blob's bytes, from git or from the index; None for one past the limit for a node."""
         sql = """
             SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM hand_blobs WHERE blob = value)
             OR EXISTS (SELECT 1 FROM blend_blobs WHERE blob = value)
@@ -48,7 +49,7 @@ class Source(NamedTuple):
     def spread(
         self, function: Callable[[bytes | None, Any], Result], tasks: Iterable[Task]
     ) -> Iterator[Result]:
-        """What `function` makes of each task's bytes, on several cores if there are many."""
+        """Yield what `function` makes of each task's bytes, in order, using several cores if there are many."""
         from cortex_git.index import workers
 
         pending = self.pending if self._has_pending() else lambda blob: None

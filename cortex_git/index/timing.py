@@ -11,10 +11,12 @@ from collections.abc import Iterator, Mapping
 from functools import reduce
 from typing import NamedTuple
 
+from cortex_git.index import commits
 from cortex_git.index.ancestry import Ancestry
-from cortex_git.index.schema import FOREVER, Database
-from cortex_git.storage.history import SECOND
-from cortex_git.storage.merge_kinds import MergeKind
+from cortex_git.index.schema import Database
+from cortex_git.storage.git.history import SECOND
+from cortex_git.storage.git.merge_kinds import MergeKind
+from cortex_git.when import FOREVER
 
 # Several commits in a row count as misdated only if they are this far ahead. Otherwise their child may be behind.
 _CLEAR_LEAD = 180 * 24 * 3600 * SECOND
@@ -101,8 +103,7 @@ def _unsure(db: Database, merges: Mapping[int, _Commit], times: Mapping[int, int
     until: dict[int, int] = {}
     for seq, merge in merges.items():
         if merge.merge in (MergeKind.CATCH_UP, MergeKind.UNKNOWN) and merge.parents:
-            sql = "SELECT ancestry FROM commits WHERE seq = ?"
-            sides = [Ancestry.load(db.value(sql, parent)) for parent in merge.parents]
+            sides = commits.parent_ancestries(db, seq)
             doubted = sides[0] if merge.merge == MergeKind.CATCH_UP else reduce(Ancestry.__or__, sides)
             for commit in doubted - reduce(Ancestry.__and__, sides):
                 until[commit] = max(times[seq], until.get(commit, -FOREVER))

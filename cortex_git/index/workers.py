@@ -15,8 +15,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar, cast
 
-from cortex_git.storage.blobs import Blobs
-from cortex_git.storage.git import stop, widen
+from cortex_git.storage.git.blobs import Blobs
+from cortex_git.storage.git.process import stop, widen
 
 Result = TypeVar("Result")
 

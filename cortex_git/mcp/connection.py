@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from cortex_git import Cortex
+from cortex_git.discovery import find_base
 from cortex_git.errors import BaseNotFound, CortexError, InvalidInput, WriteRefused
+from cortex_git.hints import Hint
 from cortex_git.mcp import arguments, replies, wording
 from cortex_git.mcp.calls import Calls
 from cortex_git.mcp.replies import Reply
 from cortex_git.mcp.tools import TOOLS
-from cortex_git.storage.location import default_root
 
 _NAME_LENGTH = 100
 _CLOSING_SECONDS = 1.5
@@ -49,7 +50,7 @@ class Connection:
 
     @property
     def root(self) -> Path:
-        return self._kb.root if self._kb else default_root()
+        return self._kb.root if self._kb else find_base(self._path)
 
     def instructions(self) -> str:
         """What the model is told once, beside the tool list."""
@@ -97,7 +98,7 @@ class Connection:
         try:
             kb = self._base(create=tool.effect == "adds")
         except BaseNotFound as error:
-            error.hint = f"nothing has been saved yet: memory_add starts it; or {error.hint}"
+            error.hint = Hint("nothing has been saved yet: memory_add starts it; or ", error.hint or "")
             raise
         self._wrote = tool.effect != "reads"
         return tool.call(Calls(kb, _label(client), self._run), **values)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+from cortex_git.hints import CommandLineOnly, Step, worded
 from cortex_git.when import are_apart
 
 # A result in its JSON form.
@@ -21,17 +21,18 @@ _TOOL_FOR_COMMAND = {
 
 
 def for_tools(advice: str) -> str:
-    """The library's advice, naming tools where it named commands, and without their options."""
+    """Return the library's advice with tools where it has commands, and without the command line's options."""
+    return worded(advice, _step)
 
-    def tool(found: re.Match[str]) -> str:
-        command, node, version = found.groups()
-        if command not in _TOOL_FOR_COMMAND:
-            return found[0]
-        given = [f"{name}={value}" for name, value in (("id", node), ("version", version)) if value]
-        return f"memory_{_TOOL_FOR_COMMAND[command]}" + (f"({', '.join(given)})" if given else "")
 
-    advice = re.sub(r"`cortex (\w+)(?: ([^\s`-][^\s`]*))?(?: --version (\d+))?`", tool, advice)
-    return re.sub(r" \(--\w+\)|; `--[^;]*", "", advice)
+def _step(step: Step) -> str:
+    if isinstance(step, CommandLineOnly):
+        return ""
+    # A step that no tool takes is for the person who runs the agent.
+    if step.words or step.name not in _TOOL_FOR_COMMAND:
+        return str(step)
+    given = [f"{name}={value}" for name, value in (("id", step.node), ("version", step.version)) if value]
+    return f"memory_{_TOOL_FOR_COMMAND[step.name]}" + (f"({', '.join(given)})" if given else "")
 
 
 def _compact(value: object) -> str:

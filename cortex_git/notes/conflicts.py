@@ -14,14 +14,14 @@ _MARKER = rb"(<{7,}|\|{7,}|>{7,})(?:[ \r\n]|\Z)|(={7,})\r?\n"
 _ENTRY = r"(?s)(.*?)( ?\(deleted\))?(?: \([0-9]+\))?"
 
 
-class Piece(NamedTuple):
+class Segment(NamedTuple):
     """A line as `text`, or a whole conflict with its two `readings`, the older first."""
 
     text: bytes
     readings: tuple[bytes, bytes] | None = None
 
 
-class Entry(NamedTuple):
+class DisputedField(NamedTuple):
     """One key under `conflicts:`. With `deleted`, `value` names the side that removed the field or the node."""
 
     key: str
@@ -36,7 +36,9 @@ def has_conflict(data: bytes, note: Note) -> bool:
         labels = {"id": note.id, "title": note.title, "status": note.status, "tags": note.tags}
         if entries({name: value for name, value in labels.items() if value} | note.metadata):
             return True
-    return b"<<<<<<<" in data and any(piece.readings for piece in pieces(data[markers_start(data, note) :]))
+    return b"<<<<<<<" in data and any(
+        segment.readings for segment in segments(data[markers_start(data, note) :])
+    )
 
 
 def markers_start(data: bytes, note: Note) -> int:
@@ -44,7 +46,7 @@ def markers_start(data: bytes, note: Note) -> int:
     return 0 if b"\n<<<<<<<" in data[: note.body_start] else note.body_start
 
 
-def entries(fields: Mapping[str, Any]) -> list[Entry]:
+def entries(fields: Mapping[str, Any]) -> list[DisputedField]:
     """What is disputed among these fields. A `conflicts:` that names none of them is the user's own."""
     listed = fields.get(KEY)
     found = []
@@ -53,7 +55,7 @@ def entries(fields: Mapping[str, Any]) -> list[Entry]:
         assert match
         field, deleted = (key, False) if key in fields else (match[1], bool(match[2]))
         if (field in fields and field != KEY) or (deleted and not field):
-            found.append(Entry(key, field, deleted, value))
+            found.append(DisputedField(key, field, deleted, value))
     return found
 
 
@@ -67,7 +69,7 @@ def lines(text: bytes) -> list[bytes]:
     return re.findall(rb"[^\n]*\n|[^\n]+", text)
 
 
-def pieces(text: bytes) -> Iterator[Piece]:
+def segments(text: bytes) -> Iterator[Segment]:
     """The text in order. Markers in a code fence are quoted, for `marked` never puts its own there."""
     rows = lines(text)
     ends = _ends(rows) if b"<<<<<<<" in text else {}
@@ -76,11 +78,11 @@ def pieces(text: bytes) -> Iterator[Piece]:
         if at in ends and not fence:
             first, middle, last = ends[at]
             readings = b"".join(rows[at + 1 : first]), b"".join(rows[middle + 1 : last])
-            yield Piece(b"".join(rows[at : last + 1]), readings)
+            yield Segment(b"".join(rows[at : last + 1]), readings)
             at = last + 1
         else:
             fence = _fence_after(fence, rows[at]) if ends else b""
-            yield Piece(rows[at])
+            yield Segment(rows[at])
             at += 1
 
 
@@ -123,9 +125,9 @@ def marked(pairs: Iterable[tuple[bytes, bytes]], newline: bytes) -> bytes:
     for pair in pairs:
         for side, text in enumerate(pair):
             held[side].append(text)
-            for piece in pieces(text):
-                if not piece.readings:
-                    fences[side] = _fence_after(fences[side], piece.text)
+            for segment in segments(text):
+                if not segment.readings:
+                    fences[side] = _fence_after(fences[side], segment.text)
         if not any(fences):
             release()
     release()

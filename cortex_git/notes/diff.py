@@ -1,9 +1,10 @@
 """Compares two texts by line and by word, with libgit2's diff."""
 
 import re
+from collections.abc import Iterator
 from io import StringIO
-from itertools import groupby, takewhile
-from typing import TYPE_CHECKING
+from itertools import dropwhile, groupby, pairwise, takewhile
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from pygit2 import Patch
@@ -19,12 +20,59 @@ _CONTEXT = 3
 Runs = list[tuple[str, bool]]
 
 
+class HunkHeading(NamedTuple):
+    """A hunk's `@@` line, and the number of its first line in the new text."""
+
+    text: str
+    first_line: int
+
+
+class Unchanged(NamedTuple):
+    """Lines that both texts have."""
+
+    lines: list[str]
+
+
+class Replacement(NamedTuple):
+    """Lines that were removed and those that took their place, and whether each side's last has no newline."""
+
+    old: list[str]
+    new: list[str]
+    old_is_unended: bool
+    new_is_unended: bool
+
+
+Block = HunkHeading | Unchanged | Replacement
+
+
 def patch(old: str, new: str, old_label: str, new_label: str) -> str:
     """A unified diff with three lines of context, or "" for equal texts."""
     if old == new:
         return ""
     old_label, new_label = (re.sub(r"[\r\n]", " ", label) for label in (old_label, new_label))
     return f"--- {old_label}\n+++ {new_label}\n{_one_hunk(old, new) or _hunks(old, new)}"
+
+
+def blocks(patch: str) -> Iterator[Block]:
+    """Read a unified diff back as its hunks' headings, its stretches of unchanged lines, and its replacements."""
+    lines = dropwhile(lambda line: not line.startswith("@@"), patch.split("\n"))
+    # Git's remark that a last line has no newline begins with a backslash, and follows that line.
+    signed = [
+        (line.removesuffix("\r"), after.startswith("\\"))
+        for line, after in pairwise([*lines, ""])
+        if line[:1] not in ("", "\\")
+    ]
+    for sign, group in groupby(signed, key=lambda pair: pair[0][0].replace("+", "-")):
+        block = list(group)
+        if sign == "@":
+            heading = block[0][0]
+            yield HunkHeading(heading, int(heading.partition("+")[2].split()[0].partition(",")[0]))
+        elif sign == " ":
+            yield Unchanged([line[1:] for line, _ in block])
+        else:
+            old, new = ([line[1:] for line, _ in block if line[0] == side] for side in "-+")
+            unended = {line[0] for line, is_unended in block if is_unended}
+            yield Replacement(old, new, "-" in unended, "+" in unended)
 
 
 def changed_words(old: str, new: str) -> tuple[Runs, Runs]:

@@ -6,18 +6,19 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cortex_git.errors import InvalidInput, LimitExceeded
+from cortex_git.hints import CommandLineOnly, Hint
 from cortex_git.limits import FRONTMATTER_BYTES, NODE_BYTES
 from cortex_git.notes.header import RESERVED, TOO_LARGE, field_name, read, scalar
-from cortex_git.notes.naming import key
 from cortex_git.notes.parse import BOM, decode, heading, parse, split, tag_name
+from cortex_git.notes.paths import key
 from cortex_git.notes.splice import fields, line_end, refuse_utf16, remove_field, set_fields, with_content
 from cortex_git.notes.values import DUMP_OPTIONS, checked, encode, fingerprint, is_flat
 
 _INSTEAD = {
     "id": "a node's id is chosen when it is created",
-    "title": "give it as the title (--title)",
-    "status": "give it as the status (--status)",
-    "tags": "give them as tags (--tag)",
+    "title": Hint("give it as the title", CommandLineOnly(" (--title)")),
+    "status": Hint("give it as the status", CommandLineOnly(" (--status)")),
+    "tags": Hint("give them as tags", CommandLineOnly(" (--tag)")),
 }
 
 

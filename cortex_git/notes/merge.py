@@ -96,8 +96,10 @@ def resolved(data: bytes, keep: str) -> bytes | None:
 def _chosen(text: bytes, keep: str) -> bytes:
     sides = {"older": [0], "newer": [1], "both": [0, 1]}[keep]
     return b"".join(
-        b"".join(_chosen(piece.readings[side], keep) for side in sides) if piece.readings else piece.text
-        for piece in conflicts.pieces(text)
+        b"".join(_chosen(segment.readings[side], keep) for side in sides)
+        if segment.readings
+        else segment.text
+        for segment in conflicts.segments(text)
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from cortex_git import when
 from cortex_git.errors import UnreadableNode
+from cortex_git.hints import Command, Hint
 from cortex_git.notes import conflicts, splice
 from cortex_git.notes.header import field_name
 from cortex_git.notes.merge_lines import merge_text, pick
@@ -172,7 +173,9 @@ def _parts(data: bytes) -> Parts:
         return {}
     text, at = header.text, 0
     parts: dict[tuple[str, bool], str] = {}
-    tangled = UnreadableNode("the frontmatter cannot be taken apart by key", "repair it with `cortex edit`")
+    tangled = UnreadableNode(
+        "the frontmatter cannot be taken apart by key", Hint("repair it with ", Command("edit"))
+    )
     for key, item in header.fields:
         name = field_name(key.text)
         if (name, False) in parts or text[key.start - 1 : key.start] not in ("", "\n"):

@@ -6,7 +6,7 @@ from typing import TypeVar
 import pygit2
 from pygit2.enums import FileMode, ObjectType
 
-from cortex_git.notes.conflicts import marked, pieces
+from cortex_git.notes.conflicts import marked, segments
 from cortex_git.notes.splice import line_end
 
 Value = TypeVar("Value")
@@ -27,7 +27,7 @@ def merge_text(base: bytes | None, older: bytes, newer: bytes) -> tuple[bytes, b
     # A missing last line end would make an append look like a change to the line before it.
     unended = [bool(text) and not text.endswith(b"\n") for text in texts]
     before, first, second = (
-        [piece.text for piece in pieces(text + newline * short)]
+        [segment.text for segment in segments(text + newline * short)]
         for text, short in zip(texts, unended, strict=True)
     )
     appended: list[bytes] = []

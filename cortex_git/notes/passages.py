@@ -21,21 +21,21 @@ def passages(title: str, content: str) -> list[str]:
     # A title such as a date or a serial number means nothing to a model.
     wordy = re.search(r"[^\W\d_]{3}|[^\0-\x7f]", title)
     passage = title[:_SHORTEST] if wordy and title not in content[: len(title) + 10] else ""
-    for piece in _pieces(content, 0):
-        turning = piece.startswith("#") or zlib.crc32(piece.encode()) % 3 == 0
-        if len(passage) + len(piece) > _LONGEST or (turning and len(passage) >= _SHORTEST):
+    for paragraph in _paragraphs(content, 0):
+        turning = paragraph.startswith("#") or zlib.crc32(paragraph.encode()) % 3 == 0
+        if len(passage) + len(paragraph) > _LONGEST or (turning and len(passage) >= _SHORTEST):
             found.append(passage)
             passage = ""
-        passage = f"{passage}\n{piece}" if passage else piece
+        passage = f"{passage}\n{paragraph}" if passage else paragraph
     return [each for each in (*found, passage) if each]
 
 
-def _pieces(text: str, level: int) -> Iterator[str]:
+def _paragraphs(text: str, level: int) -> Iterator[str]:
     if level == len(_BREAKS):
         yield from (text[start : start + _LONGEST] for start in range(0, len(text), _LONGEST))
         return
     for part in re.split(_BREAKS[level], text):
-        if len(piece := " ".join(part.split())) > _LONGEST:
-            yield from _pieces(part, level + 1)
-        elif piece:
-            yield piece
+        if len(paragraph := " ".join(part.split())) > _LONGEST:
+            yield from _paragraphs(part, level + 1)
+        elif paragraph:
+            yield paragraph

@@ -65,7 +65,7 @@ def parse(text: str) -> list[Term]:
     # A quote after a digit means inches.
     for number, part in enumerate(re.split(r'(?<!\d)"([^"]*"\*?)', text) if '"' in text else [text]):
         if number % 2 == 0:
-            found += (each for piece in part.split() for each in _plain(piece, shouted))
+            found += (each for typed in part.split() for each in _plain(typed, shouted))
         elif phrase := words(part):
             found.append((_adjacent(phrase, starred=_starred(part), required=True), False))
     terms = [term for term, stop in found if not stop] or [term for term, _ in found]
@@ -82,21 +82,21 @@ def _starred(text: str) -> bool:
     return text.rstrip("\"').,;:?! ").endswith("*")
 
 
-def _plain(piece: str, shouted: bool) -> Iterator[tuple[Term, bool]]:
+def _plain(typed: str, shouted: bool) -> Iterator[tuple[Term, bool]]:
     """The terms of unquoted text between spaces, each with whether it is a stop word."""
-    if "'" in piece:
-        piece = re.sub(r"(?i)(?<=[\w+#])'(?:s|d|m|ll|re|ve)\b", "", piece)
-    parts = words(piece)
+    if "'" in typed:
+        typed = re.sub(r"(?i)(?<=[\w+#])'(?:s|d|m|ll|re|ve)\b", "", typed)
+    parts = words(typed)
     if not parts:
         return
-    if _starred(piece):
+    if _starred(typed):
         yield _adjacent(parts, starred=True), False
         return
-    if parts[1:] == ["t"] and "n't" in piece.lower():
+    if parts[1:] == ["t"] and "n't" in typed.lower():
         yield _adjacent(parts), True
         return
     # IT, US and WHO are names, but people also type the operators of other search engines.
-    name = piece.isupper() and not shouted and parts[0] not in ("a", "i", "and", "or", "not")
+    name = typed.isupper() and not shouted and parts[0] not in ("a", "i", "and", "or", "not")
     for number, (word, stem) in enumerate(zip(parts, stems(parts), strict=True)):
         if len(word) > 1 or not is_unspaced(word):
             yield Term("stem", (stem,), False), word in _STOP and not name

@@ -17,29 +17,29 @@ _SUGGESTIONS = 8
 
 def similar_pairs(old: Sequence[bytes], new: Sequence[bytes]) -> list[tuple[int, int]]:
     """The positions of files that have at least half in common, most alike first."""
-    before = [_pieces(data) for data in old]
+    before = [_lines(data) for data in old]
     holders: dict[bytes, list[int]] = {}
-    for position, pieces in enumerate(before):
-        for piece in pieces:
-            holders.setdefault(piece, []).append(position)
+    for position, lines in enumerate(before):
+        for line in lines:
+            holders.setdefault(line, []).append(position)
     scored = []
     for position, data in enumerate(new):
-        pieces = _pieces(data)
+        lines = _lines(data)
         suggested: Counter[int] = Counter()
-        for piece in pieces:
-            if len(others := holders.get(piece, ())) <= _COMMON:
+        for line in lines:
+            if len(others := holders.get(line, ())) <= _COMMON:
                 for other in others:
-                    suggested[other] += len(piece)
+                    suggested[other] += len(line)
         for other, _ in suggested.most_common(_SUGGESTIONS):
-            share = _size(pieces & before[other]) / max(_size(pieces), _size(before[other]))
+            share = _size(lines & before[other]) / max(_size(lines), _size(before[other]))
             if share >= 0.5:
                 scored.append((-share, position, other))
     return [(other, position) for _, position, other in sorted(scored)]
 
 
-def _pieces(data: bytes) -> Counter[bytes]:
+def _lines(data: bytes) -> Counter[bytes]:
     return Counter(re.findall(rb"[^\r\n]{1,64}", data))
 
 
-def _size(pieces: Counter[bytes]) -> int:
-    return sum((len(piece) + 1) * count for piece, count in pieces.items())
+def _size(lines: Counter[bytes]) -> int:
+    return sum((len(line) + 1) * count for line, count in lines.items())

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from cortex_git.errors import LimitExceeded, UnreadableNode
+from cortex_git.hints import Command, Hint
 from cortex_git.limits import FRONTMATTER_BYTES
 from cortex_git.notes.header import RESERVED, TOO_LARGE, Header, Item, field_name
 from cortex_git.notes.parse import BOM, parse, split, tag_name, unread_header
@@ -92,7 +93,8 @@ def _header(data: bytes) -> Header:
     header = split(data)[0] or Header("", (), unread_header(data))
     if header.problem:
         raise UnreadableNode(
-            f"the fields cannot be changed: {header.problem}", "repair the frontmatter with `cortex edit`"
+            f"the fields cannot be changed: {header.problem}",
+            Hint("repair the frontmatter with ", Command("edit")),
         )
     return header
 
@@ -117,7 +119,11 @@ def _first_faithful(data: bytes, texts: Iterable[str], expected: dict[str, Any],
             return head + data[body_start:]
     raise UnreadableNode(
         f"{name!r} cannot be changed without disturbing the rest of the frontmatter",
-        "change it with `cortex edit`; YAML anchors, or braces around the whole, are the usual cause",
+        Hint(
+            "change it with ",
+            Command("edit"),
+            "; YAML anchors, or braces around the whole, are the usual cause",
+        ),
     )
 
 

@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Hashable, Iterable
 from itertools import accumulate, takewhile
 
-from cortex_git.notes.naming import is_node, key, stem
+from cortex_git.notes.paths import is_node, key, stem
 
 NODE_ENDINGS = ("", ".md", ".markdown")
 

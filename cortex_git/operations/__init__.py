@@ -1,1 +1,32 @@
-"""What can be done with a base. Each writing operation plans changes for the one write path."""
+"""What can be done with a base, with one module or package for each command.
+
+A function here that `cortex.py` names is a method of `Cortex`: its docstring, and its arguments after the first,
+are public. Operations hold no SQL over the index and run no git commands. They ask `index/` and `storage/` by
+name.
+"""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cortex_git.operations import (  # noqa: F401
+        activity,
+        blame,
+        diff,
+        doctor,
+        edit,
+        export,
+        graph,
+        importer,
+        link,
+        move,
+        purge,
+        query,
+        read,
+        related,
+        resolve,
+        semantic,
+        status,
+        sync,
+        undo,
+        watch,
+    )

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from cortex_git import limits
-from cortex_git.index import shelves
-from cortex_git.index.attached import Files, is_hidden, on_disk
-from cortex_git.index.view import PRESENT, View
-from cortex_git.notes.naming import is_node
-from cortex_git.storage import hand_edits
-from cortex_git.storage.hand_edits import HandEdit
-from cortex_git.storage.worktree import Scan
+from cortex_git.index import queries
+from cortex_git.index.attachments import Files
+from cortex_git.index.content import link_name
+from cortex_git.index.queries import WrittenLink
+from cortex_git.index.view import View
+from cortex_git.notes.paths import is_hidden, is_node
+from cortex_git.storage.worktree import hand_edits
+from cortex_git.storage.worktree.files import walk
+from cortex_git.storage.worktree.hand_edits import HandEdit
+from cortex_git.storage.worktree.scan import Scan
 from cortex_git.store import Store
 
 
@@ -23,10 +26,7 @@ def linked(view: View, store: Store, scan: Scan, *, staged: bool) -> dict[str, b
 def edits(view: View, store: Store, scan: Scan, *, staged: bool) -> dict[str, HandEdit]:
     if not (candidates := _candidates(scan, staged)):
         return {}
-    shelves.stocked(view, PRESENT)
-    sql = "SELECT e.path, target, wiki, text FROM today_links CROSS JOIN events e ON e.id = event WHERE name = ?"
-    links = (link for name in candidates for link in view.db.execute(sql, (name,)).fetchall())
-    return _read(store, scan, candidates, links)
+    return _read(store, scan, candidates, queries.links_named(view, candidates))
 
 
 def linked_from(store: Store, scan: Scan, nodes: Mapping[str, bytes | None]) -> dict[str, bytes | None]:
@@ -36,7 +36,7 @@ def linked_from(store: Store, scan: Scan, nodes: Mapping[str, bytes | None]) -> 
     from cortex_git.notes import markup, parse
 
     links = (
-        (path, link.target, link.wiki, link.text)
+        WrittenLink(path, link.target, link.wiki, link.text)
         for path, data in nodes.items()
         if data and is_node(path)
         for link in markup.scan(data, parse.parse(data)).references
@@ -54,17 +54,17 @@ def _candidates(scan: Scan, staged: bool) -> dict[str, list[str]]:
     for path, state in scan.dirty.items():
         hidden = is_hidden(path) or path.endswith("/")
         if not (is_node(path) or hidden or (state.staged and not staged)):
-            found.setdefault(shelves.link_name(path), []).append(path)
+            found.setdefault(link_name(path), []).append(path)
     return found
 
 
 def _read(
-    store: Store, scan: Scan, candidates: Mapping[str, list[str]], links: Iterable[tuple[str, str, bool, str]]
+    store: Store, scan: Scan, candidates: Mapping[str, list[str]], links: Iterable[WrittenLink]
 ) -> dict[str, HandEdit]:
-    if not (named := {link for link in links if shelves.link_name(link[1]) in candidates}):
+    if not (named := {link for link in links if link_name(link.target) in candidates}):
         return {}
     changed = {path for paths in candidates.values() for path in paths}
-    present = set(on_disk(store.location.root, store.location.scope))
+    present = set(walk(store.location.root, store.location.scope))
     # Those that are gone are looked for apart, so that a file which was moved is recorded at both ends.
     paths = changed & {
         files.find(*link) for files in (Files(present), Files(changed - present)) for link in named

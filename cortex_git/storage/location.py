@@ -1,4 +1,4 @@
-"""Where a base lies: its folder, the repository around it, and the settings in its marker."""
+"""Where a base lies: its folder, the repository around it, and the settings in its config file."""
 
 from __future__ import annotations
 
@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cortex_git.errors import BaseNotFound, InvalidPath, StorageError
+from cortex_git.hints import Command, Hint
 
-MARKER = ".cortex.toml"
+CONFIG_FILE = ".cortex.toml"
 FORMAT = 1
 
 
 class Settings(NamedTuple):
-    """What the marker says about new nodes."""
+    """What the config file says about new nodes."""
 
     folder: str = "nodes/%Y-%m"
     names: str = "slug"
@@ -56,17 +57,27 @@ class Location(NamedTuple):
         return self.git_dir / "cortex"
 
     def narrowed(self, folder: str | None) -> Location:
-        """The same base, with `folder` as its scope."""
-        inside = Path(os.path.normpath(self.root / (folder or "")))
-        if not inside.is_relative_to(self.root):
+        """Return the same base, with `folder` as its scope."""
+        inside = self.relative(self.root / (folder or ""))
+        if os.path.isabs(inside):
             raise InvalidPath(f"{folder} is outside the base", "give a folder in it, such as agents")
-        return self._replace(scope="".join(f"{part}/" for part in inside.relative_to(self.root).parts))
+        return self._replace(scope="" if inside == "." else f"{inside}/")
 
-    def marker(self) -> dict[str, Any]:
-        """The marker's keys, or none in a repository that is no base."""
-        file = self.root / MARKER
+    def relative(self, typed: str | os.PathLike[str]) -> str:
+        """Return a typed path with forward slashes, and relative to the base if it is absolute and leads into it."""
+        path = Path(os.path.normpath(typed))
+        if path.is_absolute() and "\0" not in str(path):
+            # The way to the base may pass through symlinks, though nothing in the base may.
+            for above in reversed((path, *path.parents)):
+                if (real := Path(os.path.realpath(above))).is_relative_to(self.root):
+                    return (real / path.relative_to(above)).relative_to(self.root).as_posix()
+        return path.as_posix()
+
+    def config(self) -> dict[str, Any]:
+        """Return the keys of the base's config file, or none in a repository that is no base."""
+        file = self.root / CONFIG_FILE
         try:
-            keys = dict(_parse(file.read_bytes()))
+            keys = dict(parse_config(file.read_bytes()))
         except FileNotFoundError:
             return {}
         except ValueError as error:
@@ -81,25 +92,29 @@ class Location(NamedTuple):
         return keys
 
     def settings(self) -> Settings:
-        keys = self.marker()
+        keys = self.config()
         settings = Settings(**{name: keys[name] for name in Settings._fields if name in keys})
         if not isinstance(settings.folder, str) or settings.names not in ("slug", "title"):
             raise StorageError(
-                f"{self.root / MARKER} has a setting that cannot be used",
+                f"{self.root / CONFIG_FILE} has a setting that cannot be used",
                 '`folder` is a path in quotes, and `names` is "slug" or "title"',
             )
         return settings
 
 
 @lru_cache(maxsize=1)
-def _parse(data: bytes) -> dict[str, Any]:
-    # Most markers are as we wrote them, and the parser's import is a twentieth of a command's time.
-    for settings in (Settings(), Settings(names="title")):
-        if data == settings.render():
-            return {"format": FORMAT, **settings._asdict()}
+def parse_config(data: bytes) -> dict[str, Any]:
+    """Return the keys in a config file's bytes, which must not be changed. Raises ValueError if they are no TOML."""
     import tomllib
 
     return tomllib.loads(data.decode("utf-8-sig"))
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    """Return a typed path, which need not be in a base, with `~` and symlinks resolved."""
+    if not os.fspath(path) or "\0" in os.fspath(path):
+        raise InvalidPath(f"{os.fspath(path)!r} is no path", "name a file or a folder")
+    return Path(os.path.realpath(os.path.expanduser(path)))
 
 
 def default_root() -> Path:
@@ -107,12 +122,12 @@ def default_root() -> Path:
 
 
 def chosen_folder(named: str | os.PathLike[str] | None) -> Path | None:
-    """The folder that the caller, the environment or a marker above us points to."""
+    """The folder that the caller, the environment or a config file above us points to."""
     named = named or os.environ.get("CORTEX_REPO")
     if named:
         return Path(os.path.realpath(os.path.expanduser(named)))
     here = Path.cwd()
-    return next((folder for folder in (here, *here.parents) if (folder / MARKER).exists()), None)
+    return next((folder for folder in (here, *here.parents) if (folder / CONFIG_FILE).exists()), None)
 
 
 def in_repository(folder: Path) -> Location | None:
@@ -131,14 +146,14 @@ def locate(folder: Path) -> Location:
     """The base that `folder` is in, or else `folder` as a base that can only be read."""
     if not folder.is_dir():
         raise BaseNotFound(
-            f"there is no folder {folder}", "check the path, or make a base with `cortex init`"
+            f"there is no folder {folder}", Hint("check the path, or make a base with ", Command("init"))
         )
     found = in_repository(folder)
     if found is None:
-        raise BaseNotFound(f"{folder} is not in a git repository", "run `cortex init` there")
+        raise BaseNotFound(f"{folder} is not in a git repository", Hint("run ", Command("init"), " there"))
     above = (each for each in (folder, *folder.parents) if each.is_relative_to(found.work))
-    location = found._replace(root=next((each for each in above if (each / MARKER).exists()), folder))
-    location.marker()
+    location = found._replace(root=next((each for each in above if (each / CONFIG_FILE).exists()), folder))
+    location.config()
     return location
 
 

@@ -1,14 +1,13 @@
 """A diff as the page draws it: rows of text, with the changed words marked."""
 
 from collections.abc import Iterator
-from itertools import dropwhile, groupby, islice
 from typing import Any, NamedTuple
 
 from cortex_git.model import NodeDiff, to_json
-from cortex_git.notes.diff import Runs, changed_lines
+from cortex_git.notes.diff import Block, HunkHeading, Replacement, Runs, Unchanged, blocks, changed_lines
 
 
-class Row(NamedTuple):
+class DiffRow(NamedTuple):
     """A line that is the `same`, `old` or `new`, or a `hunk`'s first line number."""
 
     kind: str
@@ -16,25 +15,30 @@ class Row(NamedTuple):
 
 
 def drawn(diff: NodeDiff, most_lines: int) -> dict[str, Any]:
-    lines = dropwhile(lambda line: not line.startswith("@@"), diff.patch.split("\n"))
-    kept = (line.removesuffix("\r") for line in lines if line[:1] not in ("", "\\"))
-    rows = list(_rows(islice(kept, most_lines)))
-    return {**to_json(diff), "patch": None, "rows": to_json(rows), "left_out": sum(1 for _ in kept)}
-
-
-def _rows(lines: Iterator[str]) -> Iterator[Row]:
-    for sign, group in groupby(lines, key=lambda line: line[0].replace("+", "-")):
-        block = list(group)
-        if sign == "@":
-            first = int(block[0].partition("+")[2].split()[0].partition(",")[0])
-            yield Row("hunk", [(str(max(first, 1)), False)])
-        elif sign == " ":
-            yield from (Row("same", [(line[1:], False)]) for line in block)
+    """Return a diff's JSON form with at most so many rows in place of its patch."""
+    rows: list[DiffRow] = []
+    left_out = 0
+    for block in blocks(diff.patch):
+        if len(rows) < most_lines:
+            rows += _rows(block)
+        elif isinstance(block, Replacement):
+            left_out += len(block.old) + len(block.new)
         else:
-            old, new = ([line[1:] for line in block if line[0] == side] for side in "-+")
+            left_out += len(block.lines) if isinstance(block, Unchanged) else 1
+    left_out += len(rows[most_lines:])
+    return {**to_json(diff), "patch": None, "rows": to_json(rows[:most_lines]), "left_out": left_out}
+
+
+def _rows(block: Block) -> Iterator[DiffRow]:
+    match block:
+        case HunkHeading():
+            yield DiffRow("hunk", [(str(max(block.first_line, 1)), False)])
+        case Unchanged():
+            yield from (DiffRow("same", [(line, False)]) for line in block.lines)
+        case Replacement(old=old, new=new):
             # A last line that only gained its line end, before an append, has not changed to a reader.
             if len(old) == 1 and len(new) > 1 and old[0] == new[0]:
-                yield Row("same", [(new[0], False)])
+                yield DiffRow("same", [(new[0], False)])
                 old, new = [], new[1:]
             for kind, side in zip(("old", "new"), changed_lines(old, new), strict=True):
-                yield from (Row(kind, runs) for runs in side)
+                yield from (DiffRow(kind, runs) for runs in side)

@@ -10,9 +10,9 @@ import nh3
 import pyromark
 
 from cortex_git.notes import markup
-from cortex_git.notes.naming import stem
 from cortex_git.notes.parse import decode, parse
-from cortex_git.operations.graph.following import LinkTarget
+from cortex_git.notes.paths import stem
+from cortex_git.reports import LinkTarget
 
 IMAGE_TYPES = {
     ".avif": "image/avif",

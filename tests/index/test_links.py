@@ -6,7 +6,7 @@ import pytest
 
 from cortex_git import Cortex, InvalidInput, NodeNotFound
 from cortex_git.index import links
-from cortex_git.index.view import PRESENT
+from cortex_git.index.moment import PRESENT
 from tests.support import commit, git, write
 
 DENDRON = "---\ndesc: ''\ncreated: 1\nupdated: 2\n---\n"

@@ -8,11 +8,11 @@ from itertools import pairwise
 import pytest
 
 from cortex_git import Cortex, to_json
-from cortex_git.index import shelves
+from cortex_git.index import content
 from cortex_git.index.documents import length_code
 from cortex_git.index.filters import Filters, select
-from cortex_git.index.view import PRESENT
-from cortex_git.storage.blobs import blob_id
+from cortex_git.index.moment import PRESENT
+from cortex_git.storage.git.blobs import blob_id
 from cortex_git.when import to_datetime
 from tests.support import git, git_bytes
 
@@ -139,13 +139,13 @@ def test_each_short_cut_agrees_with_the_long_way(repo, seed):
             *map(view.moment, map(to_datetime, history.random.sample(instants, len(instants)))),
         ]
         for one, other in pairwise(moments):
-            first, second = (set(view.db.column(view.events(each))) for each in (one, other))
+            first, second = (set(view.db.column(each.events_sql(view.db))) for each in (one, other))
             assert view.difference(one, other) == (first - second, second - first)
             assert select(view, one, Filters(), limit=3) == select(view, one, Filters())[:3]
-            shelf = shelves.stocked(view, one)
-            docs = view.db.column(f"SELECT doc FROM {shelf.name}_docs WHERE {shelf.holds}")
+            tables = content.ensure_indexed(view, one)
+            docs = view.db.column(f"SELECT doc FROM {tables.name}_docs WHERE {tables.holds}")
             assert len(docs) == len(first)
-            assert shelves.lengths(view, shelf, one) == Counter(map(length_code, docs))
+            assert content.lengths(view, tables, one) == Counter(map(length_code, docs))
 
     with Cortex.open(repo) as kb:
         kb._store.read(check)

@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from cortex_git import Cortex
-from cortex_git.index.corpus import Corpus
-from cortex_git.index.scoring import Matches
-from cortex_git.index.view import PRESENT
+from cortex_git.index.moment import PRESENT
+from cortex_git.index.search.bm25 import Matches
+from cortex_git.index.search.corpus import Corpus
 from cortex_git.notes import dates, query
 from tests.support import commit, git, write
 

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from cortex_git.storage import watcher, worktree
+from cortex_git.storage.worktree import watcher
+from cortex_git.storage.worktree.scan import WorkTree
 from tests.support import commit, git, write
 
 CORTEX = [sys.executable, "-m", "cortex_git"]
@@ -113,8 +114,8 @@ def test_each_call_sees_what_came_before_it(agent, kb, monkeypatch, watching):
         assert agent("show", id=f"saved{turn}")["content"] == f"Saved {turn}"
         made = commit(kb.root, {"committed.md": f"Committed {turn}"})
         assert agent("history", id="committed")["items"][0]["commit"] == made
-    scans, scan = [], worktree.WorkTree.start_scan
-    monkeypatch.setattr(worktree.WorkTree, "start_scan", lambda self: scans.append(1) or scan(self))
+    scans, scan = [], WorkTree.start_scan
+    monkeypatch.setattr(WorkTree, "start_scan", lambda self: scans.append(1) or scan(self))
     for _ in range(5):
         agent("show", id="committed")
     assert (len(scans) < 5) == (watching == "works")

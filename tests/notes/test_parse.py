@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from cortex_git.limits import FRONTMATTER_BYTES, NODE_BYTES
-from cortex_git.notes.naming import is_node, stem
 from cortex_git.notes.parse import decode, parse
+from cortex_git.notes.paths import is_node, stem
 
 
 def front(yaml):

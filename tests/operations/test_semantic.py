@@ -53,7 +53,7 @@ def base(kb, model):
 @pytest.fixture
 def encoded(base, monkeypatch):
     """Every text that the model is given from now on."""
-    from cortex_git.storage.encoder import Encoder
+    from cortex_git.index.search.encoder import Encoder
 
     texts, encode = [], Encoder.encode
     monkeypatch.setattr(Encoder, "encode", lambda self, text: texts.append(text) or encode(self, text))
@@ -106,7 +106,7 @@ def test_versions_share_passages_and_writes_embed_nothing(base, encoded):
 
 
 def test_a_write_does_not_wait_while_the_model_runs(base, monkeypatch):
-    from cortex_git.storage.encoder import Encoder
+    from cortex_git.index.search.encoder import Encoder
 
     encode, written = Encoder.encode, []
 
@@ -124,7 +124,7 @@ def test_a_write_does_not_wait_while_the_model_runs(base, monkeypatch):
 
 
 def test_a_node_not_yet_embedded_is_found_by_its_words(base, monkeypatch):
-    monkeypatch.setattr("cortex_git.operations.search.embedding._PATIENCE_SECONDS", -1)
+    monkeypatch.setattr("cortex_git.operations.embedding._PATIENCE_SECONDS", -1)
     base.create_node("Drinks", "Coffee.")
     heard = []
     with Cortex.open(base.root, notify=heard.append) as other:

@@ -12,7 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from cortex_git.storage import packing
+from cortex_git.storage.git import packing
+from cortex_git.storage.git.process import Git
+from cortex_git.storage.location import locate
+from cortex_git.storage.worktree.scan import WorkTree
 from tests.support import git
 
 LONG = os.environ.get("CORTEX_PROOFS") == "long"
@@ -107,4 +110,6 @@ def assert_sound(root):
     with packing.alone(common):
         git(root, "fsck", "--strict", "--no-dangling")
     assert git(root, "--no-optional-locks", "status", "--porcelain", "--untracked-files=all") == ""
-    assert not [*common.glob("*.lock"), *common.glob("refs/heads/*.lock"), *common.glob("cortex-journal")]
+    assert not [*common.glob("*.lock"), *common.glob("refs/heads/*.lock")]
+    location = locate(Path(root))
+    assert not WorkTree(location, Git(location.work)).journal_file.exists()

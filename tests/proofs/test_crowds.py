@@ -206,7 +206,7 @@ def test_a_save_between_any_two_steps_is_kept(kb):
     def writer(step, say):
         def save():
             # One call cannot both compare a file and replace it.
-            if not (file.with_name(".cortex-tmp").exists() and sys._getframe(2).f_code.co_name == "_put"):
+            if not (file.with_name(".cortex-tmp").exists() and sys._getframe(2).f_code.co_name == "put"):
                 write(kb.root, file, file.read_bytes() + b"\ntyped-%d\n" % step)
                 say(f"typed-{step}")
             say(f"line-{step}")
@@ -241,7 +241,7 @@ def test_a_dead_holder_of_both_locks_blocks_no_one(kb):
 
 @pytest.mark.parametrize("name", ["index.lock", "refs/heads/{branch}.lock"])
 def test_a_stale_lock_of_gits_is_named_and_left(kb, name, monkeypatch):
-    monkeypatch.setattr("cortex_git.storage.locks.GIT_PATIENCE", 0.2)
+    monkeypatch.setattr("cortex_git.storage.worktree.locks.GIT_PATIENCE", 0.2)
     kb.create_node("Note", "One.")
     before = on_disk(kb.root)
     lock = write(kb.root / ".git", name.format(branch=git(kb.root, "branch", "--show-current")), "")

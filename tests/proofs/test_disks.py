@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 
 from cortex_git import Cortex, CortexError, StorageError, WriteRefused, to_json
-from cortex_git.storage.trailers import Message
-from cortex_git.store import explained
+from cortex_git.storage.git.trailers import Message
+from cortex_git.store import wrap_os_errors
 from tests.proofs.rig import LONG, Child, assert_sound, on_disk
 from tests.proofs.scenes import WRITES, Scene
 from tests.support import commit, git, write
@@ -66,7 +66,7 @@ def test_a_disk_that_fills_at_any_page(name, tmp_path):
             root = scene.copy()
             with Cortex.open(root) as kb:
                 # Reads must not need the index, and writes here meet the end of the disk sooner without it.
-                kb._store.index_file = kb._store.index_file if pages % 2 else None
+                kb._store._index.file = kb._store._index.file if pages % 2 else None
                 remount(size=shutil.disk_usage(folder).used + pages // 2 * _PAGE)
                 try:
                     scene.write(kb)
@@ -121,7 +121,7 @@ def test_a_commit_that_cannot_be_stored_is_never_reported_made(tmp_path):
         with Cortex.init(folder) as kb:
             remount(size=shutil.disk_usage(folder).used)
             # It has its parent's tree, so the commit is the only object to write.
-            with pytest.raises(StorageError, match="could not be stored"), explained():
+            with pytest.raises(StorageError, match="could not be stored"), wrap_os_errors():
                 kb._store.repository.commit([git(folder, "rev-parse", "HEAD")], {}, Message("Empty", "user"))
 
     on_a_small_disk(folder, trial)

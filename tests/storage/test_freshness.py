@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from cortex_git import Cortex
-from cortex_git.storage import watcher
-from cortex_git.storage.worktree import WorkTree
+from cortex_git.storage.worktree import watcher
+from cortex_git.storage.worktree.scan import WorkTree
 from tests.support import commit, git, write
 
 

@@ -5,7 +5,7 @@ import subprocess
 import pygit2
 import pytest
 
-from cortex_git.storage import packing
+from cortex_git.storage.git import packing
 from tests.support import git
 
 

@@ -6,9 +6,8 @@ import sys
 import pytest
 
 from cortex_git import Cortex
-from cortex_git.errors import StorageError, WriteRefused
-from cortex_git.storage.remote import HistoryRewritten, RemoteUnreachable
-from cortex_git.storage.writer import Writer
+from cortex_git.errors import HistoryRewritten, RemoteUnreachable, StorageError, WriteRefused
+from cortex_git.storage.worktree.transaction import Transaction
 from tests.support import commit, git, write
 from tests.sync.test_sync import TEXT, files, meet
 
@@ -49,7 +48,7 @@ def test_a_sync_that_fails_after_decrypting_records_no_plain_text(pair, remote, 
     commit(a.root, RULE | {"secret/k.md": "One.\n"})
     a.sync()
     with monkeypatch.context() as patch, pytest.raises(StorageError):
-        patch.setattr(Writer, "_write_journal", lambda *_: os.stat(b.root / "missing"))
+        patch.setattr(Transaction, "_write_journal", lambda *_: os.stat(b.root / "missing"))
         b.sync()
     assert b.record() == []
     meet(a, b)

@@ -10,7 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from cortex_git import Cortex
-from cortex_git.storage.remote import HistoryRewritten, LoginRefused, Network, PushRejected, RemoteUnreachable
+from cortex_git.errors import HistoryRewritten, LoginRefused, PushRejected, RemoteUnreachable
+from cortex_git.storage.git.remote import Network
 from tests.support import commit, git, git_bytes, write
 
 

@@ -6,9 +6,9 @@ import pytest
 
 from cortex_git import Cortex
 from cortex_git.errors import CortexError, InvalidInput, StorageError, WriteRefused
-from cortex_git.operations.sharing import arriving
-from cortex_git.operations.sharing.merging import Merger
-from cortex_git.storage.trailers import Message
+from cortex_git.operations.sync import pull
+from cortex_git.operations.sync.merge_commits import Merger
+from cortex_git.storage.git.trailers import Message
 from tests.support import commit, git, write
 
 TEXT = "".join(f"line {n}\n" for n in range(9))
@@ -116,14 +116,14 @@ def test_an_edit_saved_during_the_merge_is_merged_too(pair, monkeypatch):
     a, b = pair({"n.md": TEXT})
     a.update_node("n", append="from a\n")
     a.sync()
-    arrive = arriving.arrive
+    arrive = pull.check_out
 
     def save_first(*args):
-        monkeypatch.setattr(arriving, "arrive", arrive)
+        monkeypatch.setattr(pull, "check_out", arrive)
         write(b.root, "n.md", "saved late\n" + TEXT)
         return arrive(*args)
 
-    monkeypatch.setattr(arriving, "arrive", save_first)
+    monkeypatch.setattr(pull, "check_out", save_first)
     b.sync(), a.sync()
     assert files(a) == files(b) == {"n.md": "saved late\n" + TEXT + "from a\n"}
 

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 import pytest
 
 from cortex_git import Cortex, to_json
-from cortex_git.notes.naming import is_node
-from cortex_git.storage.blobs import blob_id
+from cortex_git.notes.paths import is_node
+from cortex_git.storage.git.blobs import blob_id
 from tests.support import commit, git, tree
 
 START = 1_700_000_000
@@ -208,8 +208,8 @@ def test_the_past_of_three_clones_is_the_merge_of_their_heads(kb, tmp_path, seed
 
 def doubtful_spans(folder):
     """The spans in which git cannot tell what the branch held: joining merges, and commits dated apart."""
-    from cortex_git.storage.merge_kinds import MergeKind, merge_kind
-    from cortex_git.storage.trailers import parse
+    from cortex_git.storage.git.merge_kinds import MergeKind, merge_kind
+    from cortex_git.storage.git.trailers import parse
 
     log = git(folder, "log", "--format=%H|%P|%an|%cn|%at|%ct|%s").split("\n")
     commits = {line[:40]: line.split("|", 6)[1:] for line in log}

@@ -10,14 +10,15 @@ import click
 from cortex_git import Cortex, limits
 from cortex_git.cli import options
 from cortex_git.cli.opening import named_folder, open_base
-from cortex_git.cli.output.terminal import Line, Span, counted, progress, report
+from cortex_git.cli.output.terminal import Line, Styled, counted, progress, report
 from cortex_git.cli.output.versions import changes, problems
-from cortex_git.model import InitReport, Status
+from cortex_git.model import Status
+from cortex_git.reports import InitReport
 
 
 def _init_lines(done: InitReport, dry_run: bool) -> Iterator[Line]:
     state = "is already" if not done.created else "would become" if dry_run else "is now"
-    yield [Span(done.root, "strong"), f" {state} a base with {counted(done.nodes, 'node')}."]
+    yield [Styled(done.root, "strong"), f" {state} a base with {counted(done.nodes, 'node')}."]
     if done.migrated:
         verb = "Would record" if dry_run else "Recorded"
         yield [f"{verb} {counted(done.migrated, 'note')} that had no history, without changing a byte."]
@@ -61,19 +62,19 @@ def record(deletions: bool, as_json: bool, **write: Any) -> None:
 
 def _status_lines(state: Status) -> Iterator[Line]:
     pending = counted(len(state.pending), "hand edit") if state.pending else "nothing"
-    yield [Span(state.root, "strong"), f": {counted(state.nodes, 'node')}, {pending} pending"]
+    yield [Styled(state.root, "strong"), f": {counted(state.nodes, 'node')}, {pending} pending"]
     if state.broken_links:
         yield [f"{counted(state.broken_links, 'broken link')} (`cortex doctor` lists them)"]
     if state.pending:
         yield []
-        yield [Span("Pending", "notable"), " (`cortex record` commits them, and `cortex watch` each save)"]
+        yield [Styled("Pending", "notable"), " (`cortex record` commits them, and `cortex watch` each save)"]
         if sum(each.change == "deleted" for each in state.pending) > limits.DELETIONS:
             yield ["So many deletions wait for `cortex record --deletions`."]
         for each in state.pending:
-            yield ["  ", Span(f"{each.change:9}", "label"), each.path]
+            yield ["  ", Styled(f"{each.change:9}", "label"), each.path]
     if state.conflicts:
         yield []
-        yield [Span("Conflicts", "error"), " (end one in an editor, or with `cortex resolve`)"]
+        yield [Styled("Conflicts", "error"), " (end one in an editor, or with `cortex resolve`)"]
         yield from (["  ", path] for path in state.conflicts)
     yield from problems(state.problems)
 

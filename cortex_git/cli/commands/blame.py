@@ -18,7 +18,7 @@ from cortex_git.cli.output.versions import as_of, authors, short_commit
 from cortex_git.when import local
 
 if TYPE_CHECKING:
-    from cortex_git.operations.care.blaming import BlamedLine
+    from cortex_git.reports import BlamedLine
 
 
 def _blamed(lines: list[BlamedLine]) -> Iterator[Line]:

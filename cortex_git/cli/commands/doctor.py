@@ -12,13 +12,13 @@ from cortex_git.cli import options
 from cortex_git.cli.opening import open_base
 from cortex_git.cli.output.terminal import (
     Line,
-    Span,
+    Styled,
     abridged,
     report,
 )
 
 if TYPE_CHECKING:
-    from cortex_git.operations.care.doctoring import Checkup
+    from cortex_git.reports import Checkup
 
 
 def _findings(checkup: Checkup) -> Iterator[Line]:
@@ -26,9 +26,9 @@ def _findings(checkup: Checkup) -> Iterator[Line]:
         yield ["The index was made again."]
     for (severity, hint), group in groupby(checkup.findings, key=lambda each: (each.severity, each.hint)):
         found = [f"{each.path}: {each.message}" if each.path else each.message for each in group]
-        label = Span(f"{severity}: ", "error" if severity == "error" else "notable")
+        label = Styled(f"{severity}: ", "error" if severity == "error" else "notable")
         yield from abridged([[label, message] for message in found], indent="")
-        yield ["  ", Span("to mend: ", "label"), hint]
+        yield ["  ", Styled("to mend: ", "label"), hint]
     if checkup.ok:
         yield ["The repository is sound, and the index agrees with git."]
 

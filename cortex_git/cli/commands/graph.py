@@ -12,11 +12,11 @@ import click
 from cortex_git.cli import options
 from cortex_git.cli.opening import open_base
 from cortex_git.cli.output.table import Column, table
-from cortex_git.cli.output.terminal import Line, Span, counted, notice, print_json, report, write
+from cortex_git.cli.output.terminal import Line, Styled, counted, notice, print_json, report, write
 from cortex_git.cli.output.versions import as_of, written
 
 if TYPE_CHECKING:
-    from cortex_git.operations.graph.following import Links
+    from cortex_git.reports import Links
 
 _depth = click.option(
     "--depth", metavar="N", type=click.IntRange(min=1), default=1, help="Follow links this far. Default: 1."
@@ -34,7 +34,7 @@ def _link_lines(found: Links, depth: int) -> Iterator[Line]:
     for outgoing, some in ((True, found.outgoing), (False, found.incoming)):
         if not outgoing:
             yield []
-        yield [Span(counted(len(some), f"{'outgoing' if outgoing else 'incoming'} link"), "notable")]
+        yield [Styled(counted(len(some), f"{'outgoing' if outgoing else 'incoming'} link"), "notable")]
         rows = (
             [
                 each.source_title if depth > 1 or not outgoing else "",

@@ -10,10 +10,10 @@ from cortex_git.cli import options
 from cortex_git.cli.opening import open_base
 from cortex_git.cli.output.diffs import diff_body, diff_lines
 from cortex_git.cli.output.table import Column, table
-from cortex_git.cli.output.terminal import Line, Span, notice, print_json, print_lines, report
+from cortex_git.cli.output.terminal import Line, Styled, notice, print_json, print_lines, report
 from cortex_git.cli.output.versions import authors, changes, recorded, short_commit, subject, times
+from cortex_git.limits import RECENT_VERSIONS
 from cortex_git.model import NodeDiff, NodeVersion, to_json
-from cortex_git.operations.reading import RECENT
 
 
 def _what_changed(version: NodeVersion, before: NodeVersion | None) -> str:
@@ -66,9 +66,9 @@ def _history_patches(shown: list[NodeVersion], diffs: list[NodeDiff]) -> Iterato
         facts = (
             f"version {each.version}  {when}  {each.created_by}  {short_commit(each.commit)}  {each.change}"
         )
-        yield [Span(facts + (f"  recorded {recorded(each)}" if recorded(each) else ""), "notable")]
+        yield [Styled(facts + (f"  recorded {recorded(each)}" if recorded(each) else ""), "notable")]
         if each.message:
-            yield [Span(subject(each), "strong")]
+            yield [Styled(subject(each), "strong")]
         yield from diff_body(change)
 
 
@@ -90,7 +90,7 @@ def history(node: str, limit: int, patch: bool, as_json: bool) -> None:
         patched = [{**to_json(each), "diff": change} for each, change in zip(shown, diffs, strict=False)]
         print_json(patched or shown)
         return
-    heading: Line = [Span(latest.title, "strong"), "  ", Span(f"{latest.id}  {latest.path}", "faint")]
+    heading: Line = [Styled(latest.title, "strong"), "  ", Styled(f"{latest.id}  {latest.path}", "faint")]
     print_lines([heading, *(_history_patches(shown, diffs) if patch else _history_table(shown, known))])
     if latest.commit is None:
         notice("The newest version is a hand edit; `cortex record` commits it, and `cortex watch` each save.")
@@ -99,7 +99,7 @@ def history(node: str, limit: int, patch: bool, as_json: bool) -> None:
 def _period(kb: Cortex, start: str | None, end: str | None) -> Iterator[Line]:
     if start is not None or end is not None:
         first = "the beginning" if start is None else kb.describe_time(start, start=True)
-        yield [Span(f"From {first} to {'now' if end is None else kb.describe_time(end)}", "notable")]
+        yield [Styled(f"From {first} to {'now' if end is None else kb.describe_time(end)}", "notable")]
 
 
 def _diffs(kb: Cortex, start: str | None, end: str | None, diffs: list[NodeDiff]) -> Iterator[Line]:
@@ -166,7 +166,7 @@ def _log_lines(
     "--limit",
     metavar="N",
     type=click.IntRange(min=0),
-    help=f"Show at most N; 0 for all. Default: all with --run or --since, else {RECENT}.",
+    help=f"Show at most N; 0 for all. Default: all with --run or --since, else {RECENT_VERSIONS}.",
 )
 @options.as_json
 def log(since: str | None, until: str | None, as_json: bool, **selection: Any) -> None:
@@ -174,5 +174,10 @@ def log(since: str | None, until: str | None, as_json: bool, **selection: Any) -
     kb = open_base()
     versions = kb.log(since=since, until=until, **selection)
     report(versions, as_json, _log_lines(kb, since, until, versions), empty="No changes found.")
-    if selection["limit"] is None and since is None and selection["run"] is None and len(versions) == RECENT:
+    if (
+        selection["limit"] is None
+        and since is None
+        and selection["run"] is None
+        and len(versions) == RECENT_VERSIONS
+    ):
         notice(f"Stopped at {len(versions)}; --limit 0 shows all.")

@@ -12,7 +12,7 @@ from cortex_git.cli import content, options
 from cortex_git.cli.opening import open_base
 from cortex_git.cli.output.terminal import (
     Line,
-    Span,
+    Styled,
     abridged,
     counted,
     notice,
@@ -21,7 +21,7 @@ from cortex_git.cli.output.terminal import (
 from cortex_git.errors import CortexError, InvalidInput
 
 if TYPE_CHECKING:
-    from cortex_git.operations.care.purging import PurgeReport
+    from cortex_git.reports import PurgeReport
 
 
 def _some(items: Sequence[str]) -> Iterator[Line]:
@@ -38,7 +38,7 @@ def _secret(text: str | None) -> str | None:
 
 def _not_reached(purged: PurgeReport) -> Iterator[Line]:
     if purged.left:
-        yield [Span("Not reached:", "notable")]
+        yield [Styled("Not reached:", "notable")]
         yield from _some(purged.left)
 
 
@@ -59,13 +59,13 @@ def _purge_plan(plan: PurgeReport) -> Iterator[Line]:
     yield from _some(plan.refs)
     yield [
         "Reflogs, unreachable objects and the index will be dropped. ",
-        Span("This cannot be undone.", "error"),
+        Styled("This cannot be undone.", "error"),
     ]
     yield from _not_reached(plan)
 
 
 def _purged(done: PurgeReport) -> Iterator[Line]:
-    yield [Span("Purged from this clone.", "strong")]
+    yield [Styled("Purged from this clone.", "strong")]
     yield from _not_reached(done)
     yield [
         "It is still in other clones, backups and exports, and in the host's caches, forks and pull requests."
@@ -74,7 +74,7 @@ def _purged(done: PurgeReport) -> Iterator[Line]:
     if done.push:
         yield ["Update the remote before you sync or fetch:"]
         for command in done.push:
-            yield ["  ", Span(command, "label")]
+            yield ["  ", Styled(command, "label")]
     elif done.commits:
         yield ["A remote that has the old history needs `git push --force`."]
     if done.commits:

@@ -8,19 +8,19 @@ import click
 from cortex_git.cli import options
 from cortex_git.cli.opening import open_base
 from cortex_git.cli.output.table import Column, table
-from cortex_git.cli.output.terminal import Line, Span, report, split_lines, write
+from cortex_git.cli.output.terminal import Line, Styled, report, split_lines, write
 from cortex_git.cli.output.versions import as_of, validity, value_text
 from cortex_git.model import Node
 from cortex_git.when import local
 
 
 def _node_lines(node: Node) -> Iterator[Line]:
-    yield [Span(node.title, "strong"), "  ", Span(f"{node.id}  {node.path}", "faint")]
+    yield [Styled(node.title, "strong"), "  ", Styled(f"{node.id}  {node.path}", "faint")]
     mark = " (blend)" if node.blend else "" if node.commit else " (pending)"
-    yield [Span(f"version {node.version}{mark} by {node.created_by}, {validity(node)}", "faint")]
+    yield [Styled(f"version {node.version}{mark} by {node.created_by}, {validity(node)}", "faint")]
     for name, value in {"status": node.status, "tags": ", ".join(node.tags), **node.metadata}.items():
         if value not in (None, "", []):
-            yield [Span(f"{name}: ", "label"), value_text(value)]
+            yield [Styled(f"{name}: ", "label"), value_text(value)]
     if text := node.content.strip("\r\n"):
         yield []
         yield from ([line] for line in split_lines(text))

@@ -8,18 +8,19 @@ from typing import Any
 import click
 
 from cortex_git import Cortex
-from cortex_git.api.sharing import TIMEOUT, SyncReport
 from cortex_git.cli import options
 from cortex_git.cli.opening import named_folder, open_base
-from cortex_git.cli.output.terminal import Line, Span, counted, notice, progress, report
+from cortex_git.cli.output.terminal import Line, Styled, counted, notice, progress, report
 from cortex_git.cli.output.versions import written
+from cortex_git.limits import REMOTE_SECONDS
+from cortex_git.reports import SyncReport
 
 _timeout = click.option(
     "--timeout",
     metavar="SECONDS",
     type=click.FloatRange(min=0, min_open=True),
-    default=TIMEOUT,
-    help=f"Give up on a remote that is silent for this long. Default: {TIMEOUT:g}.",
+    default=REMOTE_SECONDS,
+    help=f"Give up on a remote that is silent for this long. Default: {REMOTE_SECONDS:g}.",
 )
 
 
@@ -48,13 +49,13 @@ def clone(ctx: click.Context, url: str, folder: str | None, timeout: float, as_j
         url, path, timeout=timeout, prompt=_has_terminal(), notify=notice, progress=progress
     ) as kb:
         state = kb.status()
-    line: Line = [Span(state.root, "strong"), f" is now a base with {counted(state.nodes, 'node')}."]
+    line: Line = [Styled(state.root, "strong"), f" is now a base with {counted(state.nodes, 'node')}."]
     report(state, as_json, [line, *_conflict_lines(state.conflicts)])
 
 
 def _conflict_lines(paths: list[str]) -> Iterator[Line]:
     if paths:
-        yield [Span(counted(len(paths), "conflict"), "error"), " (edit the file, or use `cortex resolve`):"]
+        yield [Styled(counted(len(paths), "conflict"), "error"), " (edit the file, or use `cortex resolve`):"]
         yield from (["  ", path] for path in paths)
 
 
@@ -62,7 +63,7 @@ def _sync_lines(done: SyncReport) -> Iterator[Line]:
     moved = f"pulled {counted(done.pulled, 'commit')}, pushed {done.pushed:,}"
     yield [
         "In step with ",
-        Span(done.upstream, "strong"),
+        Styled(done.upstream, "strong"),
         f": {moved}." if done.pulled or done.pushed else ".",
     ]
     if done.left_out:

@@ -6,15 +6,15 @@ import click
 
 from cortex_git.cli import options
 from cortex_git.cli.opening import open_base
-from cortex_git.cli.output.terminal import Line, Span, abridged, counted, report
-from cortex_git.operations.transfer.reports import ExportReport, ImportReport, Remark
+from cortex_git.cli.output.terminal import Line, Styled, abridged, counted, report
+from cortex_git.reports import ExportReport, ImportReport, Remark
 
 
 def _remarks(heading: str, remarks: Sequence[Remark]) -> Iterator[Line]:
     if remarks:
         yield []
-        yield [Span(heading, "notable")]
-    yield from abridged([[Span(item, "strong"), ": ", message] for item, message in remarks])
+        yield [Styled(heading, "notable")]
+    yield from abridged([[Styled(item, "strong"), ": ", message] for item, message in remarks])
 
 
 def _counts(**numbers: int) -> str:
@@ -24,7 +24,7 @@ def _counts(**numbers: int) -> str:
 def _import_lines(done: ImportReport, dry_run: bool) -> Iterator[Line]:
     added = _counts(node=done.nodes, version=done.versions, link=done.links, attachment=done.attachments)
     verb = "Would import" if dry_run else "Imported"
-    yield [f"{verb} {added} from " if added else "Nothing new in ", Span(done.source, "strong"), "."]
+    yield [f"{verb} {added} from " if added else "Nothing new in ", Styled(done.source, "strong"), "."]
     if done.present:
         yield [f"The base has {counted(done.present, 'version')} of it already."]
     if done.skipped:
@@ -59,7 +59,7 @@ def _export_lines(done: ExportReport) -> Iterator[Line]:
     versions = 0 if done.format == "markdown" else done.versions
     written = _counts(node=done.nodes, version=versions, attachment=done.attachments) or "0 nodes"
     moment = "" if done.at == "now" else f", as of {done.at},"
-    yield [f"Exported {written}{moment} to ", Span(done.destination, "strong"), "."]
+    yield [f"Exported {written}{moment} to ", Styled(done.destination, "strong"), "."]
     yield from _remarks("Adjusted", done.adjusted)
 
 

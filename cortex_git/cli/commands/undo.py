@@ -13,7 +13,7 @@ from cortex_git.cli.opening import open_base
 from cortex_git.cli.output.diffs import diff_lines
 from cortex_git.cli.output.terminal import (
     Line,
-    Span,
+    Styled,
     abridged,
     print_json,
     print_lines,
@@ -25,7 +25,11 @@ from cortex_git.model import NodeVersion, to_json
 
 def _undone(versions: list[NodeVersion]) -> Iterator[Line]:
     if versions:
-        yield [Span(subject(versions[0]), "strong"), "  ", Span(short_commit(versions[0].commit), "faint")]
+        yield [
+            Styled(subject(versions[0]), "strong"),
+            "  ",
+            Styled(short_commit(versions[0].commit), "faint"),
+        ]
         yield from abridged([[f"{each.change:9} {each.path}"] for each in versions])
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import click
 
-from cortex_git.cli.output.terminal import Span, notice, print_json
+from cortex_git.cli.output.terminal import Styled, notice, print_json
 from cortex_git.errors import CortexError, StorageError
 
 
@@ -41,9 +41,9 @@ def report_failure(error: BaseException, *, as_json: bool) -> int:
         error = error.__cause__ or error
     code, message, hint, status = _explain(error)
     hint = "; ".join(filter(None, [hint, *getattr(error, "__notes__", ())])) or None
-    notice(Span("error:", "error"), " ", message)
+    notice(Styled("error:", "error"), " ", message)
     if hint:
-        notice(Span("hint:", "notable"), " ", hint)
+        notice(Styled("hint:", "notable"), " ", hint)
     if as_json:
         print_json({"error": {"code": code, "message": message, "hint": hint}})
     return status

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from cortex_git.cli.output.terminal import escape
-from cortex_git.operations.graph.following import Graph
+from cortex_git.reports import Graph
 
 _Boxes = list[tuple[str, bool]]
 _Arrows = list[tuple[int, int, str | None]]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from cortex_git.cli.output.terminal import Line, Span, has_colour, screen
+from cortex_git.cli.output.terminal import Line, Styled, has_colour, screen
 from cortex_git.cli.output.versions import validity
 from cortex_git.model import Hit
 from cortex_git.notes.query import parse
@@ -14,25 +14,30 @@ def hit_lines(hits: Sequence[Hit], text: str = "") -> Iterator[Line]:
     for place, hit in enumerate(hits):
         if place:
             yield []
-        yield [Span(hit.title, "strong"), "  ", Span(hit.path, "faint")]
+        yield [Styled(hit.title, "strong"), "  ", Styled(hit.path, "faint")]
         if hit.via:
-            yield ["  ", Span(f"found only through its link with {titles.get(hit.via, hit.via)}", "notable")]
+            yield [
+                "  ",
+                Styled(f"found only through its link with {titles.get(hit.via, hit.via)}", "notable"),
+            ]
         if hit.spans:
             yield [
                 "  ",
-                Span(f"version {hit.version}; matched {', and '.join(map(validity, hit.spans))}", "notable"),
+                Styled(
+                    f"version {hit.version}; matched {', and '.join(map(validity, hit.spans))}", "notable"
+                ),
             ]
         for part in _wrapped(hit.snippet):
             yield ["  ", *_highlighted(part, text)]
 
 
-def _highlighted(snippet: str, text: str) -> Iterator[Span]:
+def _highlighted(snippet: str, text: str) -> Iterator[Styled]:
     done = 0
     for start, end in matches(snippet, parse(text)) if has_colour() else ():
-        yield Span(snippet[done:start])
-        yield Span(snippet[start:end], "match")
+        yield Styled(snippet[done:start])
+        yield Styled(snippet[start:end], "match")
         done = end
-    yield Span(snippet[done:])
+    yield Styled(snippet[done:])
 
 
 def _wrapped(snippet: str) -> list[str]:

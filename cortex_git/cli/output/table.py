@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from cortex_git.cli.output.terminal import Line, Span, escape, screen
+from cortex_git.cli.output.terminal import Line, Styled, escape, screen
 
 _GAP = "  "
 _NARROWEST = 12
@@ -59,7 +59,7 @@ def table(columns: Sequence[Column], rows: Iterable[Sequence[str]]) -> Iterator[
     if size := screen():
         _fit(columns, widths, size.columns)
     for row in (headings, *cells):
-        line: list[Span | str] = []
+        line: list[Styled | str] = []
         owed = ""
         for place, width in widths.items():
             column, text = columns[place], _cut(row[place], width)
@@ -69,7 +69,7 @@ def table(columns: Sequence[Column], rows: Iterable[Sequence[str]]) -> Iterator[
             # Spaces are written only before more text, so that no line ends in them.
             owed += before
             if text:
-                line += [owed, Span(text, "faint" if row is headings else column.style)]
+                line += [owed, Styled(text, "faint" if row is headings else column.style)]
                 owed = ""
             owed += after + _GAP
         yield line

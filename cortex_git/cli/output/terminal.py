@@ -13,14 +13,14 @@ import click
 from cortex_git.model import to_json
 
 
-class Span(NamedTuple):
+class Styled(NamedTuple):
     """Text with a style, which is a key of `STYLES`."""
 
     text: str
     style: str = "plain"
 
 
-Line = Sequence[Span | str]
+Line = Sequence[Styled | str]
 
 STYLES: dict[str, dict[str, Any]] = {
     "strong": {"bold": True},
@@ -63,7 +63,7 @@ def abridged(lines: Sequence[Line], indent: str = "  ") -> Iterator[Line]:
     """The first lines of a list that may be long, and how many more there are."""
     yield from ([indent, *line] for line in lines[:MOST_LISTED])
     if len(lines) > MOST_LISTED:
-        yield [indent, Span(f"and {len(lines) - MOST_LISTED:,} more, which --json lists", "faint")]
+        yield [indent, Styled(f"and {len(lines) - MOST_LISTED:,} more, which --json lists", "faint")]
 
 
 def has_colour(*, err: bool = False) -> bool:
@@ -83,7 +83,7 @@ def screen() -> os.terminal_size | None:
 
 def _render(line: Line, colour: bool) -> str:
     parts = []
-    for text, style in (Span(each) if isinstance(each, str) else each for each in line):
+    for text, style in (Styled(each) if isinstance(each, str) else each for each in line):
         styled = colour and text and style != "plain"
         parts.append(click.style(escape(text), **STYLES[style]) if styled else escape(text))
     return "".join(parts)
@@ -134,7 +134,7 @@ def report(result: object, as_json: bool, lines: Iterable[Line], *, empty: str =
         notice(empty)
 
 
-def notice(*line: Span | str) -> None:
+def notice(*line: Styled | str) -> None:
     """Say one line on stderr."""
     progress.clear()
     click.echo(_render(line, has_colour(err=True)), err=True, color=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from cortex_git import Cortex, model
 from cortex_git.cli.output.table import Column, table
-from cortex_git.cli.output.terminal import Line, Span
+from cortex_git.cli.output.terminal import Line, Styled
 from cortex_git.model import NodeVersion, Problem
 from cortex_git.when import are_apart, local
 
@@ -56,7 +56,7 @@ def validity(version: NodeVersion | model.Span) -> str:
 def as_of(kb: Cortex, at: str | None, lines: Iterable[Line]) -> Iterator[Line]:
     """The lines, under the instant that `--at` was taken to mean."""
     if at is not None:
-        yield [Span(f"As of {kb.describe_time(at)}", "notable")]
+        yield [Styled(f"As of {kb.describe_time(at)}", "notable")]
     yield from lines
 
 
@@ -64,9 +64,9 @@ def written(version: NodeVersion) -> Line:
     """Where a node stands after a write, which holds too if the write changed nothing."""
     state = "was deleted in" if version.change == "deleted" else "is at"
     return [
-        Span(version.title, "strong"),
+        Styled(version.title, "strong"),
         f" {state} version {version.version}  ",
-        Span(f"{version.id}  {version.path}", "faint"),
+        Styled(f"{version.id}  {version.path}", "faint"),
     ]
 
 
@@ -104,6 +104,6 @@ def problems(found: Sequence[Problem]) -> Iterator[Line]:
     """The files that cortex cannot fully read or record."""
     if found:
         yield []
-        yield [Span("Problems", "error")]
+        yield [Styled("Problems", "error")]
     for path, message in found:
-        yield ["  ", Span(path, "strong"), ": ", message]
+        yield ["  ", Styled(path, "strong"), ": ", message]

@@ -1,0 +1,163 @@
+"""Which state of the base is being read: the present, an instant, a commit, or all time.
+
+Each kind knows which events it holds, which content tables have their text, and when two of its kind are the same.
+To add a kind, subclass `Moment`, and teach `View.moment` to make it.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable
+from typing import ClassVar
+
+from cortex_git import when
+from cortex_git.errors import InvalidTime
+from cortex_git.index import commits
+from cortex_git.index.ancestry import Ancestry
+from cortex_git.index.schema import CURRENT, EVER_HELD, Database, held_at
+from cortex_git.storage.git import history
+from cortex_git.storage.git.process import Git
+from cortex_git.when import FOREVER
+
+
+class Moment(ABC):
+    """A state of the base. As a string it is in a form that can be typed again."""
+
+    # The prefix of the content tables that hold its words, tags and links.
+    content_tables: ClassVar[str] = "past"
+    # No version that took effect after this instant belongs to it.
+    until = FOREVER - 1
+
+    @abstractmethod
+    def events_sql(self, db: Database) -> str:
+        """Return SQL that selects the `event` of each version that exists in this state."""
+
+    def cache_key(self, db: Database) -> Hashable:
+        """Return a value that is equal for moments with the same events, while the index does not change."""
+        return str(self)
+
+    def reached(self, db: Database) -> Ancestry:
+        """Return the commits that its history comes from."""
+        return commits.reached(db)
+
+
+class OnTimeline(Moment):
+    """A state that is a condition on the `versions` table, and so lies in HEAD's history."""
+
+    # SQL for whether the version `v` exists in this state.
+    holds_sql: str
+
+    def events_sql(self, db: Database) -> str:
+        return f"SELECT event FROM versions v WHERE {self.holds_sql}"
+
+
+class Present(OnTimeline):
+    """The files as they are now, hand edits included."""
+
+    content_tables = "today"
+    holds_sql = CURRENT
+
+    def __str__(self) -> str:
+        return "now"
+
+
+class AllTime(OnTimeline):
+    """Every version that has ever held. It is the only state in which a node has several."""
+
+    content_tables = "ever"
+    holds_sql = EVER_HELD
+
+    def __str__(self) -> str:
+        return "all time"
+
+
+class Instant(OnTimeline):
+    """What the base said at one time, in microseconds since 1970."""
+
+    def __init__(self, time: int) -> None:
+        self.until = int(time)
+        self.holds_sql = held_at(self.until)
+
+    def events_sql(self, db: Database) -> str:
+        # The plain comparison lets SQLite read only a range of the index on time.
+        return f"{super().events_sql(db)} AND v.valid_from <= {self.until}"
+
+    def cache_key(self, db: Database) -> int:
+        """Return when the state began that held at this instant, so each reading of "3 days ago" has one key."""
+        sql = """
+            SELECT max(
+                coalesce((SELECT max(valid_from) FROM versions WHERE valid_from <= ?2), ?1),
+                coalesce((SELECT max(valid_until) FROM versions WHERE heads IS NOT NULL AND valid_until <= ?2), ?1)
+            )
+        """
+        return int(db.value(sql, -FOREVER, self.until))
+
+    def __str__(self) -> str:
+        return when.local(self.until, seconds=self.until % 60_000_000 not in (0, 59_999_999))
+
+
+class AtCommit(Moment):
+    """Exactly one commit's tree. It may be on a branch that HEAD does not reach."""
+
+    def __init__(self, commit: str, ancestry: Ancestry) -> None:
+        self.commit = commit
+        self.ancestry = ancestry
+        self._events_sql: str | None = None
+
+    def events_sql(self, db: Database) -> str:
+        if self._events_sql is None:
+            self._events_sql = listed(self.events(db))
+        return self._events_sql
+
+    def events(self, db: Database, lineages: str = "SELECT id FROM lineages") -> list[int]:
+        """Return the last event, among the commit's ancestors, of each of these lineages that is alive in it."""
+        # Only parallel branches can give a lineage two events at one time.
+        source = f"""
+            ({lineages}) l CROSS JOIN events e ON e.id = (
+                SELECT x.id FROM events x WHERE x.lineage = l.id AND {self.ancestry.holds("+x.seq")} AND NOT x.kind
+                AND x.time = (
+                    SELECT time FROM events WHERE lineage = l.id AND {self.ancestry.holds("+seq")} AND NOT kind
+                    ORDER BY time DESC LIMIT 1
+                ) ORDER BY (SELECT oid FROM commits WHERE seq = x.seq) DESC, x.id DESC LIMIT 1
+            ) AND e.live
+        """
+        return db.numbers("e.id", source)
+
+    def cache_key(self, db: Database) -> str:
+        return self.commit
+
+    def reached(self, db: Database) -> Ancestry:
+        return self.ancestry
+
+    def __str__(self) -> str:
+        return f"commit {self.commit[:10]}"
+
+
+PRESENT = Present()
+ALL_TIME = AllTime()
+
+
+def parse_moment(git: Git, at: when.When | None, *, start: bool = False) -> Present | Instant | str:
+    """Read what a person typed. Returns the present, the end (or `start`) of a period, or a commit's id."""
+    if at is None or (isinstance(at, str) and at.strip().lower() == "now"):
+        return PRESENT
+    # A small number is a year, and not a second of 1970.
+    if period := when.parse(str(at) if type(at) is int and 1000 <= at <= 9999 else at):
+        return Instant(period.start if start else period.end)
+    if commit := history.resolve(git, str(at).strip()):
+        return commit
+    raise InvalidTime(
+        f'"{at}" is no time, commit or tag',
+        'try 2024-01-15, "2024-01-15 09:30", "3 days ago" or "last month"',
+    )
+
+
+def describe_moment(git: Git, at: when.When | None, *, start: bool = False) -> str:
+    """Return the instant or commit that a typed time means, without asking the index."""
+    found = parse_moment(git, at, start=start)
+    return str(AtCommit(found, Ancestry()) if isinstance(found, str) else found)
+
+
+def listed(events: Iterable[int]) -> str:
+    """Return SQL that selects each of these numbers as an `event`."""
+    return f"SELECT value AS event FROM json_each('{sorted(events)}')"

@@ -1,0 +1,52 @@
+"""The row that a write would give a node, for a dry run."""
+
+from __future__ import annotations
+
+import json
+
+from cortex_git import when
+from cortex_git.index.rows import Row
+from cortex_git.index.view import View
+from cortex_git.notes.conflicts import has_conflict
+from cortex_git.notes.parse import parse
+from cortex_git.storage.git.blobs import blob_id
+from cortex_git.storage.git.trailers import Message
+from cortex_git.when import FOREVER
+
+
+def planned_version(view: View, last: Row, path: str, data: bytes | None, message: Message) -> Row:
+    """Return the version that would follow `last` if it were restored to these bytes, or with None deleted.
+
+    The view can then read its bytes, though they are in no commit.
+    """
+    now = when.now()
+    row = last._replace(
+        number=last.number + 1,
+        made_from=last.number,
+        valid_from=now,
+        valid_until=FOREVER,
+        recorded=now,
+        commit=None,
+        author=None,
+        created_by=message.created_by or "user",
+        run=message.run,
+        message=message.text,
+    )
+    if data is None:
+        return row._replace(live=False, change="deleted")
+    note = parse(data)
+    view.planned[blob := blob_id(data)] = data
+    return row._replace(
+        id=row.id if note.id == row.own_id else note.id or row.derived_id,
+        path=path,
+        live=True,
+        change="restored",
+        blob=blob,
+        own_id=note.id,
+        own_title=note.title,
+        status=note.status,
+        tags=json.dumps(note.tags),
+        metadata=json.dumps(note.metadata),
+        body_start=note.body_start,
+        conflict=has_conflict(data, note),
+    )

@@ -1,0 +1,83 @@
+"""Small named questions about the versions, links and hand edits in the index."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from cortex_git.index.content import ensure_indexed
+from cortex_git.index.moment import PRESENT
+from cortex_git.index.rows import Row
+from cortex_git.index.schema import CURRENT
+from cortex_git.index.view import View
+
+
+class WrittenLink(NamedTuple):
+    """A link in the file `source`, with the target as written, whether it is a wikilink, and its whole text."""
+
+    source: str
+    target: str
+    wiki: bool
+    text: str
+
+
+def history(view: View, node: int, newest: int, limit: int = -1) -> list[Row]:
+    """Return a node's versions from number `newest` back. A `limit` of -1 is all."""
+    return view.where("v.node = ? AND v.number <= ? ORDER BY v.number DESC LIMIT ?", node, newest, limit)
+
+
+def restores_after(view: View, version: Row) -> list[Row]:
+    """Return the node's later versions that a restore or an undo made, oldest first."""
+    sql = "v.node = ? AND v.number > ? AND e.change = 'restored' ORDER BY v.number"
+    return view.where(sql, version.node, version.number)
+
+
+def repeats(view: View, version: Row, numbers: range) -> bool:
+    """Whether one of the node's versions with these numbers has the same bytes as this one."""
+    sql = "v.node = ? AND v.number >= ? AND v.number < ? AND n.blob = ? LIMIT 1"
+    return bool(view.where(sql, version.node, numbers.start, numbers.stop, version.blob))
+
+
+def beneath(view: View, folder: str) -> list[Row]:
+    """Return the current nodes in a folder, at any depth."""
+    # "0" is the character after "/".
+    return view.where(f"{CURRENT} AND e.path > ? AND e.path < ?", f"{folder}/", f"{folder}0")
+
+
+def flawed(view: View) -> list[Row]:
+    """Return the current nodes that hold a conflict or cannot be fully read, by path."""
+    notes = "SELECT id FROM notes WHERE problem IS NOT NULL OR conflict"
+    return view.where(f"{CURRENT} AND e.note IN ({notes}) ORDER BY +e.path") if view.db.value(notes) else []
+
+
+def conflicted_paths(view: View) -> list[str]:
+    """Return the paths of the current nodes that hold a conflict."""
+    return [row.path for row in flawed(view) if row.conflict]
+
+
+def unrecordable_edits(view: View) -> dict[str, str]:
+    """Return why each hand edit that cannot be recorded cannot be, by path."""
+    return dict(view.db.execute("SELECT path, problem FROM hand_edits WHERE problem IS NOT NULL"))
+
+
+def copied_ids(view: View) -> list[tuple[Row, str | None]]:
+    """Return each current node whose `id:` another node goes by, with that node's path."""
+    copies = view.where(f"{CURRENT} AND n.own_id != v.id ORDER BY e.path")
+    ids = json.dumps([row.own_id for row in copies])
+    owners = view.where(f"{CURRENT} AND v.id IN (SELECT value FROM json_each(?))", ids) if copies else []
+    paths: dict[str | None, str] = {row.id: row.path for row in owners}
+    return [(row, paths.get(row.own_id)) for row in copies]
+
+
+def links_named(view: View, names: Iterable[str], since: str | None = None) -> list[WrittenLink]:
+    """Return the current links whose target has one of these results of `link_name`.
+
+    With `since`, only those of nodes that were written in that commit or after it.
+    """
+    ensure_indexed(view, PRESENT)
+    sql = """
+        SELECT e.path, target, wiki, text FROM today_links CROSS JOIN events e ON e.id = event
+        WHERE name IN (SELECT value FROM json_each(?)) AND e.seq >= coalesce((SELECT seq FROM commits WHERE oid = ?), 0)
+    """
+    return list(map(WrittenLink._make, view.db.execute(sql, (json.dumps(list(names)), since))))

@@ -1,0 +1,1 @@
+"""Ranking a moment's versions for a question, by words and by meaning."""

@@ -1,0 +1,171 @@
+"""The documents of one moment, and which of them hold a term."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable
+from functools import partial
+from typing import NamedTuple
+
+from cortex_git.index.cache import Kept, cached
+from cortex_git.index.content import ensure_indexed, lengths
+from cortex_git.index.documents import LENGTH_BITS, LENGTHS, MOST
+from cortex_git.index.moment import ALL_TIME, Moment, OnTimeline
+from cortex_git.index.names import AFTER_ALL
+from cortex_git.index.schema import EVER_HELD
+from cortex_git.index.view import View
+from cortex_git.notes.query import Term
+
+# So many other words may stand between two that are near each other.
+_NEAR = 2
+
+
+class Postings(dict[int, int]):
+    """How often each document holds a term. `groups` has the same by falling count."""
+
+    def __init__(self, groups: dict[int, list[int]], nodes: int | None = None) -> None:
+        self.groups = sorted(groups.items(), reverse=True)
+        for count, docs in self.groups:
+            self.update(dict.fromkeys(docs, count))
+        self.nodes = len(self) if nodes is None else nodes
+
+
+class _Measures(NamedTuple):
+    nodes: int
+    average_length: float
+
+
+class Corpus:
+    """The documents of one moment, and which of them hold a term.
+
+    For all time it holds every version, but still counts nodes, so that a much edited note makes no word common.
+    """
+
+    def __init__(self, view: View, moment: Moment) -> None:
+        self.view = view
+        self.moment = moment
+        self._db = view.db
+        self._key = moment.cache_key(view.db)
+        self._tables = ensure_indexed(view, moment)
+        self.table = f"{self._tables.name}_docs"
+        # SQL for the `event` and `doc` of each document.
+        self.source = self.table
+        self._docs: set[int] | None = None
+        if not self._tables.is_whole:
+            self.source = f"({self._tables.events}) CROSS JOIN {self.table} USING (event)"
+            if not isinstance(moment, OnTimeline):
+                self._docs = self.cached("docs", lambda: set(self._db.numbers("doc", self.source)))
+        self.size, self.average_length = self.cached("measures", self._measure)
+
+    def cached(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+        return cached(self._db, (self._key, key), make)
+
+    def _measure(self) -> _Measures:
+        counts = lengths(self.view, self._tables, self.moment)
+        docs = sum(counts.values())
+        total = sum(LENGTHS[code] * count for code, count in sorted(counts.items()))
+        nodes = (
+            docs
+            if self.moment is not ALL_TIME
+            else self._db.value(f"SELECT count(DISTINCT node) FROM versions v WHERE {EVER_HELD}")
+        )
+        return _Measures(nodes, total / docs if docs else 1)
+
+    def postings(self, term: Term) -> Postings:
+        return self.cached((term.kind, term.words), partial(self._postings, term))
+
+    def holders(self, stem: str) -> int:
+        """How many nodes hold a stem."""
+        if self._tables.is_whole:
+            return int(
+                self._db.value(
+                    "SELECT total(doc) FROM today_terms WHERE term >= ? AND term <= ?", *_counted(stem)
+                )
+            )
+        return self.postings(Term("stem", (stem,), False)).nodes
+
+    def _postings(self, term: Term) -> Postings:
+        words = f"{self._tables.name}_words WHERE term >= ? AND term <= ?"
+        groups: dict[int, list[int]] = {}
+        if term.kind == "stem":
+            first, last = _counted(term.words[0])
+            sql = f"SELECT term, json_group_array(doc) FROM {words} GROUP BY term"
+            for token, docs in self._db.execute(sql, (first, last)):
+                groups[int(token[len(first) :])] = json.loads(docs)
+        elif term.kind == "prefix" and len(term.words) == 1:
+            counts = Counter(self._db.numbers("doc", words, term.words[0], term.words[0] + AFTER_ALL))
+            for doc, count in counts.items():
+                groups.setdefault(count, []).append(doc)
+        else:
+            # Words hold no quotes, so nothing that was typed can act as FTS5's syntax.
+            phrase = f'"{" ".join(term.words)}"{"*" if term.kind == "prefix" else ""}'
+            groups[1] = self._db.numbers("rowid", f"{self._tables.name}_text(?)", phrase)
+        if self._tables.is_whole:
+            return Postings(groups)
+        if self.moment is ALL_TIME:
+            groups = self._of_chunks(groups, counted=term.kind == "stem" or len(term.words) == 1)
+        groups = {count: self.within(docs) for count, docs in groups.items()}
+        if self.moment is not ALL_TIME:
+            return Postings(groups)
+        every = json.dumps([doc for docs in groups.values() for doc in docs])
+        return Postings(groups, self._db.value(f"SELECT count(DISTINCT node) FROM {_VERSIONS}", every))
+
+    def _of_chunks(self, groups: dict[int, list[int]], *, counted: bool) -> dict[int, list[int]]:
+        """The `ever_*` tables find chunks, and a version holds a term as often as its chunks do together."""
+        counts = json.dumps({chunk: count for count, chunks in groups.items() for chunk in chunks})
+        sql = f"""
+            SELECT count, json_group_array(doc) FROM (
+                SELECT doc, min(sum(value), {MOST if counted else 1}) AS count
+                FROM json_each(?) CROSS JOIN ever_chunks ON chunk = CAST(key AS INTEGER) GROUP BY doc
+            ) GROUP BY count
+        """
+        return {count: json.loads(docs) for count, docs in self._db.execute(sql, (counts,))}
+
+    def within(self, docs: list[int]) -> list[int]:
+        """Those of the indexed documents that belong to the moment."""
+        if self._docs is not None:
+            return list(self._docs.intersection(docs))
+        if self._tables.is_whole:
+            return docs
+        assert isinstance(self.moment, OnTimeline)
+        return self._db.numbers("value", f"{_VERSIONS} WHERE {self.moment.holds_sql}", json.dumps(docs))
+
+    def non_hub_docs(self, events: Iterable[int], most: int) -> dict[int, int]:
+        """The document of each of these events that has at most so many links written in it."""
+        source = f"""
+            json_each(?) CROSS JOIN {self.table} ON event = value
+            WHERE NOT EXISTS (SELECT 1 FROM {self._tables.name}_links WHERE event = value AND position = ?)
+        """
+        return {event_of(doc): doc for doc in self._db.numbers("doc", source, json.dumps(list(events)), most)}
+
+    def near(self, one: str, other: str, among: Collection[int]) -> set[int]:
+        """Those of the documents in which two words stand close together."""
+        source, near = f"{self._tables.name}_text(?)", f'NEAR("{one}" "{other}", {_NEAR})'
+        if self.moment is ALL_TIME:
+            return set(among) & set(
+                self._db.numbers("doc", f"{source} t CROSS JOIN ever_chunks ON chunk = t.rowid", near)
+            )
+        return set(self._db.numbers("rowid", f"{source} WHERE rowid IN ({','.join(map(str, among))})", near))
+
+    def some_holders(self, stem: str, most: int) -> list[int]:
+        """At most so many documents in the content tables that hold a stem, which is quick however common it is."""
+        source = f"(SELECT doc FROM {self._tables.name}_words WHERE term >= ? AND term <= ? LIMIT {most})"
+        return self._db.numbers("doc", source, *_counted(stem))
+
+    def some_with_all(self, words: Iterable[str], most: int) -> list[int]:
+        """At most so many documents in the content tables that hold all of these words."""
+        source = f"(SELECT rowid AS doc FROM {self._tables.name}_text(?) ORDER BY rowid DESC LIMIT {most})"
+        return self._db.numbers("doc", source, " ".join(f'"{word}"' for word in words))
+
+
+_VERSIONS = f"json_each(?) CROSS JOIN versions v ON event = value >> {LENGTH_BITS}"
+
+
+def event_of(doc: int) -> int:
+    return doc >> LENGTH_BITS
+
+
+def _counted(stem: str) -> tuple[str, str]:
+    """The range of the tokens that say how often a document holds a stem."""
+    return f"_{stem}_", f"_{stem}_a"

@@ -1,0 +1,297 @@
+"""Ranking a moment's versions for a question: by words, and then by nearness, meaning, dates, links and names.
+
+Words alone choose a pool of a fixed size, which the other signs reorder and add to. So a hit's score depends on
+no limit or filter, and the work does not grow with the base.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple, Protocol
+
+from cortex_git import when
+from cortex_git.index import filters, links
+from cortex_git.index.documents import LENGTH_BITS
+from cortex_git.index.filters import Filters
+from cortex_git.index.moment import ALL_TIME, AtCommit
+from cortex_git.index.names import Name
+from cortex_git.index.rows import Row
+from cortex_git.index.schema import ALIAS, EVER_HELD, PATH
+from cortex_git.index.search.bm25 import Matches
+from cortex_git.index.search.corpus import Corpus, event_of
+from cortex_git.notes import dates
+from cortex_git.notes.query import Question, Term
+from cortex_git.notes.words import stems
+
+# benchmarks/quality.py fits these three.
+_LINK_SHARE = 0.85
+_DATE_GAIN = 1.0
+_MEANING_WEIGHT = 2.0
+
+_NEAR_GAIN = 0.25
+_POOL = 30
+# A date or a meaning can lift a node from further down.
+_WIDE_POOL = 200
+# So many of the best matches boost their neighbours, unless the boost would be less than this part of the best.
+_SOURCES = 12
+_SOURCES_WITH_MODEL = 20
+_LEAST_BOOST = 0.15
+# A node with more links than this is a table of contents, which says nothing about any one of them.
+_HUB = 30
+# When so many nodes have every word, there is no need to look along links.
+_ENOUGH = 10
+# Notes are often written the day after, or in another time zone.
+_GRACE = 24 * 3600 * 1_000_000
+
+
+class Meaning(Protocol):
+    """How close in meaning each document is to the question."""
+
+    def closest(self, size: int) -> list[int]:
+        """At most so many documents, and only those that are closer than chance would bring one."""
+
+    def closeness(self, docs: Collection[int]) -> Mapping[int, float]:
+        """From 0, for what is unrelated or not embedded, towards 1."""
+
+
+class Found(NamedTuple):
+    """A version with its score. `via` is the id of the match whose link alone brought it."""
+
+    row: Row
+    doc: int
+    score: float
+    via: str | None
+
+
+class _Pool(NamedTuple):
+    """Each document's value as a share of `best`, which is the highest relevance among them."""
+
+    values: dict[int, float]
+    best: float
+
+
+class Ranking:
+    """Ranks a corpus for one question. `best` gives the hits."""
+
+    def __init__(
+        self, corpus: Corpus, question: Question, meaning: Meaning | None = None, *, linked: bool = True
+    ) -> None:
+        self._corpus = corpus
+        self._view = corpus.view
+        self._question = question
+        self._meaning = meaning
+        self.matches = Matches(corpus, question.terms)
+        self._size = _WIDE_POOL if meaning or question.dates else _POOL
+        self._by_words = self.matches.best(self._size)
+        self._unit = max(self._by_words.values(), default=1.0)
+        self._named = self._find_named()
+        self._meant = set(self._allowed(meaning.closest(self._size))) if meaning else set()
+        # For each document that only a link brought, the matches that boosted it most.
+        self._sources: dict[int, list[int]] = {}
+        # One word or phrase asks where it stands, and not what is near it.
+        self._follows_links = linked and len(question.terms) > 1 and len(self.matches.complete) < _ENOUGH
+
+    @cached_property
+    def _pool(self) -> _Pool:
+        """The documents that every signal is worked out for: words, meaning and dates; then nearness; then links."""
+        relevance = self._with_nearness(self._relevance({*self._by_words, *self._meant, *self._named}))
+        best = max(relevance.values(), default=0.0) or 1.0
+        pool = _Pool({doc: value / best for doc, value in relevance.items()}, best)
+        return self._with_links(pool) if self._follows_links else pool
+
+    def _allowed(self, docs: Iterable[int]) -> Iterable[int]:
+        return docs if (allowed := self.matches.allowed) is None else filter(allowed.__contains__, docs)
+
+    def _find_named(self) -> dict[int, int]:
+        """The documents whose id or path (3), or title or alias (2), is the whole question."""
+        name = Name(self._view, self._question.text)
+        if not name.lineages:
+            return {}
+        lineages = ",".join(map(str, name.lineages))
+        sql = f"""
+            SELECT doc FROM events e CROSS JOIN {self._corpus.table} d ON d.event = e.id
+            WHERE e.lineage IN (SELECT node FROM lineages WHERE id IN ({lineages}) UNION SELECT value FROM json_each(?))
+        """
+        docs = self._corpus.within(self._view.db.column(sql, f"[{lineages}]"))
+        kinds = zip(docs, map(name.kind, self._rows(docs)), strict=True)
+        return {doc: 3 if kind <= PATH else 2 for doc, kind in kinds if kind is not None and kind <= ALIAS}
+
+    def _rows(self, docs: Sequence[int]) -> list[Row]:
+        return self._view.rows(list(map(event_of, docs)), self._corpus.moment)
+
+    def _relevance(self, docs: Collection[int]) -> dict[int, float]:
+        found = {doc: score / self._unit for doc, score in self.matches.scores(docs).items()}
+        if self._meaning:
+            for doc, closeness in self._meaning.closeness(docs).items():
+                if found[doc] or doc in self._meant:
+                    found[doc] += _MEANING_WEIGHT * closeness
+        for doc in self._dated(docs) if self._question.dates and docs else ():
+            found[doc] *= 1 + _DATE_GAIN
+        return found
+
+    def _dated(self, docs: Collection[int]) -> set[int]:
+        """Those that were written or changed in a period that the question names, up to their own version."""
+        db, moment = self._view.db, self._corpus.moment
+        if isinstance(moment, AtCommit):
+            sql = f"""
+                SELECT value, p.time FROM json_each(?) CROSS JOIN events e ON e.id = value >> {LENGTH_BITS}
+                CROSS JOIN events p ON p.lineage = e.lineage AND NOT p.kind AND {moment.ancestry.holds("+p.seq")}
+            """
+        else:
+            sql = f"""
+                SELECT value, p.valid_from FROM json_each(?) CROSS JOIN versions v ON v.event = value >> {LENGTH_BITS}
+                CROSS JOIN versions p ON p.node = v.node AND p.number {"=" if moment is ALL_TIME else "<="} v.number
+                AND p.heads IS NULL
+            """
+        times = db.execute(sql, (json.dumps(list(docs)),)).fetchall()
+        edges = [when.to_datetime(edge(time for _, time in times)).year for edge in (min, max)]
+        periods = dates.periods(self._question.dates, range(edges[0] - 1, edges[1] + 2))
+        return {doc for start, end in periods for doc, time in times if start <= time <= end + _GRACE}
+
+    def _with_nearness(self, pool: dict[int, float]) -> dict[int, float]:
+        """Return the values, raised for the leading documents in which the question's words stand close together."""
+        pairs, leaders = self._question.pairs, _leaders(self._scores(pool), _POOL)
+        gains = dict.fromkeys(leaders, 1.0)
+        for pair in pairs:
+            one, other = (self._corpus.postings(Term("stem", (each,), False)) for each in stems(pair))
+            if both := [doc for doc in leaders if doc in one and doc in other]:
+                for doc in self._corpus.near(*pair, both):
+                    gains[doc] += _NEAR_GAIN / len(pairs)
+        return pool | {doc: pool[doc] * gain for doc, gain in gains.items()}
+
+    def _with_links(self, unlinked: _Pool) -> _Pool:
+        """Let the best matches boost their neighbours, and through those to other matches.
+
+        A boost closes a part of the gap to the best match, and so never lifts a node above that.
+        """
+        pool, most = dict(unlinked.values), _SOURCES_WITH_MODEL if self._meaning else _SOURCES
+        boosts = self._boosts({doc: pool[doc] for doc in _leaders(self._scores(pool), most)})
+        first = {doc: max(offers.values()) for doc, offers in boosts.items()}
+        second: dict[int, float] = {}
+        if self._meaning or not all(doc in self.matches.complete for doc in pool):
+            for doc, shares in self._boosts({doc: first[doc] for doc in _leaders(first, 2 * most)}).items():
+                # Nothing that a node gave may come back to it.
+                passed = (
+                    share * boost / first[relay]
+                    for relay, share in shares.items()
+                    for source, boost in boosts[relay].items()
+                    if source != doc
+                )
+                second[doc] = max(passed, default=0.0)
+        reached = set(self._allowed({*first, *second}))
+        own = {doc: value / unlinked.best for doc, value in self._relevance(reached - pool.keys()).items()}
+        for doc in reached:
+            value = own[doc] if doc in own else pool[doc]
+            if value or doc in self._named:
+                closed = 1 - (1 - first.get(doc, 0)) * (1 - second.get(doc, 0))
+                pool[doc] = value + max(1 - value, 0) * closed
+            elif doc in first:
+                pool[doc] = first[doc]
+                self._sources[doc] = [source for source, boost in boosts[doc].items() if boost == first[doc]]
+        return unlinked._replace(values=pool)
+
+    def _boosts(self, worth: Mapping[int, float]) -> dict[int, dict[int, float]]:
+        """What each neighbour is offered, and by whom. The more neighbours a source hit has, the less each gets."""
+        corpus = self._corpus
+        able = [event_of(doc) for doc, value in worth.items() if value * _LINK_SHARE >= _LEAST_BOOST]
+        if corpus.moment is ALL_TIME or not (sources := corpus.non_hub_docs(able, _HUB)):
+            return {}
+        around = links.neighbours(self._view, corpus.moment, list(sources), _HUB)
+        docs = corpus.non_hub_docs(set().union(*around.values()), _HUB)
+        offers: dict[int, dict[int, float]] = {}
+        for event, others in around.items():
+            boost = worth[sources[event]] * _LINK_SHARE / math.sqrt(len(others) or 1)
+            for other in others & docs.keys() if boost >= _LEAST_BOOST else ():
+                offers.setdefault(docs[other], {})[sources[event]] = boost
+        return offers
+
+    def _scores(self, values: Mapping[int, float]) -> dict[int, float]:
+        """The whole part says that a node is named, or has every word; the fraction orders the rest."""
+        named, complete = self._named, self.matches.complete
+        return {doc: named.get(doc, doc in complete) + value / (1 + value) for doc, value in values.items()}
+
+    def _stages(self, size: int) -> Iterator[dict[int, float]]:
+        """Scores in ever larger portions, each of them above all that follow."""
+        ceiling, by_words = math.inf, self._by_words
+        asked = self._size
+        while ceiling > -math.inf:
+            plain = self._scores(
+                {doc: score / self._unit / self._pool.best for doc, score in by_words.items()}
+            )
+            floor = min(plain.values()) if len(plain) >= asked else -math.inf
+            scores = plain | self._scores(self._pool.values)
+            yield {doc: score for doc, score in scores.items() if floor <= score < ceiling}
+            ceiling = floor
+            if ceiling > -math.inf:
+                by_words = self.matches.best(asked := max(8 * len(plain), size))
+
+    def best(self, only: Filters, limit: int) -> list[Found]:
+        """The best versions that pass the filters, at most one for each node."""
+        moment = self._corpus.moment
+        found: dict[int, Found] = {}
+        for scores in self._stages(limit or 1 << 62):
+            for chunk in _best_first(scores, limit or len(scores)):
+                docs = {event_of(doc): doc for doc in chunk}
+                by_path = [docs[event] for event in filters.select(self._view, moment, only, list(docs))]
+                ordered = sorted(by_path, key=scores.__getitem__, reverse=True)
+                if moment is not ALL_TIME and limit:
+                    ordered = ordered[: limit - len(found)]
+                for row, doc in zip(self._rows(ordered), ordered, strict=True):
+                    found.setdefault(
+                        row.node if moment is ALL_TIME else doc, Found(row, doc, scores[doc], self._via(doc))
+                    )
+                if limit and len(found) >= limit:
+                    return list(found.values())[:limit]
+        return list(found.values())
+
+    def _via(self, doc: int) -> str | None:
+        if doc not in self._sources:
+            return None
+        return min(self._rows(self._sources[doc]), key=lambda row: (row.path, row.id)).id
+
+    def spans(self, hit: Found) -> list[when.Period]:
+        """When a node had all that its best version was found by; each period ends where the next version begins."""
+        sql = f"""
+            SELECT doc, valid_from + blended_for, valid_until FROM versions v
+            CROSS JOIN {self._corpus.table} USING (event) WHERE node = ? AND {EVER_HELD} ORDER BY 2
+        """
+        versions = self._view.db.execute(sql, (hit.row.node,)).fetchall()
+        docs = {doc for doc, _, _ in versions}
+        if held := [each for each in self.matches.postings.values() if hit.doc in each]:
+            docs = {doc for doc in docs if all(doc in each for each in held)}
+        elif self._meaning and hit.doc not in self._named:
+            closeness = self._meaning.closeness(docs)
+            docs = {doc for doc in docs if closeness[doc] >= 0.9 * closeness[hit.doc]}
+        else:
+            docs.intersection_update(self._named)
+        spans: list[when.Period] = []
+        for doc, start, end in versions:
+            if doc in docs:
+                spans.append(
+                    when.Period(spans.pop().start if spans and spans[-1].end == start else start, end)
+                )
+        return spans
+
+
+def _leaders(scores: Mapping[int, float], size: int) -> list[int]:
+    """At most so many of the best. A tie at the edge is left out whole, since only chance could part it."""
+    ordered = sorted(scores, key=scores.__getitem__, reverse=True)
+    if len(ordered) <= size:
+        return ordered
+    return [doc for doc in ordered[:size] if scores[doc] > scores[ordered[size]]]
+
+
+def _best_first(scores: Mapping[int, float], size: int) -> Iterator[list[int]]:
+    """Ever larger groups of documents. Equal scores stay together, so that their paths can order them."""
+    chunk: list[int] = []
+    for _, equal in groupby(sorted(scores, key=scores.__getitem__, reverse=True), scores.__getitem__):
+        chunk += equal
+        if len(chunk) >= size:
+            yield chunk
+            chunk, size = [], size * 4
+    if chunk:
+        yield chunk

@@ -1,0 +1,341 @@
+"""`add`, `update`, `edit`, `delete`, `restore` and `record`. Each plans one commit for `write.py`."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Unpack, cast
+
+from cortex_git import when
+from cortex_git.errors import InvalidInput, InvalidPath, InvalidTime, StaleVersion, VersionNotFound
+from cortex_git.hints import Command, Hint
+from cortex_git.index import names
+from cortex_git.index.names import NodeName
+from cortex_git.index.rows import Row
+from cortex_git.index.view import View
+from cortex_git.model import Node, NodeVersion
+from cortex_git.notes.parse import decode, parse
+from cortex_git.notes.paths import check_path, file_stem, free_path, is_node, new_id
+from cortex_git.operations.write import Plan, Write, check_scope, labelled, one_line, run_write
+from cortex_git.options import WriteOptions
+from cortex_git.storage.git.trailers import Message
+from cortex_git.store import Store
+
+_EARLIEST = -62_104_000_000 * 1_000_000
+
+
+def create_node(
+    store: Store,
+    title: str,
+    content: str = "",
+    *,
+    tags: Sequence[str] = (),
+    status: str | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    path: str | os.PathLike[str] | None = None,
+    folder: str | None = None,
+    date: when.When | None = None,
+    **options: Unpack[WriteOptions],
+) -> Node:
+    """Add a node at `path`, in `folder`, or where the base keeps new ones. `date` backdates it."""
+    from cortex_git.notes.edit import render
+
+    message, node_id = labelled(**options), new_id()
+    data = render(id=node_id, title=title, content=content, tags=tags, status=status, metadata=metadata or {})
+    path = None if path is None else os.fspath(path)
+    time = _date(date, None)
+    notice = None
+
+    def plan(view: View) -> tuple[str, Plan]:
+        nonlocal notice
+        if path is None or path.endswith(("/", os.sep)) or os.path.isdir(store.location.root / path):
+            target = new_path(view, store, title, node_id, path or folder, time or when.now())
+        else:
+            target = store.location.relative(path if is_node(posixpath.basename(path)) else f"{path}.md")
+            check_path(target)
+            if is_taken(view, store, target):
+                raise InvalidPath(
+                    f"{target} exists already",
+                    Hint("change it with ", Command("update"), ", or choose another path"),
+                )
+        # Otherwise it would continue a deleted node that had this path and no id.
+        nodes = {target: new_id()} if names.lineages_at(view, target) else {}
+        if store.is_heard:
+            from cortex_git.operations.related import near_duplicate_notice
+
+            note = parse(data)
+            notice = near_duplicate_notice(view, note.title or title, decode(data[note.body_start :]))
+        return target, Plan({target: data}, titled(message, "Add", title)._replace(time=time, nodes=nodes))
+
+    node = write_node(store, plan)
+    if notice:
+        store.notify(notice)
+    return node
+
+
+def update_node(
+    store: Store,
+    node: NodeName,
+    *,
+    title: str | None = None,
+    content: str | None = None,
+    append: str | None = None,
+    replace: tuple[str, str] | None = None,
+    tags: Sequence[str] | None = None,
+    add_tags: Sequence[str] = (),
+    remove_tags: Sequence[str] = (),
+    status: str | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    unset: Sequence[str] = (),
+    expected_version: int | str | None = None,
+    date: when.When | None = None,
+    **options: Unpack[WriteOptions],
+) -> Node:
+    """Change what is named and no other byte. `metadata` sets its keys, and an empty `status` removes it."""
+    from cortex_git.notes.edit import Edit, apply
+
+    edit = Edit(
+        title=title,
+        content=content,
+        append=append,
+        replace=replace,
+        tags=tags,
+        add_tags=add_tags,
+        remove_tags=remove_tags,
+        status=status,
+        metadata=metadata or {},
+        unset=unset,
+    )
+    return rewrite_node(
+        store, node, lambda data: apply(data, edit), labelled(**options), expected=expected_version, date=date
+    )
+
+
+def rewrite_node(
+    store: Store,
+    name: NodeName,
+    change: Callable[[bytes], bytes],
+    message: Message,
+    *,
+    expected: int | str | None = None,
+    date: when.When | None = None,
+) -> Node:
+    """Commit what `change` makes of a node's bytes, if the node is at the `expected` version. Returns the new one."""
+
+    def plan(view: View) -> tuple[str, Plan]:
+        row = current(view, name, expected)
+        dated = titled(message, "Update", row.title)._replace(time=_date(date, row))
+        return row.path, Plan({row.path: change(view.data(row))}, dated)
+
+    return write_node(store, plan)
+
+
+def edit_node(
+    store: Store, node: NodeName, editor: Callable[[bytes], bytes], **options: Unpack[WriteOptions]
+) -> Node:
+    """Commit what `editor` makes of the file's bytes, unless the node changed meanwhile."""
+    message = labelled(**options)
+
+    def opened(view: View) -> tuple[Row, bytes]:
+        row = names.existing(view, node)
+        return row, view.data(row)
+
+    # Asked as a write, so that a base which takes none says so before anything is typed.
+    row, before = run_write(store, lambda write: write.ask(opened))
+    after = editor(before)
+
+    def replace(now: bytes) -> bytes:
+        if now not in (before, after) and after != before:
+            raise StaleVersion(
+                f'"{row.title}" was changed while you edited it', "edit it again", row.number + 1
+            )
+        return now if after == before else after
+
+    return rewrite_node(store, row.derived_id if row.commit else row.path, replace, message)
+
+
+def delete_node(
+    store: Store,
+    node: NodeName,
+    *,
+    expected_version: int | str | None = None,
+    **options: Unpack[WriteOptions],
+) -> NodeVersion:
+    """Remove the node's file. Its history stays, and the deletion is its last version."""
+    message = labelled(**options)
+
+    def plan(view: View) -> tuple[str, Plan]:
+        row = current(view, node, expected_version)
+        return row.path, Plan({row.path: None}, titled(message, "Delete", row.title))
+
+    return write_one(store, plan)
+
+
+def restore_node(
+    store: Store,
+    node: NodeName,
+    version: int | str | None = None,
+    *,
+    at: when.When | None = None,
+    **options: Unpack[WriteOptions],
+) -> Node:
+    """Add a version with an old one's exact bytes. A deleted node needs neither `version` nor `at`."""
+    message = labelled(**options)
+    if version is not None and at is not None:
+        raise InvalidInput("a version and a time were both given", "give one of them")
+
+    def plan(view: View) -> tuple[str, Plan]:
+        last = names.find(view, node)
+        if at is not None:
+            old = names.existing_version(view, last, view.moment(at))
+        else:
+            if version is None and last.live:
+                raise InvalidInput(
+                    "no version was given",
+                    Hint(Command("history", node=last.id), " lists those to choose from"),
+                )
+            old = names.version(view, last, version if version is not None else last.made_from or 1)
+        old = names.with_text(old)
+        if old.blend and old.conflict:
+            raise VersionNotFound(
+                f'two machines had changed the same part of "{old.title}" at that time, and had not synced yet',
+                Hint(
+                    Command("history", node=last.id),
+                    " lists both versions; restore one of them by its number",
+                ),
+            )
+        # A living node stays where it is, and a deleted one returns to its place.
+        target = last.path
+        if not last.live and is_taken(view, store, target):
+            target = path_beside(view, store, target, last.id)
+        if posixpath.dirname(target) != posixpath.dirname(old.path) and b"](" in view.data(old):
+            view.notices.append(
+                f"that version lay at {old.path}, so its relative links may now lead elsewhere"
+            )
+        ours = view.numbered(last.node, old.number) == old
+        source = f"version {old.number}" if ours else f"commit {(old.commit or '')[:10]}"
+        if old.blend:
+            source = f"how it read at {view.moment(at)}"
+        subject = message.text or f"Restore {one_line(old.title)} to {source}"
+        label = message._replace(text=subject, restores=True, nodes={target: last.derived_id})
+        return target, Plan({target: view.data(old)}, label, exact=True)
+
+    return write_node(store, plan)
+
+
+def record(store: Store, *, deletions: bool = False, **options: Unpack[WriteOptions]) -> list[NodeVersion]:
+    """Commit the pending hand edits. More than twenty deletions at once wait for `deletions`."""
+    options.setdefault("created_by", "editor")
+    message = labelled(**options)
+
+    def action(write: Write) -> list[NodeVersion]:
+        commit = write.record(message, deletions=deletions, staged=True)
+        if held := len(write.ask(View.pending)):
+            store.notify(
+                Hint(
+                    f"{held} deletions were left pending; ", Command("record", "--deletions"), " records them"
+                )
+            )
+        return write.ask(lambda view: view.versions(view.made_by(commit)))
+
+    return run_write(store, action)
+
+
+def write_one(store: Store, planner: Callable[[View], tuple[str, Plan]]) -> NodeVersion:
+    """Commit the plan that `planner` returns with a path, and return the version at that path afterwards.
+
+    The planner is a question, and may be called more than once.
+    """
+
+    def action(write: Write) -> NodeVersion:
+        path, plan = write.ask(planner)
+        commit = write.apply(plan)
+        if commit is None:
+            store.notify("nothing changed, so no version was made")
+
+        def result(view: View) -> NodeVersion:
+            made = [row for row in view.made_by(commit) if row.path == path]
+            row = max(made, key=lambda row: row.live) if made else names.existing(view, f"./{path}")
+            return view.record(row, Node if row.live else NodeVersion)
+
+        return write.ask(result)
+
+    return run_write(store, action)
+
+
+def write_node(store: Store, planner: Callable[[View], tuple[str, Plan]]) -> Node:
+    """Do what `write_one` does, for a plan that leaves a node at the path."""
+    return cast(Node, write_one(store, planner))
+
+
+def current(view: View, name: NodeName, expected: int | str | None) -> Row:
+    """Return a node's current version. Raises `StaleVersion` if `expected` names another."""
+    row = names.existing(view, name)
+    if expected is None:
+        return row
+    try:
+        seen = names.version(view, row, expected).event
+    except VersionNotFound:
+        seen = None
+    if seen != row.event:
+        raise StaleVersion(
+            f'"{row.title}" is at version {row.number}, not {expected}',
+            Hint("read it again with ", Command("show", node=row.id), f", and expect version {row.number}"),
+            row.number,
+        )
+    return row
+
+
+def titled(message: Message, verb: str, title: str) -> Message:
+    """Return the message, with a subject such as "Update Plan" if the writer gave no text."""
+    return message._replace(text=message.text.strip() or f"{verb} {one_line(title)}")
+
+
+def _date(date: when.When | None, row: Row | None) -> int | None:
+    """Check a typed `date`, and return the instant to which the write is backdated. `row` is the version that it
+    follows.
+    """
+    if date is None:
+        return None
+    if (period := when.parse(date)) is None:
+        raise InvalidTime(f'"{date}" is no time', 'try 2024-01-15, "2024-01-15 09:30" or "3 days ago"')
+    if period.start > when.now():
+        raise InvalidTime(f"{when.local(period.start)} is in the future", "give a time that has passed")
+    if period.start < _EARLIEST:
+        raise InvalidTime(f'"{date}" is too long ago', "give a time after the year 1")
+    if row and period.end < row.valid_from:
+        raise InvalidTime(
+            f'{when.local(period.start)} is before the current version of "{row.title}"',
+            f"give a time after {when.local(row.valid_from, seconds=True)}",
+        )
+    return max(period.start, row.valid_from) if row else period.start
+
+
+def new_path(view: View, store: Store, title: str, node_id: str, folder: str | None, time: int) -> str:
+    """Choose a free path for a new node: in `folder`, or else where the base's settings put one that is made at
+    `time`.
+    """
+    settings = store.location.settings()
+    if folder is None and store.location.scope:
+        folder = store.location.scope
+    elif folder is None:
+        day = when.to_datetime(time).astimezone()
+        folder = settings.folder
+        for mark, number in (("%Y", f"{day.year:04}"), ("%m", f"{day.month:02}"), ("%d", f"{day.day:02}")):
+            folder = folder.replace(mark, number)
+    name = file_stem(title, by_title=settings.names == "title")
+    path = store.location.relative(os.path.join(folder, f"{name}.md"))
+    check_path(path)
+    return path_beside(view, store, path, node_id) if is_taken(view, store, path) else path
+
+
+def path_beside(view: View, store: Store, path: str, node_id: str) -> str:
+    """Return a free path for a node whose own path is taken."""
+    return free_path(path, node_id, lambda each: is_taken(view, store, each))
+
+
+def is_taken(view: View, store: Store, path: str) -> bool:
+    """Whether a node or any other file has this path, in any letter case."""
+    check_scope(store, path)
+    return bool(names.at_path(view, path)) or os.path.lexists(store.location.root / path)

@@ -1,0 +1,141 @@
+"""Embedding notes and questions. The model never runs inside a read, where a write would have to wait for it."""
+
+from __future__ import annotations
+
+import math
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from cortex_git import when
+from cortex_git.errors import StorageError
+from cortex_git.hints import Command, Hint
+from cortex_git.index.moment import ALL_TIME, PRESENT, Moment
+from cortex_git.index.search.corpus import Corpus, event_of
+from cortex_git.index.search.encoder import Encoder, Vector
+from cortex_git.index.search.vectors import Closeness, Layout, Vectors, digest
+from cortex_git.index.view import View
+from cortex_git.notes.passages import passages
+from cortex_git.notes.query import telling_words
+from cortex_git.store import Store
+
+Result = TypeVar("Result")
+
+# How long a search spends on notes that are new since the last one.
+_PATIENCE_SECONDS = 2.0
+_BATCH_NOTES = 500
+_BATCH_CHARACTERS = 1_000_000
+_SAVE_SECONDS = 2.0
+
+
+class _Backlog(NamedTuple):
+    """The passages of some texts that have no vectors, by key, and how many such texts there are."""
+
+    texts: dict[str, list[str]]
+    total: int
+
+
+class Embedder:
+    def __init__(self, name: str, folder: Path, file: Path) -> None:
+        self.name = name
+        self.folder = folder
+        self._encoder = Encoder(folder)
+        model = zlib.crc32(self._encoder.stamp.encode(errors="replace"))
+        self.vectors = Vectors(file.with_name(f"{file.name}-{model:08x}.sqlite"))
+
+    def waiting(self, view: View) -> int:
+        return self.vectors.layout(Corpus(view, PRESENT)).waiting
+
+    def embed_all(self, store: Store, moment: Moment) -> None:
+        def backlog(view: View) -> _Backlog:
+            corpus = Corpus(view, moment)
+            return _backlog(corpus, self.vectors.layout(corpus))
+
+        total = 0
+        while (left := store.read(backlog)).texts:
+            total = max(total, left.total)
+            for done in self._embed(left, math.inf):
+                store.progress("embedding notes", total - left.total + done, total)
+
+    def ask(
+        self,
+        store: Store,
+        text: str,
+        at: when.When | None,
+        ever: bool,
+        answer: Callable[[Corpus, Closeness], Result],
+    ) -> Result:
+        """Answer with each version's closeness to a text, after a short while spent on those not yet embedded."""
+        question, sure = self._encoder.encode(text), self._understands(text)
+
+        def attempt(patient: bool, view: View) -> _Backlog | list[Result]:
+            corpus = Corpus(view, ALL_TIME if ever else view.moment(at))
+            layout = self.vectors.layout(corpus)
+            if layout.missing and patient:
+                view.notices.clear()
+                return _backlog(corpus, layout)
+            if layout.missing:
+                command = Command("semantic", "on" if corpus.moment is PRESENT else "on --history")
+                view.notices.append(
+                    Hint(
+                        f"notes found only by their words for now: {layout.waiting:,}; ",
+                        command,
+                        " embeds them",
+                    )
+                )
+            return [answer(corpus, Closeness(self.vectors, layout, question, self._encoder.unrelated, sure))]
+
+        result = store.read(partial(attempt, True))
+        while isinstance(result, _Backlog):
+            try:
+                list(self._embed(result, time.monotonic() + _PATIENCE_SECONDS))
+            except StorageError as error:
+                store.notify(error.message)
+            result = store.read(partial(attempt, False))
+        return result[0]
+
+    def _understands(self, text: str) -> bool:
+        """Whether the model knows any of the words. It finds gibberish, or an id, close to any other."""
+        return any(
+            self._encoder.token_count(word) <= 1 + len(word.encode()) // 4 for word in telling_words(text)
+        )
+
+    def _embed(self, backlog: _Backlog, deadline: float) -> Iterator[int]:
+        """Embed until the deadline, saving often. Says after each passage how many texts are done."""
+        digests = {key: list(map(digest, texts)) for key, texts in backlog.texts.items()}
+        have = self.vectors.stored([each for some in digests.values() for each in some])
+        new: dict[int, Vector] = {}
+        done: dict[str, list[int]] = {}
+        due = time.monotonic() + _SAVE_SECONDS
+        try:
+            for count, (key, texts) in enumerate(backlog.texts.items()):
+                for each, text in zip(digests[key], texts, strict=True):
+                    if each in have:
+                        continue
+                    if (now := time.monotonic()) > deadline:
+                        return
+                    if now > due:
+                        self.vectors.store(new, done)
+                        new, done, due = {}, {}, now + _SAVE_SECONDS
+                    new[each] = self._encoder.encode(text)
+                    have.add(each)
+                    yield count
+                done[key] = digests[key]
+        finally:
+            self.vectors.store(new, done)
+
+
+def _backlog(corpus: Corpus, layout: Layout) -> _Backlog:
+    """The newest texts that are missing, the shortest first, so that a huge one holds up no other."""
+    view = corpus.view
+    newest = sorted(layout.missing, key=layout.missing.__getitem__, reverse=True)[:_BATCH_NOTES]
+    rows = view.rows([event_of(layout.missing[key]) for key in newest], corpus.moment)
+    texts, size = {}, 0
+    for key, row in zip(newest, rows, strict=True):
+        texts[key] = passages(row.title, view.content(row))
+        if (size := size + sum(map(len, texts[key]))) > _BATCH_CHARACTERS:
+            break
+    return _Backlog(dict(sorted(texts.items(), key=lambda each: len(each[1]))), len(layout.missing))

@@ -1,1 +1,0 @@
-"""Following links, changing them, and moving nodes with them."""

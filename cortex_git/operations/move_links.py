@@ -1,0 +1,140 @@
+"""Which links a rename would break or mislead, and how each is to be written afterwards."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Iterator, Mapping
+
+from cortex_git.errors import InvalidPath
+from cortex_git.index.attachments import Files
+from cortex_git.index.content import link_name
+from cortex_git.index.links import Edge, Resolver, Written
+from cortex_git.index.moment import PRESENT
+from cortex_git.index.view import View
+from cortex_git.notes import relink
+from cortex_git.notes.paths import is_node, key
+from cortex_git.notes.targets import NODE_ENDINGS, folder_of, is_anchored, places, relative
+from cortex_git.storage.worktree.files import walk
+
+
+class Redirection:
+    """The links before and after the files at `paths` move. `folder` is the old and new path of theirs."""
+
+    def __init__(self, view: View, paths: Mapping[str, str], folder: tuple[str, str] | None) -> None:
+        self._view = view
+        self._paths = paths
+        self._folder = folder
+        self._before = Resolver(view, PRESENT)
+        self._after = Resolver(view, PRESENT, paths)
+        self._files: Files | None = None
+
+    def files(self) -> dict[str, bytes]:
+        """The new bytes of each node that has a link to rewrite, by its path before the move."""
+        changes: dict[int, dict[int, tuple[str, bool]]] = {}
+        edges = self._edges()
+        self._after.load(name for edge in edges for name in (edge.written.target, edge.written.other))
+        for edge in edges:
+            if change := self._change(edge):
+                changes.setdefault(edge.source.event, {})[edge.written.position] = change
+        rewritten = {}
+        for row in self._view.rows(list(changes)):
+            if (data := relink.redirected(self._view.data(row), changes[row.event])) is None:
+                raise _unwritable(row.path)
+            rewritten[row.path] = data
+        return rewritten
+
+    def _edges(self) -> set[Edge]:
+        """The moved nodes' own links, those to them, and those to others that a new name might capture."""
+        before = self._before
+        before.load(self._paths)
+        ends = [end for path in self._paths if (end := before.at_path(path))]
+        names = before.names_of(ends) | {link_name(path) for pair in self._paths.items() for path in pair}
+        return {*before.outgoing(ends), *before.named(names), *(before.doubtful() if self._folder else ())}
+
+    def _change(self, edge: Edge) -> tuple[str, bool] | None:
+        link, old_source = edge.written, edge.source.path
+        source = self._paths.get(old_source, old_source)
+        second = self._before.resolve(old_source, link.target, link.other, link.wiki)[1]
+        written = link.other if second and link.other else link.target
+        if not (old := edge.target.path if edge.target else self._before.attachment(edge)):
+            return self._dangling(link, folder_of(old_source), folder_of(source))
+        new = self._paths.get(old, old)
+        # Other tools follow a path to the letter, and know no titles, so a link stays as exact as it was.
+        by_path = (not link.wiki or is_anchored(written)) and _spells(folder_of(old_source), written, old)
+        by_file = not edge.target or self._before.file(folder_of(old_source), written) is not None
+
+        def leads_there(target: str) -> bool:
+            if by_path and _spells(folder_of(source), target, new) not in range(1, by_path + 1):
+                return False
+            if link.wiki and not relink.fits_wikilink(target):
+                return False
+            if not edge.target:
+                return self._attachment(source, target, link) == new
+            readings = (link.target, target) if second else (target, link.other)
+            found, reading = self._after.resolve(source, *readings, link.wiki)
+            named = not by_file or self._after.file(folder_of(source), target) is not None
+            return named and found is not None and (found.path, reading) == (new, second)
+
+        recased = by_path and old != new and key(old) == key(new)
+        if leads_there(written) and not recased:
+            return None
+        spellings = self._spellings(link, written, source, old, new, by_path)
+        if (target := next(filter(leads_there, spellings), None)) is None:
+            raise _unwritable(old_source)
+        return target, second
+
+    def _spellings(
+        self, link: Written, written: str, source: str, old: str, new: str, by_path: int
+    ) -> Iterator[str]:
+        """Ways to name the file at `new`, the likest to what was written first."""
+        bare = is_node(old) and not is_node(posixpath.basename(written))
+        for path in (new.rpartition(".")[0], new) if bare else (new,):
+            name = posixpath.basename(path)
+            if written.startswith("/"):
+                yield "/" + "/".join(path.split("/")[max(by_path - 1, 0) :])
+                yield f"/{path}"
+            elif link.wiki and not is_anchored(written):
+                if "/" not in written and (not is_node(old) or self._after.is_unique(name)):
+                    yield name
+                yield path
+                yield name
+            elif by_path > 1:
+                yield path
+            yield relative(folder_of(source), path, dotted=link.wiki or written.startswith("./"))
+
+    def _attachment(self, source: str, target: str, link: Written) -> str | None:
+        if self._files is None:
+            location = self._view.location
+            self._files = Files(self._paths.get(path, path) for path in walk(location.root, location.scope))
+        return self._files.find(source, target, link.wiki, link.text)
+
+    def _dangling(self, link: Written, old_folder: str, new_folder: str) -> tuple[str, bool] | None:
+        """A path to a folder, to something outside or to nothing goes on meaning the same place."""
+        written = link.target
+        if link.wiki and not is_anchored(written):
+            return None
+        place = places(old_folder, written)[0]
+        if self._folder and f"{place}/".startswith(f"{self._folder[0]}/"):
+            stays = os.path.isfile(self._view.location.root / place)
+            place = place if stays else self._folder[1] + place[len(self._folder[0]) :]
+        if places(new_folder, written)[0] == place:
+            return None
+        dotted = link.wiki or written.startswith("./")
+        target = f"/{place}" if written.startswith("/") else relative(new_folder, place, dotted=dotted)
+        return target + "/" * written.endswith("/"), False
+
+
+def _spells(folder: str, target: str, path: str) -> int:
+    """Which of the places that a target can mean is this path, counting from 1; else 0."""
+    for number, place in enumerate(places(folder, target), 1):
+        if key(path) in (key(place) + ending for ending in NODE_ENDINGS):
+            return number
+    return 0
+
+
+def _unwritable(path: str) -> InvalidPath:
+    return InvalidPath(
+        f"a link in {path} could not be made to follow the move, so nothing was moved",
+        "choose a path without # ^ [ ] or |, or change that link first",
+    )

@@ -1,0 +1,100 @@
+"""`show`, `history`, `list`, `tags` and `log`."""
+
+from __future__ import annotations
+
+from typing import Unpack
+
+from cortex_git import limits, when
+from cortex_git.errors import InvalidInput
+from cortex_git.index import changes, filters, names, queries
+from cortex_git.index.filters import Filters
+from cortex_git.index.moment import describe_moment
+from cortex_git.index.names import NodeName
+from cortex_git.index.view import View
+from cortex_git.model import Node, NodeVersion, TagCount
+from cortex_git.options import FilterOptions
+from cortex_git.store import Store
+from cortex_git.when import FOREVER
+
+
+def window(limit: int, offset: int) -> tuple[int, int]:
+    """Check a page's limit and offset, and return them as the index takes them: there, a limit of -1 is all."""
+    if limit < 0 or offset < 0:
+        raise InvalidInput("a limit or an offset cannot be negative", "give 0 for all")
+    return min(limit, FOREVER >> 1) or -1, min(offset, FOREVER >> 1)
+
+
+def get_node(
+    view: View, node: NodeName, *, at: when.When | None = None, version: int | str | None = None
+) -> Node:
+    """The node as it is now, at a time or commit, or in one of its versions."""
+    if version is None:
+        return view.record(names.existing(view, node, view.moment(at)), Node)
+    if at is not None:
+        raise InvalidInput("a version and a time were both given", "give one of them")
+    return view.record(names.with_text(names.version(view, names.find(view, node), version)), Node)
+
+
+def get_node_at_time(view: View, node: NodeName, at: when.When) -> Node | None:
+    """The node as it was then, or None if it did not exist then."""
+    moment = view.moment(at)
+    row = names.version_at(view, names.find(view, node, moment), moment, names.in_base(view, node))
+    return row and view.record(row, Node)
+
+
+def get_node_history(view: View, node: NodeName, *, limit: int = 0, offset: int = 0) -> list[NodeVersion]:
+    """The node's versions, newest first."""
+    last = names.find(view, node)
+    size, skipped = window(limit, offset)
+    rows = queries.history(view, last.node, last.number - skipped, size)
+    if rows:
+        view.note_shallow_cut(rows[-1].valid_from)
+    return view.versions(rows)
+
+
+def list_nodes(
+    view: View, *, at: when.When | None = None, limit: int = 0, offset: int = 0, **only: Unpack[FilterOptions]
+) -> list[NodeVersion]:
+    """The nodes that exist now or existed then, by path."""
+    moment = view.moment(at)
+    size, skipped = window(limit, offset)
+    rows = view.rows(
+        filters.select(view, moment, Filters(**only), limit=limit and size + skipped)[skipped:], moment
+    )
+    view.note_doubts(rows, moment)
+    return view.versions(rows)
+
+
+def tags(view: View, *, at: when.When | None = None) -> list[TagCount]:
+    """Every tag in frontmatter or text, most used first."""
+    return filters.tag_counts(view, view.moment(at))
+
+
+def log(
+    view: View,
+    *,
+    since: when.When | None = None,
+    until: when.When | None = None,
+    created_by: str | None = None,
+    run: str | None = None,
+    limit: int | None = None,
+    offset: int = 0,
+) -> list[NodeVersion]:
+    """The versions of all nodes, newest first: by default all of a run or since a time, else the last 50."""
+    if limit is None:
+        limit = limits.RECENT_VERSIONS if since is None and run is None else 0
+    selection = changes.select(view, created_by=created_by, run=run, since=since, until=until)
+    rows = changes.versions(view, selection, *window(limit, offset))
+    if rows:
+        view.note_shallow_cut(rows[-1].valid_from)
+    return view.versions(rows)
+
+
+def complete(view: View, prefix: str) -> list[str]:
+    """The names of current nodes that begin with `prefix`."""
+    return names.completions(view, prefix)
+
+
+def describe_time(store: Store, at: when.When, *, start: bool = False) -> str:
+    """The instant or commit that `at` means, in a form that can be typed again."""
+    return describe_moment(store.git, at, start=start)

@@ -1,1 +1,0 @@
-"""Searching by words and by meaning."""

@@ -1,1 +1,0 @@
-"""Cloning, syncing and merging through a git remote."""

@@ -1,0 +1,81 @@
+"""Which files of a merge's base and of its two sides are one and the same."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from cortex_git.notes.similarity import similar_pairs
+from cortex_git.operations.sync.sides import File, Sides
+
+Triple = tuple[File | None, File | None, File | None]
+
+
+class Changes(NamedTuple):
+    """What one side did: the fate of each of the base's files that it touched, and the files that it made."""
+
+    fates: dict[str, File | None]
+    created: dict[str, File]
+
+
+def triples(sides: Sides, base: str | None, ours: str, theirs: str) -> Iterator[Triple]:
+    """Each file that a side touched, as the base, we and they have it."""
+    mine, other = _changes(sides, base, ours), _changes(sides, base, theirs)
+    _follow_other_files(sides, base, mine, other)
+    _follow_other_files(sides, base, other, mine)
+    for path in sorted(mine.fates.keys() | other.fates.keys()):
+        before = sides.file(base, path)
+        assert before
+        own, incoming = before._replace(commit=ours), before._replace(commit=theirs)
+        yield before, mine.fates.get(path, own), other.fates.get(path, incoming)
+    for path in sorted(mine.created.keys() & other.created.keys()):
+        own, incoming = mine.created[path], other.created[path]
+        if own.entry == incoming.entry or not _apart(sides, own, incoming):
+            yield None, mine.created.pop(path), other.created.pop(path)
+    if mine.created and other.created:
+        # A squash brings back a node that has been moved here since.
+        by_id = _by_id(sides, other.created.values())
+        for name, own in _by_id(sides, mine.created.values()).items():
+            # An id alone proves nothing: copies of a template share one.
+            if (twin := by_id.get(name)) and (sides.has_held(own, twin) or sides.has_held(twin, own)):
+                yield None, mine.created.pop(own.path), other.created.pop(twin.path)
+    yield from ((None, file, None) for file in mine.created.values())
+    yield from ((None, None, file) for file in other.created.values())
+
+
+def _changes(sides: Sides, base: str | None, side: str) -> Changes:
+    moves = sides.moves(base, side)
+    created = {move.path: File(side, move.path, move.new) for move in moves if move.new}
+    left = [File(base, move.path, move.old) for move in moves if base and move.old]
+    fates: dict[str, File | None] = {}
+    for file in left:
+        last = sides.descendant(file, side)
+        fates[file.path] = created.pop(last.path, None) if last and last.live else None
+    for file in left:
+        if not fates[file.path] and file.path in created and not _apart(sides, file, created[file.path]):
+            fates[file.path] = created.pop(file.path)
+    return Changes(fates, created)
+
+
+def _follow_other_files(sides: Sides, base: str | None, side: Changes, other: Changes) -> None:
+    """Find where a side moved the files that are no nodes, if the other side changed them."""
+    gone = (sides.file(base, path) for path, fate in side.fates.items() if not fate and other.fates.get(path))
+    old = [file for file in gone if file and file.is_regular and not file.is_node]
+    new = [file for file in side.created.values() if file.is_regular and not file.is_node]
+    if old and new:
+        for before, after in similar_pairs(list(map(sides.read, old)), list(map(sides.read, new))):
+            if not side.fates[old[before].path] and new[after].path in side.created:
+                side.fates[old[before].path] = side.created.pop(new[after].path)
+
+
+def _apart(sides: Sides, one: File, other: File) -> bool:
+    """Whether two files at one path cannot be one node."""
+    ids = sides.own_id(one), sides.own_id(other)
+    return all(ids) and ids[0] != ids[1]
+
+
+def _by_id(sides: Sides, files: Iterable[File]) -> dict[str, File]:
+    carriers: dict[str | None, list[File]] = {}
+    for file in files:
+        carriers.setdefault(sides.own_id(file), []).append(file)
+    return {name: found[0] for name, found in carriers.items() if name and len(found) == 1}

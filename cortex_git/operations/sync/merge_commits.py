@@ -1,0 +1,139 @@
+"""Merging two commits in memory: what each file becomes, and the commit that holds the result."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Callable
+
+from cortex_git.index.view import View
+from cortex_git.notes.conflicts import has_conflict, lines
+from cortex_git.notes.merge import is_text, merge_sides, survivor
+from cortex_git.notes.merge_lines import pick, three_way
+from cortex_git.notes.parse import parse
+from cortex_git.operations.sync import assign_paths, match_files
+from cortex_git.operations.sync.sides import File, Sides
+from cortex_git.storage import config_file
+from cortex_git.storage.git import history
+from cortex_git.storage.git.repository import Entry
+from cortex_git.storage.git.trailers import Message
+from cortex_git.storage.location import CONFIG_FILE
+from cortex_git.store import Store
+
+# Given a base's file, the first side's and the second's, gives the first two as they should be merged.
+Sieve = Callable[[Sides, File | None, File | None, File | None], tuple[File | None, File | None]]
+
+
+class Merger:
+    """Writes objects and moves no branch. The result is the same whichever commit is given first."""
+
+    def __init__(self, store: Store, view: View) -> None:
+        self._store = store
+        self._view = view
+        self._repository = store.repository
+        self._renamed: dict[str, str] = {}
+        # What could not be merged cleanly, by path, in words for the user.
+        self.disputed: dict[str, str] = {}
+
+    def commit(self, ours: str, theirs: str, message: Message) -> str:
+        """The merge commit of two commits."""
+        bases = history.merge_bases(self._store.git, ours, theirs)
+        base = bases[0] if bases else None
+        # Histories that merged each other have several nearest ancestors. Their merge is the base, as in git.
+        for other in bases[1:]:
+            base = Merger(self._store, self._view).commit(base or other, other, message._replace(time=0))
+        entries = self.entries(base, ours, theirs)
+        return self._repository.commit([ours, theirs], entries, message._replace(nodes=self._renamed)).id
+
+    def entries(
+        self, base: str | None, ours: str, theirs: str, sieve: Sieve | None = None
+    ) -> dict[str, Entry | None]:
+        """What must change in `ours` for it to hold the changes from `base` to `theirs`."""
+        sides = Sides(self._store, self._view, filter(None, (base, ours, theirs)))
+        entries: dict[str, Entry | None] = {}
+        wanted: list[File] = []
+        for before, own, incoming in match_files.triples(sides, base, ours, theirs):
+            if own:
+                entries[own.path] = None
+            if sieve:
+                before, incoming = sieve(sides, before, incoming, own)
+            wanted += self._merge(sides, before, own, incoming, (ours, theirs))
+        placed = assign_paths.place(
+            sides, wanted, lambda path: path not in entries and bool(sides.file(ours, path))
+        )
+        for path, file in placed.items():
+            entries[path] = file.entry
+            if path != file.path:
+                self.disputed[file.path] = f"two files wanted the path {file.path}, so one is now {path}"
+                if derived := sides.derived_id(file):
+                    self._renamed[path] = derived
+        self._repository.add_blobs(list(sides.unwritten.values()))
+        return {path: new for path, new in entries.items() if new != self._repository.entry(ours, path)}
+
+    def _merge(
+        self,
+        sides: Sides,
+        base: File | None,
+        own: File | None,
+        incoming: File | None,
+        commits: tuple[str, str],
+    ) -> list[File]:
+        """What becomes of one file: nothing, one file, or two that want one path."""
+        before, first, second = (file and file[1:] for file in (base, own, incoming))
+        if before in (first, second) or not (own or incoming):
+            kept = own if second == before else incoming
+            # Without its config file the folder would stop being a base.
+            kept = kept or (base if base and base.path == CONFIG_FILE else None)
+            return [kept] if kept else []
+        if own is None or incoming is None:
+            assert base
+            return [self._survivor(sides, base, own or incoming or base, commits[own is not None])]
+        if first == second:
+            return [own]
+        older, newer = sorted((own, incoming), key=sides.age)
+        # The result goes where the side that moved it put it, and dates from that side.
+        placed = older if base and newer.path == base.path != older.path else newer
+        mode = pick(base and base.entry.mode, older.entry.mode, newer.entry.mode) or newer.entry.mode
+        blobs = [file and file.entry.blob for file in (base, older, newer)]
+        if len(set(blobs)) < len(blobs):
+            return [placed._replace(entry=Entry(pick(*blobs) or newer.entry.blob, mode))]
+        data = self._merge_bytes(sides, base, older, newer)
+        if data is None:
+            return [older, newer]
+        return [sides.holding(placed._replace(entry=placed.entry._replace(mode=mode)), data)]
+
+    def _merge_bytes(self, sides: Sides, base: File | None, older: File, newer: File) -> bytes | None:
+        if not (older.is_regular and newer.is_regular):
+            return None
+        before = sides.read(base) if base and base.is_regular else None
+        first, second = sides.read(older), sides.read(newer)
+        if newer.path == CONFIG_FILE:
+            return config_file.merge(before, first, second)
+        if newer.is_node:
+            data, conflict = merge_sides(
+                before, first, second, lambda: (sides.has_held(older, newer), sides.has_held(newer, older))
+            )
+            if conflict:
+                self.disputed[newer.path] = f"both sides changed the same part of {newer.path}"
+            return data if not conflict or has_conflict(data, parse(data)) else None
+        if not all(map(is_text, (before or b"", first, second))):
+            return None
+        pairs = list(three_way(lines(before or b""), lines(first), lines(second)))
+        # Under a suffix one side's rules would lapse, and what they keep private would be recorded and pushed.
+        if posixpath.basename(newer.path) in (".gitignore", ".gitattributes"):
+            both = (one if one == other else _ended(one) + other for one, other in pairs)
+            return b"".join(map(_ended, both))
+        return b"".join(line for line, _ in pairs) if all(one == other for one, other in pairs) else None
+
+    def _survivor(self, sides: Sides, base: File, edited: File, deleting_side: str) -> File:
+        self.disputed[edited.path] = (
+            f"{edited.path} was deleted on one side and changed on the other, so it stays"
+        )
+        if not edited.is_node:
+            return edited
+        deletion = sides.descendant(base, deleting_side)
+        is_newer = deletion is not None and deletion.time > sides.age(edited)[0]
+        return sides.holding(edited, survivor(sides.read(edited), "newer" if is_newer else "older"))
+
+
+def _ended(text: bytes) -> bytes:
+    return text + b"\n" if text and not text.endswith(b"\n") else text

@@ -1,0 +1,129 @@
+"""Which commits a person means by a commit, a run or a writer, and what those did to each node."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cortex_git import when
+from cortex_git.errors import InvalidInput, VersionNotFound
+from cortex_git.hints import Command, Hint
+from cortex_git.index import changes
+from cortex_git.index.moment import AtCommit, describe_moment
+from cortex_git.index.rows import Row
+from cortex_git.index.view import View
+from cortex_git.storage.git import history
+
+_LOOK = Hint(Command("log"), " lists the changes, with their commits, runs and writers")
+
+
+class Choice(NamedTuple):
+    """What was asked for. With nothing set, it is the last change."""
+
+    commit: str | None = None
+    run: str | None = None
+    writer: str | None = None
+    since: when.When | None = None
+    until: when.When | None = None
+
+
+class Target(NamedTuple):
+    """Commits, oldest first, without what they did outside the period of `selection`.
+
+    A merge that was named by itself has its first `parent`, and stands for all that it brought to that.
+    """
+
+    commits: list[str]
+    name: str
+    selection: changes.Selection = changes.Selection()
+    parent: str | None = None
+
+
+class Stretch(NamedTuple):
+    """A node before and after chosen changes that no other came between. None is before it was created."""
+
+    before: Row | None
+    after: Row
+
+
+def select_target(view: View, choice: Choice) -> Target:
+    if choice == Choice():
+        return _one(view, _last(view))
+    if choice.commit is not None:
+        if choice != Choice(choice.commit):
+            raise InvalidInput("a commit cannot be given with a run, a writer or a time", "give one of them")
+        if commit := history.resolve(view.git, choice.commit.strip()):
+            return _one(view, commit)
+        raise VersionNotFound(f'"{choice.commit}" is no commit', _LOOK)
+    if choice.run is None and (choice.writer is None or choice.since is None):
+        raise InvalidInput(
+            "a writer and a time go together", "give both, as in `--by agent:claude-code --since yesterday`"
+        )
+    return _several(view, choice)
+
+
+def _last(view: View) -> str:
+    """The newest commit that changed something. A merge only brings together what others did."""
+    folder = view.location.prefix + view.location.scope
+    for commit in history.changes_newest_first(view.git, view.head, folder) if view.head else ():
+        if changes.is_change(view, commit):
+            return commit
+    raise VersionNotFound(
+        "no change has been committed yet", Hint("a pending hand edit is committed by ", Command("record"))
+    )
+
+
+def _one(view: View, commit: str) -> Target:
+    found = view.commit(commit)
+    if not found or found.seq not in view.reached:
+        raise VersionNotFound(f"commit {commit[:8]} is not in this branch's history", _LOOK)
+    subject = found.message.partition("\n")[0][:100]
+    name = f'{commit[:8]} "{subject}"' if subject else commit[:8]
+    return Target([commit], name, parent=found.parents[0] if len(found.parents) > 1 else None)
+
+
+def _several(view: View, choice: Choice) -> Target:
+    words = []
+    if choice.run is not None:
+        words.append(f"in run {choice.run}")
+    if choice.writer is not None:
+        words.append(f"by {choice.writer}")
+    if choice.since is not None:
+        words.append(f"since {describe_moment(view.git, choice.since, start=True)}")
+    if choice.until is not None:
+        words.append(f"until {describe_moment(view.git, choice.until)}")
+    selection = changes.select(
+        view, created_by=choice.writer, run=choice.run, since=choice.since, until=choice.until
+    )
+    if commits := changes.selected_commits(view, selection):
+        return Target(commits, f"the changes {' '.join(words)}", selection)
+    raise VersionNotFound(f"nothing was changed {' '.join(words)}", _LOOK)
+
+
+def changed_stretches(view: View, chosen: Target) -> Iterator[list[Stretch]]:
+    """What the target did to each node, oldest first."""
+    if chosen.parent:
+        yield from _brought(view, chosen.parent, chosen.commits[0])
+        return
+    ends: dict[int, list[list[int | None]]] = {}
+    states: dict[int, object] = {}
+    for node, event, base, before, after in changes.transitions(view, chosen.commits, chosen.selection):
+        if states.get(node) == before:
+            ends[node][-1][1] = event
+        else:
+            ends.setdefault(node, []).append([base, event])
+        states[node] = after
+    for pairs in ends.values():
+        rows = iter(view.rows([event for pair in pairs for event in pair if event]))
+        yield [Stretch(next(rows) if base else None, next(rows)) for base, _ in pairs]
+
+
+def _brought(view: View, parent: str, merge: str) -> Iterator[list[Stretch]]:
+    then, now = (AtCommit(commit, view.index_commits(commit)) for commit in (parent, merge))
+    touched = view.event_log().touched(now.ancestry - then.ancestry)
+    old, new = set(view.at(touched, then)), set(view.at(touched, now))
+    before = {row.node: row for row in sorted(old - new)}
+    for row in sorted(new - old):
+        yield [Stretch(before.pop(row.node, None), row)]
+    for row in before.values():
+        yield [Stretch(row, row._replace(live=False))]

@@ -1,0 +1,35 @@
+"""The options that many methods of `Cortex` share, and the restrictions under which a base is opened."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypedDict
+
+
+class WriteOptions(TypedDict, total=False):
+    """The keyword arguments of every write: the writer's label, the run that groups writes, and the reason."""
+
+    created_by: str
+    run: str | None
+    message: str | None
+
+
+class FilterOptions(TypedDict, total=False):
+    """The keyword arguments that narrow a listing or a search. `index/filters.py` gives them their meaning."""
+
+    tags: Sequence[str]
+    status: str | None
+    where: Mapping[str, object] | None
+    folder: str | None
+
+
+class Restrictions(NamedTuple):
+    """The limits on a writer that is not fully trusted. They are fixed when a base is opened.
+
+    With a `folder`, nothing outside it exists, now or in the past. `read_only` refuses every write, and
+    `honour_locks` refuses a write to a node that says `locked: true`.
+    """
+
+    folder: str | None = None
+    read_only: bool = False
+    honour_locks: bool = False

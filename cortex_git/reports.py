@@ -1,0 +1,201 @@
+"""The records that the less common methods return. They are apart from `model`, so that an everyday read need not
+load them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from cortex_git.model import Link, NodeVersion, Problem
+
+
+class Remark(NamedTuple):
+    """A table, column, file or node of the source, and what became of it."""
+
+    item: str
+    message: str
+
+
+class ImportReport(NamedTuple):
+    """What an import added, or would add. `run` is None if nothing was written.
+
+    `skipped` counts rows that change nothing, and `present` the versions that the base had already. `kept`
+    lists what the base has its own state of, `left_out` what was not understood, and `adjusted` what came in
+    under another name or time.
+    """
+
+    source: str
+    kind: str
+    run: str | None
+    nodes: int
+    versions: int
+    links: int
+    attachments: int
+    skipped: int
+    present: int
+    kept: list[Remark]
+    left_out: list[Remark]
+    adjusted: list[Remark]
+
+
+class ExportReport(NamedTuple):
+    """What an export wrote. `at` is the moment as people read it, and `adjusted` lists suffixed files."""
+
+    destination: str
+    format: str
+    at: str
+    nodes: int
+    versions: int
+    attachments: int
+    adjusted: list[Remark]
+
+
+class Bar(NamedTuple):
+    """One of a histogram's equal stretches of time: its first and last change, and its versions by writer."""
+
+    place: int
+    first: datetime
+    last: datetime
+    writers: dict[str, int]
+
+
+class Position(NamedTuple):
+    """A moment's place in time, how many nodes it has, and the nearest changes on each side, oldest first.
+
+    `instant` is None for the present. For a `commit` it is when that was made. `head` is the base's newest commit.
+    """
+
+    instant: datetime | None
+    commit: str | None
+    nodes: int
+    earlier: list[datetime]
+    later: list[datetime]
+    head: str | None
+
+
+class Run(NamedTuple):
+    """What one writer did in one run, or else in one `commit`; with neither, the pending hand edits.
+
+    `shared` says that others wrote in the run too. `message` is the last, and `titles` names a few of the nodes.
+    """
+
+    created_by: str
+    run: str | None
+    commit: str | None
+    shared: bool
+    author: str | None
+    message: str
+    first: datetime
+    last: datetime
+    nodes: int
+    versions: int
+    titles: list[str]
+
+
+class BlamedLine(NamedTuple):
+    """A line of a node's file, frontmatter included, counted from 1. `commit` is None for a pending hand edit."""
+
+    line: int
+    text: str
+    version: int
+    created_by: str
+    valid_from: datetime
+    commit: str | None
+    author: str | None
+    run: str | None
+
+
+class Finding(NamedTuple):
+    """Something to mend. An `error` endangers data or answers, or blocks writes; a `warning` does not."""
+
+    severity: str
+    kind: str
+    path: str | None
+    message: str
+    hint: str
+
+
+class Checkup(NamedTuple):
+    """What `doctor` found. It is `ok` if none of that is an error."""
+
+    ok: bool
+    rebuilt: bool
+    findings: list[Finding]
+
+
+class PurgeReport(NamedTuple):
+    """What a purge removed, or would. No part of it holds the purged text.
+
+    `paths` had it in history, in so many `versions`, and `files` have it on disk. `commits` counts those that
+    get a new id or go, and `messages` those whose message changes. `left` says where it stays. `push` has the
+    commands that update the remotes, once the purge is done. `id` is the node's.
+    """
+
+    found: bool
+    id: str | None = None
+    paths: Sequence[str] = ()
+    versions: int = 0
+    messages: int = 0
+    commits: int = 0
+    refs: Sequence[str] = ()
+    files: Sequence[str] = ()
+    left: Sequence[str] = ()
+    push: Sequence[str] = ()
+
+
+class Semantic(NamedTuple):
+    """The model in use, or None, and how many of the current nodes it has yet to read."""
+
+    model: str | None
+    nodes: int
+    waiting: int
+
+
+class SyncReport(NamedTuple):
+    """How many commits came and went, the paths of all nodes in conflict, and how many files stay uncommitted."""
+
+    pulled: int
+    pushed: int
+    conflicts: list[str]
+    left_out: int
+    upstream: str
+
+
+class InitReport(NamedTuple):
+    """What `init` found and did, or would do."""
+
+    root: str
+    created: bool
+    nodes: int
+    migrated: int
+    problems: list[Problem]
+
+
+class Links(NamedTuple):
+    """The links from a node and those to it, the nearest first."""
+
+    outgoing: list[Link]
+    incoming: list[Link]
+
+
+class Graph(NamedTuple):
+    """Nodes, by path, and the links between them."""
+
+    nodes: list[NodeVersion]
+    links: list[Link]
+
+
+class LinkTarget(NamedTuple):
+    """Where the link written as `text` leads: to the node `id` at `path`, or with no id to an attachment.
+
+    `target` is the name or path in the text, without heading or label.
+    """
+
+    text: str
+    target: str
+    id: str | None
+    path: str | None
+    title: str | None
+    broken: bool

@@ -1,0 +1,36 @@
+"""Telling plain git to merge nodes our way, in this clone's own settings and in no tracked file."""
+
+import json
+import re
+import shlex
+import sys
+from pathlib import Path
+
+from cortex_git.storage.git.process import Git, raw
+from cortex_git.storage.location import Location
+
+_PATTERNS = ("*.[mM][dD]", "*.[mM][aA][rR][kK][dD][oO][wW][nN]")
+
+
+def install(location: Location, git: Git) -> None:
+    """Set the driver up, unless the repository's owner has chosen another for markdown."""
+    chosen = git.run("check-attr", "-z", "merge", "--", f"{location.prefix}note.md").split(b"\0")[2]
+    if chosen not in (b"unspecified", b"cortex"):
+        return
+    python = shlex.quote(Path(sys.executable).as_posix()).replace("%", "%%")
+    # In a history that is not ours alone, `git merge && git push` must not ship markers.
+    mode = "stop" if location.prefix else "keep"
+    # -P keeps Python from importing out of the work tree, whose files come from remotes. If cortex is gone or
+    # declines, git's own merge follows.
+    command = (
+        f"{python} -P -m cortex_git.merge_driver %O %A %B %P {mode} 2>/dev/null"
+        " || git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B || exit 1"
+    )
+    git.change("config", "merge.cortex.driver", command)
+    if chosen == b"unspecified":
+        folder = re.sub(r"[*?\[\\]", r"\\\g<0>", location.prefix)
+        patterns = (json.dumps(f"/{folder}**/{name}", ensure_ascii=False) for name in _PATTERNS)
+        file = location.common_dir / "info" / "attributes"
+        file.parent.mkdir(exist_ok=True)
+        with open(file, "ab") as stream:
+            stream.write(raw("".join(f"\n{pattern} merge=cortex" for pattern in patterns) + "\n"))

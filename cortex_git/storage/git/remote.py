@@ -1,0 +1,226 @@
+"""Talking to a remote through the system's git, so that the user's keys, helpers and proxies work."""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from cortex_git.errors import (
+    CortexError,
+    InvalidInput,
+    LoginRefused,
+    PushRejected,
+    RemoteUnreachable,
+    StorageError,
+)
+from cortex_git.storage.git.process import Git, text
+
+# Long enough to find a password and type it.
+_TYPING_SECONDS = 300.0
+_NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
+_LOGIN = (
+    r"Authentication failed|could not read (Username|Password)|Permission denied \(|"
+    r"Host key verification failed|returned error: 40[13]"
+)
+_RACE = r"\[rejected\]|cannot lock ref|failed to update ref|incorrect old value|reference already exists"
+_UNWRITABLE = r"Permission denied|couldn't write"
+_DISK = r"No space left|Out of diskspace|Read-only file system|unable to update local ref"
+_NOISE = r"(remote: )?((\w+ (objects|deltas)|Checking connectivity):|Total \d|Delta compr|hint:|Cloning into|From )"
+
+
+class Upstream(NamedTuple):
+    """A branch of a remote, both by their short names."""
+
+    remote: str
+    branch: str
+
+    @property
+    def tracking(self) -> str:
+        return f"refs/remotes/{self.remote}/{self.branch}"
+
+    def __str__(self) -> str:
+        return f"{self.remote}/{self.branch}"
+
+
+class Answer(NamedTuple):
+    """How a git command ended. `complaint` is fit to show."""
+
+    failed: bool
+    output: str
+    complaint: str
+
+
+def address(url: str | os.PathLike[str]) -> str:
+    """A URL as typed, or a folder's path made to hold from anywhere."""
+    url = os.fspath(url)
+    if not url.strip() or url.startswith("-") or not url.isprintable():
+        raise InvalidInput(
+            f"{redacted(url)!r} is not a remote's address", "give a git URL, or the path of a repository"
+        )
+    is_path = ":" not in url.partition("/")[0] or os.path.splitdrive(url)[0]
+    return os.path.abspath(os.path.expanduser(url)) if is_path else url
+
+
+def redacted(message: str) -> str:
+    """Text without the credentials of any URL in it."""
+    return re.sub(r"(://[^\s?]*)\?[^\s'\"]*", r"\1", re.sub(r"(?<=://)\S*@", "", message))
+
+
+class Network:
+    """Git's commands that reach out. One that is silent for `timeout` seconds is stopped.
+
+    With `prompt`, a refused login is tried once more with the terminal, where git and ssh ask their questions.
+    """
+
+    def __init__(self, folder: Path, timeout: float, prompt: bool) -> None:
+        if not timeout > 0:
+            raise InvalidInput(f"{timeout} is no time to wait", "give a number of seconds above 0")
+        self._folder = folder
+        self._timeout = timeout
+        self._may_prompt = prompt
+        self._prompting = False
+
+    def branches(self, remote: str) -> tuple[list[str], str | None]:
+        """The remote's branches, and its default one if that exists."""
+        listing = self._need(redacted(remote), "ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*")
+        names = re.findall(r"(?m)^\w+\trefs/heads/(.+)$", listing)
+        default = re.search(r"(?m)^ref: refs/heads/(.+)\tHEAD$", listing)
+        return names, default[1] if default and default[1] in names else None
+
+    def fetch(self, upstream: Upstream) -> bool:
+        """Bring the tracking branch up to date. False if the remote has no such branch."""
+        # The reflog is the evidence of a rewrite. A pack, unlike loose objects, is synced and shows progress.
+        command = (
+            *("-c", "core.logAllRefUpdates=true", "-c", "fetch.unpackLimit=1", "fetch", "--progress"),
+            *("--no-write-fetch-head", "--recurse-submodules=no", "--", upstream.remote),
+            f"+refs/heads/{upstream.branch}:{upstream.tracking}",
+        )
+        answer = self._run(upstream.remote, command)
+        if answer.failed and re.search(_RACE, answer.complaint):
+            # Another process fetched at the same moment.
+            answer = self._run(upstream.remote, command)
+        if answer.failed and "couldn't find remote ref" not in answer.complaint:
+            raise _unreachable(upstream.remote, answer)
+        return not answer.failed
+
+    def push(self, upstream: Upstream, commit: str) -> bool:
+        """Move the remote's branch forward. False if someone else moved it first."""
+        options = ("--porcelain", "--progress", "--no-follow-tags", "--recurse-submodules=no")
+        refspec = f"{commit}:refs/heads/{upstream.branch}"
+        answer = self._run(upstream.remote, ("push", *options, "--", upstream.remote, refspec))
+        if not answer.failed:
+            return True
+        verdict = "".join(re.findall(r"(?m)^!\t.*\t(.*)$", answer.output))
+        if verdict and re.search(_RACE, verdict) and not re.search(_UNWRITABLE, answer.complaint):
+            return False
+        if verdict or "failed to push some refs" in answer.complaint:
+            why = answer.complaint.partition("failed to push some refs")[0].rstrip("; ")
+            raise PushRejected(
+                f"{upstream} rejected the push: {f'{why} {redacted(verdict)}'.strip()}",
+                "your changes are committed here; sync again when the remote will take them",
+            )
+        raise _unreachable(upstream.remote, answer)
+
+    def clone(self, url: str, folder: Path, environment: Mapping[str, str]) -> None:
+        """Copy a repository, but write none of its files yet."""
+        options = ("--progress", "--no-checkout", "--origin=origin")
+        self._need(redacted(url), "clone", *options, "--", url, str(folder), environment=environment)
+
+    def _need(self, remote: str, *args: str, environment: Mapping[str, str] = {}) -> str:
+        answer = self._run(remote, args, environment)
+        if answer.failed:
+            raise _unreachable(remote, answer)
+        return answer.output
+
+    def _run(self, remote: str, args: tuple[str, ...], environment: Mapping[str, str] = {}) -> Answer:
+        seconds = max(self._timeout, _TYPING_SECONDS) if self._prompting else self._timeout
+        env = Git(self._folder, {**environment, **({} if self._prompting else _NO_PROMPTS)}).environment()
+        # Files and not pipes, which a helper that outlives git, such as a shared ssh connection, would hold open.
+        with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as complaints:
+            try:
+                process = subprocess.Popen(
+                    ["git", *args],
+                    cwd=self._folder,
+                    env=env,
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=complaints,
+                    # Without a terminal of its own, ssh cannot ask either.
+                    start_new_session=not self._prompting,
+                    creationflags=0 if self._prompting else getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                )
+            except FileNotFoundError as error:
+                raise StorageError("git is not installed", "install git and put it on PATH") from error
+            if not _finishes(process, complaints, seconds):
+                raise RemoteUnreachable(
+                    f"{remote} did not answer for {seconds:g} seconds",
+                    "your work here is intact; try again, or allow longer with --timeout",
+                )
+            output.seek(0)
+            complaints.seek(0)
+            answer = Answer(process.returncode != 0, text(output.read()), _summary(complaints.read()))
+        if answer.failed and self._may_prompt and not self._prompting and re.search(_LOGIN, answer.complaint):
+            self._prompting = True
+            return self._run(remote, args, environment)
+        return answer
+
+
+def _finishes(process: subprocess.Popen[bytes], progress: IO[bytes], seconds: float) -> bool:
+    """Wait for as long as the process keeps reporting, so that a big transfer is not taken for a hang."""
+    waiter = threading.Thread(target=process.wait, daemon=True)
+    waiter.start()
+    heard, since = 0, time.monotonic()
+    try:
+        while waiter.is_alive() and time.monotonic() - since < seconds:
+            waiter.join(min(seconds, 0.25))
+            if (size := os.fstat(progress.fileno()).st_size) != heard:
+                heard, since = size, time.monotonic()
+        return not waiter.is_alive()
+    finally:
+        if process.returncode is None:
+            _stop(process)
+            waiter.join(5)
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """End git and the helpers that it started, in the way that lets it remove its locks."""
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
+    else:
+        with suppress(ProcessLookupError):
+            (os.killpg if os.getpgid(process.pid) == process.pid else os.kill)(process.pid, signal.SIGTERM)
+
+
+def _summary(complaints: bytes) -> str:
+    """What git and the host said, on one line and without the progress."""
+    said = complaints.decode(errors="replace").partition("Please make sure you have")[0]
+    lines = (redacted(line) for line in said.splitlines() if not re.match(_NOISE, line))
+    bare = (re.sub(r"\A((remote|fatal|error): *)+", "", line).strip() for line in lines)
+    return "".join(filter(str.isprintable, "; ".join(dict.fromkeys(filter(None, bare)))))[:2000]
+
+
+def _unreachable(remote: str, answer: Answer) -> CortexError:
+    if re.search(_DISK, answer.complaint):
+        return StorageError(
+            f"git could not store what it exchanged with {remote}: {answer.complaint}",
+            "check the disk's space and permissions, and delete a lock file that no running git holds",
+        )
+    if re.search(_LOGIN, answer.complaint):
+        return LoginRefused(
+            f"{remote} refused the login: {answer.complaint}",
+            "give git a key or a credential helper for this host; your work here is intact",
+        )
+    return RemoteUnreachable(
+        f"cannot reach {remote}: {answer.complaint or 'git was stopped'}",
+        "check the network and the address; your work here is intact",
+    )

@@ -1,0 +1,164 @@
+"""Reading and durably replacing files in the work tree, never through a symlink."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Callable, Container, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from cortex_git.errors import InvalidPath, LimitExceeded
+from cortex_git.notes.paths import is_inside
+
+TEMPORARY = ".cortex-tmp"
+
+
+class OnDisk(NamedTuple):
+    """A file's bytes, and the time in microseconds of its last change of any kind."""
+
+    data: bytes
+    changed: int
+
+
+def stamp(file: str | Path) -> str:
+    """What changes whenever the file does, given a tick of the clock; empty if it is no regular file."""
+    try:
+        facts = os.lstat(file)
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    if not stat.S_ISREG(facts.st_mode):
+        return ""
+    return f"{facts.st_ino}-{facts.st_size}-{facts.st_mtime_ns}-{facts.st_ctime_ns}"
+
+
+def folders_of(path: str) -> Iterator[str]:
+    while "/" in path:
+        path = path.rpartition("/")[0]
+        yield path
+
+
+def walk(
+    root: Path,
+    folder: str = "",
+    *,
+    skip: Container[str] = ("node_modules",),
+    entering: Callable[[str], None] | None = None,
+) -> Iterator[str]:
+    """Yield every file in a folder ("" or ending in "/") and beneath it, but for hidden folders and those in `skip`.
+
+    `entering` is called with each folder before it is listed.
+    """
+    waiting = [folder]
+    while waiting:
+        folder = waiting.pop()
+        if entering:
+            entering(folder)
+        try:
+            entries = list(os.scandir(os.path.join(root, folder)))
+        except OSError:
+            continue
+        for entry in entries:
+            if not entry.is_dir(follow_symlinks=False):
+                yield folder + entry.name
+            elif not entry.name.startswith(".") and entry.name not in skip:
+                waiting.append(f"{folder}{entry.name}/")
+
+
+def obstacle(root: Path, path: str, *, above: bool = False) -> str | None:
+    """What stands in the way of a regular file at this path, or with `above` only of its folder."""
+    parts = path.split("/")
+    for depth in range(1, len(parts) + (not above)):
+        name = "/".join(parts[:depth])
+        try:
+            facts = os.lstat(f"{root}/{name}")
+        except FileNotFoundError:
+            return None
+        # A junction is Windows' other kind of link.
+        if stat.S_ISLNK(facts.st_mode) or getattr(facts, "st_reparse_tag", 0) == 0xA0000003:
+            return f"{name} is a symlink"
+        if depth == len(parts):
+            return None if stat.S_ISREG(facts.st_mode) else f"{name} is not a file"
+        if not stat.S_ISDIR(facts.st_mode):
+            return f"{name} is not a folder"
+        if os.path.lexists(f"{root}/{name}/.git"):
+            return f"{name} is a repository of its own"
+    return None
+
+
+def read(root: Path, path: str, limit: int | None = None) -> OnDisk | None:
+    """The regular file at this path, or None if there is none."""
+    if obstacle(root, path):
+        return None
+    try:
+        with open(f"{root}/{path}", "rb", buffering=0) as file:
+            facts = os.fstat(file.fileno())
+            if limit is not None and facts.st_size > limit:
+                raise LimitExceeded(
+                    f"larger than the limit of {limit >> 20} MB", "split it, or commit it with git"
+                )
+            data = file.read()
+    except FileNotFoundError:
+        return None
+    return OnDisk(data, max(facts.st_mtime_ns, facts.st_ctime_ns) // 1000)
+
+
+def check_inside(path: str) -> None:
+    """Refuse a path that leaves the base or enters `.git`, under any spelling that some file system has for it."""
+    if not is_inside(path):
+        raise InvalidPath(f"{path} is not a path inside the base", "choose another path")
+    if os.name == "nt" and ("\\" in path or ":" in path):
+        raise InvalidPath(f"{path} is not a legal path on Windows", "rename it on another system")
+
+
+def check_writable(root: Path, path: str, *, above: bool = False) -> None:
+    check_inside(path)
+    if cause := obstacle(root, path, above=above):
+        raise InvalidPath(f"cannot write {path}: {cause}", "choose another path, or move that out of the way")
+
+
+def stage(file: Path, data: bytes) -> Path:
+    """Write the bytes durably beside `file`, with its permissions, ready to be renamed over it."""
+    missing = [folder for folder in file.parents if not folder.exists()] if not file.parent.exists() else []
+    for folder in reversed(missing):
+        folder.mkdir(exist_ok=True)
+        flush_folder(folder.parent)
+    temporary = file.with_name(TEMPORARY)
+    temporary.unlink(missing_ok=True)
+    with open(temporary, "xb") as stream:
+        with suppress(FileNotFoundError):
+            if stat.S_ISREG(mode := os.lstat(file).st_mode):
+                os.chmod(temporary, stat.S_IMODE(mode))
+        stream.write(data)
+        stream.flush()
+        os.fsync(stream.fileno())
+    return temporary
+
+
+def stage_link(file: Path, target: bytes) -> Path:
+    """The same for a symlink."""
+    temporary = stage(file, b"")
+    temporary.unlink()
+    os.symlink(os.fsdecode(target), temporary)
+    return temporary
+
+
+def flush_folder(folder: Path) -> None:
+    """Make a rename in this folder durable. Windows has no call for it, and journals renames itself."""
+    if os.name != "nt":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def prune(root: Path, folder: Path) -> Path:
+    """Remove folders that were left empty, as git does. Gives the nearest one that remains."""
+    with suppress(OSError):
+        while folder != root and folder != Path.cwd():
+            with suppress(FileNotFoundError):
+                folder.rmdir()
+            folder = folder.parent
+    return folder
