@@ -9,6 +9,8 @@ from cortex_git import Cortex
 from cortex_git.errors import InvalidInput, LimitExceeded, StaleVersion
 from cortex_git.mcp import replies, wording
 from cortex_git.mcp.replies import Reply
+from cortex_git.mcp.seen import Seen
+from cortex_git.model import NodeVersion
 from cortex_git.when import When
 
 
@@ -23,15 +25,17 @@ def _page(
 
 
 class Calls(NamedTuple):
-    """The tools, for one agent in one run."""
+    """The tools, for one call by one agent. `run` and `message` label what it writes."""
 
     kb: Cortex
     created_by: str
     run: str
+    message: str | None
+    seen: Seen
 
     @property
     def _writer(self) -> dict[str, Any]:
-        return {"created_by": self.created_by, "run": self.run}
+        return {"created_by": self.created_by, "run": self.run, "message": self.message}
 
     def _as_of(self, at: When | None, reply: Reply) -> Reply:
         return reply if at is None else reply.noting(f"as of {self.kb.describe_time(at)}")
@@ -40,7 +44,9 @@ class Calls(NamedTuple):
         return _page(lambda **page: self.kb.get_node_history(id, **page), wording.change, limit, offset, "")
 
     def show_at(self, id: str, timestamp: When, offset: int = 0) -> Reply:
-        return self._as_of(timestamp, replies.node(self.kb.get_node(id, at=timestamp), offset))
+        return self._as_of(
+            timestamp, replies.node(self.seen.read(self.kb.get_node(id, at=timestamp)), offset)
+        )
 
     def diff(
         self,
@@ -60,7 +66,7 @@ class Calls(NamedTuple):
         return replies.diff(self.kb.diff_times(id, from_time, to_time), offset)
 
     def show(self, id: str, version: int | str | None = None, offset: int = 0, raw: bool = False) -> Reply:
-        return replies.node(self.kb.get_node(id, version=version), offset, raw=raw)
+        return replies.node(self.seen.read(self.kb.get_node(id, version=version)), offset, raw=raw)
 
     def query(
         self, query: str | None = None, ever: bool = False, limit: int = 10, offset: int = 0, **only: Any
@@ -71,9 +77,14 @@ class Calls(NamedTuple):
             raise InvalidInput("ever needs a query", "give words to search for; memory_log lists all changes")
 
         def fetch(**page: Any) -> Sequence[object]:
-            if query is None:
-                return self.kb.list_nodes(**only, **page)
-            return self.kb.query(query, ever=ever, **only, **page)
+            found: Sequence[NodeVersion] = (
+                self.kb.list_nodes(**only, **page)
+                if query is None
+                else self.kb.query(query, ever=ever, **only, **page)
+            )
+            for each in found:
+                self.seen.listed(each)
+            return found
 
         instead = " in place of at" if "at" in only else ""
         wider = f" With ever=true{instead}, past and deleted text is searched too." * bool(query and not ever)
@@ -94,7 +105,7 @@ class Calls(NamedTuple):
 
     def add(self, metadata: Mapping[str, Any] = {}, **given: Any) -> Reply:
         fields = {key: value for key, value in metadata.items() if value is not None}
-        return replies.written(self.kb.create_node(**given, metadata=fields, **self._writer))
+        return replies.written(self.seen.read(self.kb.create_node(**given, metadata=fields, **self._writer)))
 
     def update(self, id: str, expected_version: int | str | None = None, **given: Any) -> Reply:
         change, ignored = _change(given)
@@ -104,9 +115,14 @@ class Calls(NamedTuple):
                 "add to it with append, or change a passage with old_text and new_text",
             )
         try:
+            if "content" in change and expected_version is None:
+                if self.seen.is_stale(node):
+                    cause = f'"{node.title}" has changed since you were given it, and content would replace that change'
+                    raise StaleVersion(cause, "", node.version)
+                expected_version = node.version
             made = self.kb.update_node(id, **change, expected_version=expected_version, **self._writer)
         except StaleVersion as error:
-            now = self.kb.get_node(id)
+            now = self.seen.read(self.kb.get_node(id))
             error.hint = (
                 f"nothing was changed; the current version follows: retry with expected_version={now.version}"
             )
@@ -114,20 +130,16 @@ class Calls(NamedTuple):
         notes = [f"the empty {name} was ignored; send it alone to clear the {name}" for name in ignored]
         if change.get("content") and node.content.strip() and not made.content.strip():
             notes.append("the content held only frontmatter, so the text is gone; memory_undo brings it back")
-        return replies.written(made).noting(*notes)
+        return replies.written(self.seen.read(made)).noting(*notes)
 
     def delete(self, id: str) -> Reply:
         gone = self.kb.delete_node(id, **self._writer)
         return replies.version(gone).noting("its history stays, and memory_restore brings it back")
 
     def restore(self, id: str, version: int | str | None = None, at: When | None = None) -> Reply:
-        return replies.written(self.kb.restore_node(id, version, at=at, **self._writer))
+        return replies.written(self.seen.read(self.kb.restore_node(id, version, at=at, **self._writer)))
 
-    def undo(self, commit: str | None = None) -> Reply:
-        if commit is None:
-            if not (last := self.kb.log(run=self.run, limit=1)):
-                raise InvalidInput("this connection has written nothing", "give a commit from memory_log")
-            commit = last[0].commit
+    def undo(self, commit: str) -> Reply:
         made = self.kb.undo(commit, **self._writer)
         rest = f"call memory_log with run={self.run}"
         return replies.items(

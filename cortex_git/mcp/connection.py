@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import threading
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -17,10 +18,12 @@ from cortex_git.hints import Hint
 from cortex_git.mcp import arguments, replies, wording
 from cortex_git.mcp.calls import Calls
 from cortex_git.mcp.replies import Reply
+from cortex_git.mcp.seen import Seen
 from cortex_git.mcp.tools import TOOLS
 
 _NAME_LENGTH = 100
 _CLOSING_SECONDS = 1.5
+_RUN_PAUSE_SECONDS = 30 * 60
 
 
 class Connection:
@@ -36,7 +39,8 @@ class Connection:
     ) -> None:
         self.tools = {name: tool for name, tool in TOOLS.items() if tool.effect == "reads" or not read_only}
         self._path, self._folder, self._read_only, self._progress = path, folder, read_only, progress
-        self._run = os.urandom(4).hex()
+        self._run, self._last_write = "", 0.0
+        self._seen = Seen()
         self._busy = threading.Lock()
         self._notices: list[str] = []
         self._kb: Cortex | None = None
@@ -84,10 +88,16 @@ class Connection:
 
     def tidy(self) -> None:
         """Between calls, index what the last one wrote. The next call reports any failure."""
-        with self._busy, suppress(CortexError):
-            if self._kb and self._wrote:
-                self._wrote = False
-                self._kb.index_present()
+        # `close` keeps the lock for good, so waiting for it could keep the process from ending.
+        if not self._busy.acquire(blocking=False):
+            return
+        try:
+            with suppress(CortexError):
+                if self._kb and self._wrote:
+                    self._wrote = False
+                    self._kb.index_present()
+        finally:
+            self._busy.release()
 
     def _answer(self, name: str, sent: Mapping[str, Any], client: str | None) -> Reply:
         if (tool := self.tools.get(name)) is None:
@@ -101,7 +111,19 @@ class Connection:
             error.hint = Hint("nothing has been saved yet: memory_add starts it; or ", error.hint or "")
             raise
         self._wrote = tool.effect != "reads"
-        return tool.call(Calls(kb, _label(client), self._run), **values)
+        run, message = "", None
+        if self._wrote:
+            run, message = values.pop("run", None) or self._current_run(), values.pop("message", None)
+        return tool.call(Calls(kb, _label(client), run, message, self._seen), **values)
+
+    def _current_run(self) -> str:
+        """Return the run for a write that names none. A server may serve many conversations, so a pause ends it."""
+        # The monotonic clock stands still while a laptop sleeps.
+        now = time.time()
+        if now - self._last_write > _RUN_PAUSE_SECONDS:
+            self._run = os.urandom(4).hex()
+        self._last_write = now
+        return self._run
 
     def _base(self, *, create: bool) -> Cortex:
         if self._kb is None:

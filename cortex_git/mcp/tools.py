@@ -9,6 +9,9 @@ from cortex_git.mcp.arguments import COUNT, FIELDS, FLAG, MARKDOWN, NAME, TAGS, 
 from cortex_git.mcp.calls import Calls
 from cortex_git.mcp.replies import Reply
 
+# Every write takes these.
+_LABELS = {"message": NAME("Why"), "run": NAME("Task label")}
+
 
 class Tool(NamedTuple):
     call: Callable[..., Reply]
@@ -24,7 +27,7 @@ class Tool(NamedTuple):
 
     @property
     def kinds(self) -> dict[str, Kind]:
-        return self.required | self.optional
+        return self.required | self.optional | ({} if self.effect == "reads" else _LABELS)
 
     def listed(self) -> dict[str, Any]:
         """Its entry in the tool list."""
@@ -177,9 +180,9 @@ _ALL = (
     Tool(
         Calls.undo,
         "changes",
-        "Take back one write, keeping later changes. By default your last, which may itself be an undo.",
+        "Take back one write, keeping later changes.",
+        {"commit": NAME("From the write's reply, or memory_log")},
         {},
-        {"commit": NAME("From memory_log or memory_history")},
         _LIST,
     ),
 )

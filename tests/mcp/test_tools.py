@@ -75,23 +75,23 @@ def test_links_now_and_then(agent):
     assert agent("links", id="Keys", at=keys["valid_from"])["incoming"] == []
 
 
-def test_undo_takes_back_this_connections_write_only(connect, kb):
+def test_undo_takes_back_the_commit_that_it_is_given(connect, kb):
     ours, theirs = (connect(kb.root, pipe=False) for _ in range(2))
     kb.create_node("Plan", "One.\n")
-    assert "has written nothing" in ours.fails("undo")
-    ours("update", id="Plan", append="Two.\n")
+    assert "commit must be given" in ours.fails("undo")
+    mine = ours("update", id="Plan", append="Two.\n")
     other = theirs("add", title="Other")
     assert "nothing changed" in ours("update", id="Other", title="Other")["notices"][0]
-    assert [each["title"] for each in ours("undo")["items"]] == ["Plan"]
+    assert [each["title"] for each in ours("undo", commit=mine["commit"])["items"]] == ["Plan"]
     assert (kb.get_node("Plan").content, kb.get_node("Other").version) == ("One.\n", 1)
     assert ours("undo", commit=other["commit"][:10])["items"][0]["change"] == "deleted"
 
 
 def test_an_undo_that_is_in_conflict_names_tools(agent, kb):
     node = kb.create_node("Plan", "One.")
-    agent("update", id="Plan", content="Two.")
+    made = agent("update", id="Plan", content="Two.")
     kb.update_node("Plan", content="Three.")
-    text = agent.fails("undo")
+    text = agent.fails("undo", commit=made["commit"])
     assert f"memory_restore(id={node.id}, version=1)" in text and "`" not in text
 
 
@@ -140,3 +140,26 @@ def test_the_first_write_makes_the_default_base(connect, tmp_path, monkeypatch):
     assert "memory_add" in agent.fails("query", query="anything")
     agent("add", title="First")
     assert agent("query")["items"][0]["title"] == "First"
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_content_does_not_replace_what_was_added_since_the_node_was_returned(agent, kb, by_hand):
+    node = kb.create_node("Plan", "One.\n")
+    agent("show", id="Plan")
+    if by_hand:
+        (kb.root / node.path).write_bytes(node.raw + b"Theirs.\n")
+    else:
+        kb.update_node("Plan", append="Theirs.\n")
+    agent("query", query="plan")
+    text = agent.fails("update", id="Plan", content="Mine.\n")
+    assert "stale_version" in text and "Theirs." in text and "Theirs." in kb.get_node("Plan").content
+    kb.update_node("Plan", status="done")
+    assert agent("update", id="Plan", content="Mine.\nTheirs.\n")["status"] == "done"
+
+
+def test_a_run_ends_after_a_pause_and_a_write_can_name_its_own(agent, monkeypatch):
+    first, second = agent("add", title="A"), agent("add", title="B")
+    named = agent("update", id="A", append="More.", run="tidy", message="It was too short")
+    assert (named["run"], named["message"]) == ("tidy", "It was too short")
+    monkeypatch.setattr("cortex_git.mcp.connection._RUN_PAUSE_SECONDS", -1)
+    assert first["run"] == second["run"] != agent("delete", id="B")["run"]

@@ -22,7 +22,7 @@ CALLS = [
     ("memory_query", {"query": "cookies", "ever": True}),
     ("memory_links", {"id": "Auth"}),
     ("memory_log", {"limit": 1}),
-    ("memory_undo", {}),
+    ("memory_undo", {"commit": "HEAD"}),
     ("memory_delete", {"id": "Auth"}),
     ("memory_restore", {"id": "Auth"}),
     ("memory_update", {"id": "Auth", "append": "Late.", "expected_version": 1}),
