@@ -7,11 +7,16 @@ from typing import NamedTuple, TypedDict
 
 
 class WriteOptions(TypedDict, total=False):
-    """The keyword arguments of every write: the writer's label, the run that groups writes, and the reason."""
+    """The keyword arguments of every write: the writer's label, the run that groups writes, and the reason.
+
+    `no_verify` skips the repository's hooks, and `allow_secret` lets a credential in. An agent may pass neither.
+    """
 
     created_by: str
     run: str | None
     message: str | None
+    no_verify: bool
+    allow_secret: bool
 
 
 class FilterOptions(TypedDict, total=False):

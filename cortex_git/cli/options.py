@@ -112,8 +112,15 @@ def filters(*, default_limit: int) -> Callable[[F], F]:
     )
 
 
+# Passes `no_verify` and `allow_secret`.
+waivers = together(
+    click.option("--no-verify", is_flag=True, help="Skip git's pre-commit and commit-msg hooks."),
+    click.option("--allow-secret", is_flag=True, help="Commit text that looks like a credential."),
+)
+
+
 def writing(*, by: str = "user") -> Callable[[F], F]:
-    """Passes `created_by`, `run` and `message`."""
+    """Passes the keys of `WriteOptions`."""
     return together(
         click.option(
             "--by",
@@ -130,4 +137,5 @@ def writing(*, by: str = "user") -> Callable[[F], F]:
             help="Group this write with others. Default: $CORTEX_RUN.",
         ),
         click.option("-m", "--message", metavar="MESSAGE", help="Why, for the history."),
+        waivers,
     )

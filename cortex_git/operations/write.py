@@ -255,9 +255,22 @@ def _held(store: Store, *, exclusive: bool, initialising: bool) -> Iterator[Writ
         yield Write(store, scan)
 
 
-def labelled(*, created_by: str = "user", run: str | None = None, message: str | None = None) -> Message:
+def labelled(
+    *,
+    created_by: str = "user",
+    run: str | None = None,
+    message: str | None = None,
+    no_verify: bool = False,
+    allow_secret: bool = False,
+) -> Message:
     """Turn a caller's `WriteOptions` into the message of its commit."""
-    return Message(message or "", created_by, run)
+    label = Message(message or "", created_by, run, no_verify=no_verify, allow_secret=allow_secret)
+    if trailers.is_agent(created_by) and (no_verify or allow_secret):
+        raise WriteRefused(
+            "an agent can neither skip the repository's hooks nor commit a credential",
+            "leave that option out, or ask a person to make this change",
+        )
+    return label
 
 
 def check_scope(store: Store, path: str) -> None:

@@ -27,7 +27,8 @@ class Message(NamedTuple):
 
     `time` dates every file that `times` does not. `nodes` gives the derived id of the node at a path, where
     the files alone might not tell. `recorded` is the exact time of a commit whose `time` is an earlier one.
-    `replayed` marks a commit that `sync --replay` copied onto a rewritten history.
+    `replayed` marks a commit that `sync --replay` copied onto a rewritten history. `hook_trailers` are lines
+    that a commit-msg hook added. `no_verify` and `allow_secret` are the writer's options, and are not stored.
     """
 
     text: str
@@ -40,6 +41,14 @@ class Message(NamedTuple):
     undoes: bool = False
     recorded: int | None = None
     replayed: bool = False
+    hook_trailers: tuple[str, ...] = ()
+    no_verify: bool = False
+    allow_secret: bool = False
+
+
+def is_agent(writer: str | None) -> bool:
+    """Whether a writer's label, such as `agent` or `agent:claude`, is an agent's."""
+    return bool(re.match(r"(?i)\s*agent(?![a-z])", writer or ""))
 
 
 def check(message: Message) -> None:
@@ -74,7 +83,7 @@ def render(message: Message) -> str:
         f"Cortex-Time: {when.iso(time)} {_quoted(path)}" for path, time in sorted(message.times.items())
     )
     lines += (f"Cortex-Node: {node} {_quoted(path)}" for path, node in sorted(message.nodes.items()))
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, *message.hook_trailers]) + "\n"
 
 
 def mark_replayed(whole: str) -> str:
