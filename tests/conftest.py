@@ -1,6 +1,8 @@
 """Fixtures for every test: an isolated home, and real bases."""
 
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -14,7 +16,7 @@ def isolated(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
         ours = name.startswith(("GIT_", "CORTEX_")) and name != "CORTEX_TEST_DATA"
-        if ours or name in ("EDITOR", "VISUAL", "PAGER", "NO_COLOR", "XDG_CONFIG_HOME"):
+        if ours or name in ("EDITOR", "VISUAL", "PAGER", "NO_COLOR", "XDG_CONFIG_HOME", "EMAIL"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("USERPROFILE", str(home))
@@ -35,6 +37,23 @@ def repo(tmp_path):
     """An empty git repository that cortex has never seen."""
     git(tmp_path, "init", "-q", "-b", "main", "repo")
     return tmp_path / "repo"
+
+
+@pytest.fixture
+def signing(isolated, tmp_path_factory):
+    """Have git sign every commit with a new SSH key, which `git log --format=%G?` trusts. Gives the key's file."""
+    if not shutil.which("ssh-keygen"):
+        pytest.skip("ssh-keygen is not installed")
+    folder = tmp_path_factory.mktemp("keys")
+    if tuple(map(int, git(folder, "version").split()[2].split(".")[:2])) < (2, 34):
+        pytest.skip("git signs with SSH keys from 2.34 on")
+    key = folder / "key"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    (folder / "allowed").write_text(f"* {key.with_suffix('.pub').read_text()}")
+    settings = {"commit.gpgsign": "true", "gpg.format": "ssh", "user.signingKey": key}
+    for name, value in (settings | {"gpg.ssh.allowedSignersFile": folder / "allowed"}).items():
+        git(folder, "config", "--global", name, value)
+    return key
 
 
 @pytest.fixture(scope="session")

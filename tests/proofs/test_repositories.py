@@ -163,7 +163,6 @@ def test_a_sync_that_meets_a_filter_leaves_the_base_usable(filled, tmp_path, arr
 @pytest.mark.parametrize(
     "settings",
     [
-        {"commit.gpgsign": "true", "gpg.program": "false"},
         {"user.useConfigOnly": "true"},
         {"user.name": "", "user.email": ""},
         {"feature.manyFiles": "true"},

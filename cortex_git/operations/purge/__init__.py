@@ -153,6 +153,8 @@ def _carry_out(
         for blob in blobs:
             repository.add_blobs([eraser.data(repository.read(blob))])
     new = rewrite.rewrite(location, plan.replaced, plan.edits, plan.refs.tips)
+    signed = repository.signed(new.values(), plan.refs.tips)
+    new = {tip: signed[commit] for tip, commit in new.items()}
     head = new[scan.head]
     committed = repository.entry(head, CONFIG_FILE)
     if not committed or committed.blob != blob_id(config):

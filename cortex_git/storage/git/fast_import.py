@@ -58,11 +58,12 @@ def write(
             with suppress(OSError):
                 pipe.writelines(b"blob\ndata %d\n%b\n" % (len(data), data) for data in blobs)
                 pipe.writelines(_stream(repository, prefix, parent, drafts))
-            return finish(process).decode().strip()
+            tip = finish(process).decode().strip()
         finally:
             process.kill()
             with suppress(OSError):
                 pipe.close()
+    return repository.signed([tip], [parent])[tip]
 
 
 def _stream(repository: Repository, prefix: str, parent: str, drafts: Iterable[Draft]) -> Iterator[bytes]:

@@ -13,13 +13,15 @@ from functools import wraps
 from typing import NamedTuple, ParamSpec, TypeVar
 
 import pygit2
-from pygit2.enums import FileMode, FilterMode, RepositoryOpenFlag, RepositoryState
+from pygit2.enums import FileMode, FilterMode, ObjectType, RepositoryOpenFlag, RepositoryState
 
 from cortex_git import when
 from cortex_git.errors import InvalidPath, WriteRefused
-from cortex_git.storage.git import diffs, history, trailers
+from cortex_git.storage.git import diffs, history, raw_commits, trailers
 from cortex_git.storage.git.history import SECOND, Commit
 from cortex_git.storage.git.process import Git, failure, is_unicode, missing, raw
+from cortex_git.storage.git.raw_commits import Person, RawCommit
+from cortex_git.storage.git.settings import GitSettings
 from cortex_git.storage.git.trailers import Message
 from cortex_git.storage.location import Location
 
@@ -104,6 +106,7 @@ class Repository:
     def __init__(self, location: Location, git: Git) -> None:
         self._prefix = location.prefix
         self._git = git
+        self.settings = GitSettings(location, git)
         self._folders: dict[pygit2.Oid, pygit2.TreeBuilder] = {}
         # A dry run of `init` has its git directory elsewhere.
         folder = location.work if (location.work / ".git").exists() else location.git_dir
@@ -135,8 +138,7 @@ class Repository:
 
     def setting(self, name: str) -> bool | None:
         """Return a yes-or-no setting of git's, or None if it is not set."""
-        config = self.libgit2.config
-        return config.get_bool(name) if name in config else None
+        return self.settings.flag(name)
 
     def stored_commit(self, commit: str) -> StoredCommit:
         """Return a commit's message and people, as the bytes that git stores."""
@@ -254,10 +256,10 @@ class Repository:
 
     @_persistent
     def commit(self, parents: Sequence[str], entries: Mapping[str, Entry | None], message: Message) -> Commit:
-        """Write a commit that is its first parent with these entries changed (None removes one). No branch moves."""
-        base = self._root(parents[0]) if parents else None
-        inside = {self._prefix + path: entry for path, entry in entries.items()}
-        tree = (self._tree if all(map(is_unicode, inside)) else self._tree_by_index)(base, inside)
+        """Write a commit that is its first parent with these entries changed (None removes one), and sign it if
+        git would. No branch moves.
+        """
+        tree = self._changed_tree(parents[0] if parents else None, entries)
         now = when.now()
         dated = now if message.time is None else message.time
         author, committer = self.signatures(dated, now)
@@ -265,24 +267,50 @@ class Repository:
         nodes = {} if message.nodes and self.libgit2.is_shallow else message.nodes
         recorded = None if message.time is None else now
         whole = trailers.render(message._replace(time=dated, recorded=recorded, nodes=nodes))
-        made = self.libgit2.create_commit(
-            None, author, committer, whole, tree or self.libgit2.TreeBuilder().write(), list(parents)
+        made = self._store(
+            RawCommit(tree, tuple(parents), _person(author), _person(committer), whole.encode())
         )
-        if made not in self.libgit2.odb:
-            # libgit2 gives the id even when it has failed to store the commit.
-            raise OSError(errno.EIO, "a commit could not be stored")
         files = {path: entry and entry.blob for path, entry in entries.items()}
         by, through = (history.Signature(each.name, each.email, each.time) for each in (author, committer))
-        return history.describe(str(made), tuple(parents), by, through, whole, files)
+        return history.describe(made, tuple(parents), by, through, whole, files)
 
     @_persistent
     def copy_commit(
         self, original: str, parent: str, entries: Mapping[str, Entry | None], message: str
     ) -> str:
         """Write a commit on `parent` with these entries changed, this exact message and the author of `original`."""
-        made = self.commit([parent], entries, Message("", "merge")).id
-        author = self._object(original).peel(pygit2.Commit).author
-        return str(self.libgit2.amend_commit(made, None, author=author, message=message))
+        author = RawCommit.parse(self.read(original)).author
+        _, committer = self.signatures(0, when.now())
+        tree = self._changed_tree(parent, entries)
+        return self._store(RawCommit(tree, (parent,), author, _person(committer), message.encode()))
+
+    def signed(self, tips: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+        """Sign the commits that `tips` reach and `known` ones do not, if git signs here. No ref moves.
+
+        It is for commits that a tool wrote in bulk. Returns the id that each tip has afterwards.
+        """
+        ids = {tip: tip for tip in tips}
+        copies: dict[str, str] = {}
+        if self.setting("commit.gpgsign"):
+            for commit, *parents in history.graph(self._git, ids, known):
+                moved = tuple(copies.get(parent, parent) for parent in parents)
+                copies[commit] = self._store(RawCommit.parse(self.read(commit))._replace(parents=moved))
+        return {tip: copies.get(tip, tip) for tip in ids}
+
+    def _store(self, commit: RawCommit) -> str:
+        if self.setting("commit.gpgsign"):
+            return raw_commits.write(self._git, commit, sign=True)
+        made = self.libgit2.odb.write(ObjectType.COMMIT, commit.render())
+        if made not in self.libgit2.odb:
+            # libgit2 gives the id even when it has failed to store the commit.
+            raise OSError(errno.EIO, "a commit could not be stored")
+        return str(made)
+
+    def _changed_tree(self, commit: str | None, entries: Mapping[str, Entry | None]) -> str:
+        base = self._root(commit) if commit else None
+        inside = {self._prefix + path: entry for path, entry in entries.items()}
+        tree = (self._tree if all(map(is_unicode, inside)) else self._tree_by_index)(base, inside)
+        return str(tree or self.libgit2.TreeBuilder().write())
 
     def _tree_by_index(
         self, base: pygit2.Oid | None, entries: Mapping[str, Entry | None]
@@ -328,8 +356,8 @@ class Repository:
         return tree
 
     def signatures(self, authored: int, committed: int) -> tuple[pygit2.Signature, pygit2.Signature]:
-        """The author's and the committer's."""
-        config = self.libgit2.config_snapshot
+        """Return the author's and the committer's, with git's identity and these times in microseconds."""
+        config = self.settings.all()
         return _signature(config, "author", authored), _signature(config, "committer", committed)
 
     def move_branch(
@@ -358,13 +386,22 @@ class Repository:
         return True
 
 
-def _signature(config: pygit2.Config, role: str, moment: int) -> pygit2.Signature:
+def _signature(config: Mapping[str, str], role: str, moment: int) -> pygit2.Signature:
     def known(part: str, default: str) -> str:
         keys = (f"{role}.{part}", f"user.{part}")
-        values = (os.environ.get(f"GIT_{role}_{part}".upper()), *(config[k] for k in keys if k in config))
-        clean = (re.sub("[<>\n]", "", value).strip(" .,:;\"'\\") for value in values if value)
+        last = os.environ.get("EMAIL") if part == "email" else None
+        values = (os.environ.get(f"GIT_{role}_{part}".upper()), *map(config.get, keys), last)
+        clean = (
+            re.sub("[<>\n]", "", raw(value).decode(errors="replace")).strip(" .,:;\"'\\")
+            for value in values
+            if value
+        )
         return next(filter(None, clean), default)
 
     seconds = max(moment // SECOND, 0)
     offset = time.localtime(seconds).tm_gmtoff // 60
     return pygit2.Signature(known("name", "cortex"), known("email", "cortex@localhost"), seconds, offset)
+
+
+def _person(signature: pygit2.Signature) -> Person:
+    return Person(signature.raw_name, signature.raw_email, signature.time, signature.offset)
