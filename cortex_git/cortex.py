@@ -86,7 +86,9 @@ class Cortex:
 
     # Searching
     query = _method(operations.query.query)
+    recall = _method(operations.recall.recall)
     related = _method(operations.related.related)
+    embed_some = _method(operations.semantic.embed_some)
     semantic_on = _method(operations.semantic.semantic_on)
     semantic_off = _method(operations.semantic.semantic_off)
     semantic_status = _method(operations.semantic.semantic_status)

@@ -88,13 +88,30 @@ class Hit(NodeVersion):
     """A version that a query found. A higher score is a better match.
 
     `via` is the id of the node through whose link alone it was found. In a search of all time, `spans` say
-    when the node matched.
+    when the node matched. `line` is where the snippet's match stands in the file, under `heading`. A snippet has
+    several lines only where it quotes code or a field.
     """
 
     score: float
     snippet: str
     via: str | None = None
     spans: list[Span] = field(default_factory=list)
+    heading: str | None = None
+    line: int = 1
+    _marks: Callable[[str], list[tuple[int, int]]] = field(default=lambda text: [], repr=False, compare=False)
+
+    def marks(self, text: str) -> list[tuple[int, int]]:
+        """The spans of a text, such as the snippet, that hold the words by which this version was found."""
+        return self._marks(text)
+
+
+@dataclass(frozen=True)
+class Passage(NodeVersion):
+    """Some of a version's `text`, exactly as written. It begins on this `line` of the file, under `heading`."""
+
+    heading: str | None
+    line: int
+    text: str
 
 
 class FieldChange(NamedTuple):

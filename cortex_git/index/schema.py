@@ -196,6 +196,11 @@ CREATE VIRTUAL TABLE {0}_text USING fts5 (
 );
 INSERT INTO {0}_text ({0}_text, rank) VALUES ('automerge', 8), ('hashsize', 8000000);
 CREATE VIRTUAL TABLE {0}_words USING fts5vocab ({0}_text, instance);
+CREATE VIRTUAL TABLE {0}_terms USING fts5vocab ({0}_text, row);
+-- Empty until a search first looks for a word by its middle or its spelling. FTS5 would read every posting for that.
+CREATE TABLE {0}_vocabulary (
+    word TEXT PRIMARY KEY       -- a word that some document has, or once had
+) WITHOUT ROWID;
 CREATE TABLE {0}_docs (
     event INTEGER PRIMARY KEY,  -- the version that the document is
     lineage INTEGER,            -- as in `events`, which may have dropped it since
@@ -240,7 +245,7 @@ CREATE TABLE ever_chunks (
     position INTEGER,           -- the chunk's place in that document
     PRIMARY KEY (chunk, doc, position)
 ) WITHOUT ROWID;
-CREATE VIRTUAL TABLE today_terms USING fts5vocab (today_text, row);
+
 CREATE INDEX today_docs_by_lineage ON today_docs (lineage);
 """
 

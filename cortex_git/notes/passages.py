@@ -1,41 +1,89 @@
-"""Cut a note into passages short enough for an embedding model."""
+"""Cut a note into passages, which are what `recall` chooses from and what a model embeds."""
 
 from __future__ import annotations
 
 import re
 import zlib
 from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
 
+from cortex_git.notes.outline import outline
+
+# Raise it with any change to where passages end or to what is embedded: vectors are then made again.
+VERSION = 2
 _LONGEST = 1000
 _SHORTEST = 400
-_BREAKS = (r"\n\s*\n", r"\n", r"(?<=[.!?])\s+|(?<=[。！？])", r"\s+")
+# Each matches from a character that is no white space to the last before a break.
+_PARAGRAPH = re.compile(r"\S.*(?:\n[^\S\n]*\S.*)*")
+_PIECES = (r"\S.*", r"(?s)\S.*?(?:[.!?](?=\s)|[。！？]|\Z)", rf"\S{{1,{_LONGEST}}}")
 
 
-def passages(title: str, content: str) -> list[str]:
-    """Whole paragraphs where they fit, with the title before the first.
+class Cut(NamedTuple):
+    """Where a passage lies in a note's text. If it is part of a long code block, `whole` is that block's span."""
 
-    Where a passage ends depends on the paragraph there, and not on its distance from the start. So an edit
-    changes the passages around it, and versions share the rest.
+    start: int
+    end: int
+    whole: tuple[int, int] | None = None
+
+
+@lru_cache(maxsize=32)
+def passages(content: str) -> list[Cut]:
+    """Each paragraph, list, table or code block, with the heading or the line ending in a colon that leads to it.
+
+    One of more than 1,000 characters is cut between lines, or else sentences. The pieces themselves say where, and
+    not their distance from the start, so an edit changes the passages around it and versions share the rest.
     """
-    found: list[str] = []
+    found: list[Cut] = []
+    leads = False
+    for start, end, kind in _blocks(content):
+        end = start + len(content[start:end].rstrip())
+        if leads and kind != "heading" and start - found[-1].start < _SHORTEST:
+            start = found.pop().start
+        if end - start <= _LONGEST:
+            found.append(Cut(start, end))
+        else:
+            whole = (start, end) if kind == "code" else None
+            found += (Cut(*span, whole) for span in _packed(content, start, end))
+        leads = kind == "heading" or content[end - 1] in ":："
+    return found
+
+
+def embedded(title: str, content: str) -> list[str]:
+    """What a model is given for each passage. The first has the title too, which alone stands for an empty note."""
+    texts = [" ".join(content[start:end].split()) for start, end, _ in passages(content)]
     # A title such as a date or a serial number means nothing to a model.
-    wordy = re.search(r"[^\W\d_]{3}|[^\0-\x7f]", title)
-    passage = title[:_SHORTEST] if wordy and title not in content[: len(title) + 10] else ""
-    for paragraph in _paragraphs(content, 0):
-        turning = paragraph.startswith("#") or zlib.crc32(paragraph.encode()) % 3 == 0
-        if len(passage) + len(paragraph) > _LONGEST or (turning and len(passage) >= _SHORTEST):
-            found.append(passage)
-            passage = ""
-        passage = f"{passage}\n{paragraph}" if passage else paragraph
-    return [each for each in (*found, passage) if each]
+    if re.search(r"[^\W\d_]{3}|[^\0-\x7f]", title) and title not in content[: len(title) + 10]:
+        texts[:1] = ["\n".join([title[:_SHORTEST], *texts[:1]])]
+    return texts
 
 
-def _paragraphs(text: str, level: int) -> Iterator[str]:
-    if level == len(_BREAKS):
-        yield from (text[start : start + _LONGEST] for start in range(0, len(text), _LONGEST))
-        return
-    for part in re.split(_BREAKS[level], text):
-        if len(paragraph := " ".join(part.split())) > _LONGEST:
-            yield from _paragraphs(part, level + 1)
-        elif paragraph:
-            yield paragraph
+def _blocks(content: str) -> Iterator[tuple[int, int, str]]:
+    """The span of each heading, code block and run of other lines, with which of these it is."""
+    sections, code = outline(content)
+    marked = [(each.start, each.body, "heading") for each in sections] + [(*span, "code") for span in code]
+    done = 0
+    for start, end, kind in [*sorted(marked), (len(content), len(content), "")]:
+        yield from ((*each.span(), "prose") for each in _PARAGRAPH.finditer(content, done, start))
+        if kind:
+            yield start, end, kind
+        done = end
+
+
+def _packed(content: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    first = last = start
+    for opening, close in _pieces(content, start, end, 0):
+        turning = last - first >= _SHORTEST and zlib.crc32(content[opening:close].encode()) % 3 == 0
+        if last > first and (turning or close - first > _LONGEST):
+            yield first, last
+            first = opening
+        last = close
+    yield first, last
+
+
+def _pieces(content: str, start: int, end: int, level: int) -> Iterator[tuple[int, int]]:
+    for piece in re.compile(_PIECES[level]).finditer(content, start, end):
+        if piece.end() - piece.start() > _LONGEST:
+            yield from _pieces(content, *piece.span(), level + 1)
+        else:
+            yield piece.span()

@@ -29,6 +29,11 @@ class Question(NamedTuple):
     pairs: list[tuple[str, str]]
     dates: list[dates.Date]
 
+    @property
+    def meant(self) -> str:
+        """What a model is asked: nothing, if there is no word to look for."""
+        return self.text if self.terms else ""
+
 
 _MOST_PAIRS = 8
 _STOP_WORDS = """

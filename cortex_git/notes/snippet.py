@@ -1,90 +1,103 @@
-"""Find a query's terms in a text, and quote the place that shows them best."""
+"""Quote the place in a note that shows best why a query found it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from itertools import islice
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
+from cortex_git.notes.outline import outline
+from cortex_git.notes.places import Spans, places
 from cortex_git.notes.query import Term
-from cortex_git.notes.words import fold, is_unspaced, stems, unfold, words_from
 
 # A term that occurs more often says little about where to look, and must not make a long note slow.
 _HITS_PER_TERM = 100
 # Past this distance from a space, the text has no word edges worth keeping to.
 _LONGEST_WORD = 30
-# A table of contents is long, and is a hit for nearly every query.
-_KEPT_LENGTH = 300_000
-_fold_again = lru_cache(maxsize=24)(fold)
+# A key of the frontmatter, with the lines that continue it.
+_FIELD = r"(?m)^(?!---|\+\+\+|title\b)\S.*(?:\n(?:[ \t]|- ).*)*"
 
 
-def matches(text: str, terms: Sequence[Term]) -> list[tuple[int, int]]:
+class Text(NamedTuple):
+    """A version's title, its frontmatter as written, and what follows that."""
+
+    title: str
+    header: str
+    content: str
+
+    def line_at(self, position: int) -> int:
+        """The number of the file's line that holds a position of the content."""
+        return 1 + self.header.count("\n") + self.content.count("\n", 0, position)
+
+
+class Quote(NamedTuple):
+    """Some of a note's text, with the heading above it and its line in the file."""
+
+    text: str
+    heading: str | None
+    line: int
+
+
+def matches(text: str, terms: Sequence[Term]) -> Spans:
     """The spans of characters that the terms match, in order and merged where they touch."""
-    folded = fold(text)
-    edges: list[int] = []
-    for start, end in sorted(span for term in terms for span in _find(folded, term)):
-        if edges and start <= edges[-1]:
-            edges[-1] = max(edges[-1], end)
-        else:
-            edges += start, end
-    edges = unfold(text, edges)
-    return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
+    merged: Spans = []
+    for start, end in places(text, [terms])[0]:
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(merged[-1][1], end)
+        elif start < end:
+            merged.append((start, end))
+    return merged
 
 
-def snippet(content: str, terms: Sequence[Term], width: int = 200) -> str:
-    """One line of at most `width` characters around the best cluster of matches, or else from the start."""
-    content = content.strip()
-    folded = (_fold_again if len(content) < _KEPT_LENGTH else fold)(content) if terms else ""
-    hits = [list(islice(_find(folded, term), _HITS_PER_TERM)) for term in terms]
-    start, end = unfold(content, _best_cluster(hits, terms, width * 3 // 4))
-    return _excerpt(content, start, end, width)
+def snippet(note: Text, sought: Sequence[Sequence[Term]], width: int = 200, start: int = 0) -> Quote:
+    """At most `width` characters around the best cluster of matches, or else from `start` on.
+
+    Prose is put on one line, and code keeps its lines. The heading that is the title is left out. A field comes
+    first if it holds a word that the title and the text lack.
+    """
+    content, shape = note.content, outline(note.content)
+    opening = len(content) - len(content.lstrip())
+    if (first := next(iter(shape.sections), None)) and first.start <= opening and first.title == note.title:
+        opening = len(content) - len(content[first.body :].lstrip())
+    found = places(content, sought, _HITS_PER_TERM)
+    hits = [[span for span in spans if span[0] >= opening] for spans in found]
+    start, end = best_cluster(hits, sought, width * 3 // 4) if any(hits) else (max(start, opening),) * 2
+    position = min(start, len(content.rstrip()))
+    heading, line = shape.heading_at(position), note.line_at(position)
+    lead = ""
+    if fields := matching_fields(
+        note, [terms for terms, spans in zip(sought, found, strict=True) if not spans]
+    ):
+        (spans,) = places(fields[0].text, [[term for terms in sought for term in terms]], 1)
+        lead = _excerpt(fields[0].text, [], 0, *spans[0], width // 2) + "\n"
+        if not any(hits):
+            heading, line = None, fields[0].line
+    text = lead + _excerpt(content, shape.code, opening, start, end, width - len(lead))
+    return Quote(text.rstrip(), heading, line)
 
 
-def _find(folded: str, term: Term) -> Iterator[tuple[int, int]]:
-    """Let `str.find` skip to each likely place, and tokenise only there."""
-    opening = _opening(term.words[0]) if term.kind == "stem" else term.words[0]
-    # In ASCII only a space can come before a word, which rules out most places at once.
-    space = " " if folded.isascii() else ""
-    start = 0 if folded.startswith(opening) else None
-    while True:
-        if start is not None and (end := _match(folded, start, term)):
-            yield start, end
-        found = folded.find(space + opening, 0 if start is None else start + 1)
-        if found < 0:
-            return
-        start = found + len(space)
+def matching_fields(note: Text, sought: Sequence[Sequence[Term]]) -> list[Quote]:
+    """The fields of the frontmatter that hold any of these terms, but for those terms that the title holds."""
+    if not (note.header and sought):
+        return []
+    in_title = places(note.title, sought, 1)
+    terms = [term for terms, spans in zip(sought, in_title, strict=True) if not spans for term in terms]
+    starts = [start for start, _ in places(note.header, [terms], _HITS_PER_TERM)[0]]
+    return [
+        Quote(field[0].rstrip(), None, 1 + note.header.count("\n", 0, field.start()))
+        for field in (re.finditer(_FIELD, note.header) if starts else ())
+        if any(field.start() <= start < field.end() for start in starts)
+    ]
 
 
-def _opening(stem: str) -> str:
-    """What every word with this stem begins with: happi comes from happy, and die from dying."""
-    if stem.endswith(("ie", "ble")):
-        return stem[:-2] or stem
-    return (stem[:-1] or stem) if stem.endswith(("e", "i", "y", "bl")) else stem
-
-
-def _match(folded: str, start: int, term: Term) -> int | None:
-    """Where the term ends, if it matches here."""
-    left = len(term.words)
-    for word, end in words_from(folded, start):
-        wanted = term.words[-left]
-        left -= 1
-        if term.kind == "prefix" and not left and word.startswith(wanted):
-            # The rest of a word belongs to it, but the character after a Chinese one does not.
-            return end - len(word) + len(wanted) if is_unspaced(word) else end
-        if (stems([word])[0] if term.kind == "stem" else word) != wanted:
-            return None
-        if not left:
-            return end
-    return None
-
-
-def _best_cluster(hits: list[list[tuple[int, int]]], terms: Sequence[Term], reach: int) -> tuple[int, int]:
+def best_cluster(hits: Sequence[Spans], sought: Sequence[Sequence[Term]], reach: int) -> tuple[int, int]:
     """The first span within reach that holds the most terms, favouring required and rare ones."""
     weights = [
-        100 * (1 + term.required) + 100 // (len(spans) or 1) for term, spans in zip(terms, hits, strict=True)
+        100 * (1 + terms[0].required) + 100 // (len(spans) or 1)
+        for terms, spans in zip(sought, hits, strict=True)
     ]
     ordered = sorted((start, end, term) for term, spans in enumerate(hits) for start, end in spans)
-    counts = [0] * len(terms)
+    counts = [0] * len(sought)
     best, best_score, score, first = (0, 0), 0, 0, 0
     for last, (_, end, term) in enumerate(ordered):
         score += 0 if counts[term] else weights[term]
@@ -101,20 +114,39 @@ def _best_cluster(hits: list[list[tuple[int, int]]], terms: Sequence[Term], reac
     return best
 
 
-def _excerpt(content: str, start: int, end: int, width: int) -> str:
+def _tidied(content: str, code: Spans, low: int, high: int) -> str:
+    """A stretch of text with the white space of its prose collapsed, and its code without fences."""
+    lines = []
+    for start, end in code:
+        if start < high and end > low:
+            lines.append(" ".join(content[low:start].split()))
+            inside = content[max(start, low) : min(end, high)].split("\n")
+            lines += [each.rstrip() for each in inside if not each.lstrip().startswith(("```", "~~~"))]
+            low = end
+    lines.append(" ".join(content[low:high].split()))
+    return "\n".join(filter(None, lines))
+
+
+def _excerpt(content: str, code: Spans, opening: int, start: int, end: int, width: int) -> str:
+    """The text around `start:end`, none of it from before `opening`."""
     # Twice the width leaves enough once white space is collapsed, in all but the emptiest text.
-    low, high = max(start - 2 * width, 0), start + 2 * width
-    line = " ".join(content[low:high].split())
-    first, last = (len(" ".join((content[low:edge] + ".").split())) - 1 for edge in (start, min(end, high)))
-    left = max(min(first - max(width - (last - first), 0) // 3, len(line) - width + 2), 0)
-    if not low and len(line) <= width:
+    low, high = max(start - 2 * width, opening), start + 2 * width
+    code = [span for span in code if span[0] < high and span[1] > low]
+    text = _tidied(content, code, low, high)
+    first = max(len(_tidied(content, code, low, start + 1)) - 1, 0)
+    last = min(first + end - start, len(text))
+    left = max(min(first - max(width - (last - first), 0) // 3, len(text) - width + 2), 0)
+    if low == opening and len(text) <= width:
         left = 0
-    opening = "…" if left or low else ""
-    if opening and (space := line.find(" ", max(left - 1, 0), min(first, left + _LONGEST_WORD))) >= 0:
-        left = space + 1
-    line = opening + line[left:]
-    if len(line) <= width and high >= len(content):
-        return line
-    right = max(min(width - 1, len(line)), 0)
-    space = line.rfind(" ", max(last - left + len(opening), right - _LONGEST_WORD), right + 1)
-    return (line[: space if space > 0 else right].rstrip() + "…")[: max(width, 0)]
+    lead = "…" if left or low > opening else ""
+    for edge, reach in (("\n", width), (" ", _LONGEST_WORD)) if lead else ():
+        if (space := text.find(edge, max(left - 1, 0), min(first, left + reach))) >= 0:
+            left = space + 1
+            break
+    text = lead + text[left:]
+    if len(text) <= width and not content[high : high + 2 * width].strip():
+        return text
+    right = max(min(width - 1, len(text)), 0)
+    least = max(last - left + len(lead), right - _LONGEST_WORD)
+    space = next((at for edge in "\n " if (at := text.rfind(edge, least, right + 1)) > 0), right)
+    return (text[:space].rstrip() + "…")[: max(width, 0)]

@@ -198,10 +198,10 @@ class _Stems(dict[str, str]):
 
 
 def _stem(word: str) -> str:
-    import Stemmer
+    import snowballstemmer
 
     # Threads must not share a stemmer, and a new one costs about as much as a lock.
-    return str(Stemmer.Stemmer("english", 0).stemWord(word))
+    return str(snowballstemmer.stemmer("english").stemWord(word))
 
 
 _fold_short = lru_cache(_CACHED)(_fold_run)

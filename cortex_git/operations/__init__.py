@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         purge,
         query,
         read,
+        recall,
         related,
         resolve,
         semantic,

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -18,7 +19,7 @@ from cortex_git.index.search.corpus import Corpus, event_of
 from cortex_git.index.search.encoder import Encoder, Vector
 from cortex_git.index.search.vectors import Closeness, Layout, Vectors, digest
 from cortex_git.index.view import View
-from cortex_git.notes.passages import passages
+from cortex_git.notes import passages
 from cortex_git.notes.query import telling_words
 from cortex_git.store import Store
 
@@ -27,6 +28,7 @@ Result = TypeVar("Result")
 # How long a search spends on notes that are new since the last one.
 _PATIENCE_SECONDS = 2.0
 _BATCH_NOTES = 500
+_IDLE_NOTES = 40
 _BATCH_CHARACTERS = 1_000_000
 _SAVE_SECONDS = 2.0
 
@@ -43,7 +45,7 @@ class Embedder:
         self.name = name
         self.folder = folder
         self._encoder = Encoder(folder)
-        model = zlib.crc32(self._encoder.stamp.encode(errors="replace"))
+        model = zlib.crc32(f"{self._encoder.stamp}:{passages.VERSION}".encode(errors="replace"))
         self.vectors = Vectors(file.with_name(f"{file.name}-{model:08x}.sqlite"))
 
     def waiting(self, view: View) -> int:
@@ -60,16 +62,30 @@ class Embedder:
             for done in self._embed(left, math.inf):
                 store.progress("embedding notes", total - left.total + done, total)
 
+    def embed_some(self, store: Store, seconds: float) -> bool:
+        """Embed current notes for about so long, and at least one passage. Returns whether any may be left."""
+
+        def backlog(view: View) -> _Backlog:
+            corpus = Corpus(view, PRESENT)
+            return _backlog(corpus, self.vectors.layout(corpus), _IDLE_NOTES)
+
+        if not (left := store.read(backlog)).texts:
+            return False
+        deadline = time.monotonic() + seconds
+        with closing(self._embed(left, math.inf)) as steps:
+            stopped = any(time.monotonic() > deadline for _ in steps)
+        return stopped or left.total > len(left.texts)
+
     def ask(
         self,
         store: Store,
-        text: str,
+        texts: Sequence[str],
         at: when.When | None,
         ever: bool,
-        answer: Callable[[Corpus, Closeness], Result],
+        answer: Callable[[Corpus, Sequence[Closeness]], Result],
     ) -> Result:
-        """Answer with each version's closeness to a text, after a short while spent on those not yet embedded."""
-        question, sure = self._encoder.encode(text), self._understands(text)
+        """Answer with each version's closeness to each text, after a short while spent on those not embedded."""
+        questions = [(self._encoder.encode(text), self._understands(text)) for text in texts]
 
         def attempt(patient: bool, view: View) -> _Backlog | list[Result]:
             corpus = Corpus(view, ALL_TIME if ever else view.moment(at))
@@ -86,7 +102,11 @@ class Embedder:
                         " embeds them",
                     )
                 )
-            return [answer(corpus, Closeness(self.vectors, layout, question, self._encoder.unrelated, sure))]
+            unrelated = self._encoder.unrelated
+            meanings = [
+                Closeness(self.vectors, layout, vector, unrelated, sure) for vector, sure in questions
+            ]
+            return [answer(corpus, meanings)]
 
         result = store.read(partial(attempt, True))
         while isinstance(result, _Backlog):
@@ -103,7 +123,7 @@ class Embedder:
             self._encoder.token_count(word) <= 1 + len(word.encode()) // 4 for word in telling_words(text)
         )
 
-    def _embed(self, backlog: _Backlog, deadline: float) -> Iterator[int]:
+    def _embed(self, backlog: _Backlog, deadline: float) -> Generator[int, None, None]:
         """Embed until the deadline, saving often. Says after each passage how many texts are done."""
         digests = {key: list(map(digest, texts)) for key, texts in backlog.texts.items()}
         have = self.vectors.stored([each for some in digests.values() for each in some])
@@ -128,14 +148,14 @@ class Embedder:
             self.vectors.store(new, done)
 
 
-def _backlog(corpus: Corpus, layout: Layout) -> _Backlog:
+def _backlog(corpus: Corpus, layout: Layout, most: int = _BATCH_NOTES) -> _Backlog:
     """The newest texts that are missing, the shortest first, so that a huge one holds up no other."""
     view = corpus.view
-    newest = sorted(layout.missing, key=layout.missing.__getitem__, reverse=True)[:_BATCH_NOTES]
+    newest = sorted(layout.missing, key=layout.missing.__getitem__, reverse=True)[:most]
     rows = view.rows([event_of(layout.missing[key]) for key in newest], corpus.moment)
     texts, size = {}, 0
     for key, row in zip(newest, rows, strict=True):
-        texts[key] = passages(row.title, view.content(row))
+        texts[key] = passages.embedded(row.title, view.content(row))
         if (size := size + sum(map(len, texts[key]))) > _BATCH_CHARACTERS:
             break
     return _Backlog(dict(sorted(texts.items(), key=lambda each: len(each[1]))), len(layout.missing))

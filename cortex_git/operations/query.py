@@ -2,34 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Unpack
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar, Unpack
 
-from cortex_git import when
-from cortex_git.errors import InvalidInput
+from cortex_git import limits, when
+from cortex_git.errors import InvalidInput, LimitExceeded
 from cortex_git.index.filters import Filters
 from cortex_git.index.moment import ALL_TIME
+from cortex_git.index.rows import Row
 from cortex_git.index.search.corpus import Corpus
-from cortex_git.index.search.ranking import Found, Ranking
+from cortex_git.index.search.ranking import Found, Meaning, Ranking, best_of_all
+from cortex_git.index.view import View
 from cortex_git.model import Hit, Span
 from cortex_git.notes.parse import decode
+from cortex_git.notes.query import Question
 from cortex_git.notes.query import question as read_question
-from cortex_git.notes.snippet import snippet
+from cortex_git.notes.snippet import Text, matches, snippet
 from cortex_git.operations import semantic
 from cortex_git.operations.read import window
 from cortex_git.options import FilterOptions
 from cortex_git.store import Store
 from cortex_git.when import FOREVER
 
-if TYPE_CHECKING:
-    from cortex_git.index.search.vectors import Closeness
-
-    Answer = Callable[[Corpus, Closeness | None], list[Hit]]
+Result = TypeVar("Result")
 
 
 def query(
     store: Store,
-    text: str,
+    text: str | Sequence[str],
     *,
     at: when.When | None = None,
     ever: bool = False,
@@ -40,50 +41,97 @@ def query(
 ) -> list[Hit]:
     """The nodes that match best, now or then; with `ever`, each node's best version of all time.
 
-    `words` leaves out the model, where one is switched on.
+    `text` may be a list of wordings of one question. `words` leaves out the model, where one is switched on.
     """
     only = Filters(**filters)
     if ever and at is not None:
         raise InvalidInput("a search cannot be at one time and at all times", "give one of them")
     window(limit, offset)
-    question = read_question(text)
+    questions = read_wordings(text)
 
-    def answer(corpus: Corpus, meaning: Closeness | None) -> list[Hit]:
-        ranking = Ranking(corpus, question, meaning)
-        found = ranking.best(only, limit and limit + offset)[offset:]
-        # A model finds something close to most words, and a reader would take that for a match.
-        if meaning and found and found[0].score < 1 and not any(ranking.matches.postings.values()):
-            corpus.view.notices.append("no node has any of these words; the hits are only close in meaning")
-        return records(corpus, ranking, found, meaning)
+    def answer(corpus: Corpus, meanings: Sequence[Meaning | None]) -> list[Hit]:
+        rankings = rank(corpus, questions, meanings)
+        found = best_of_all(rankings, only, limit and limit + offset)[offset:]
+        note_guesses(corpus.view, rankings, found)
+        return records(corpus, found)
 
-    return ask(store, "" if words or not question.terms else question.text, at, ever, answer)
+    return ask(store, [each.meant for each in questions], at, answer, ever=ever, words=words)
 
 
-def ask(store: Store, meant: str, at: when.When | None, ever: bool, answer: Answer) -> list[Hit]:
-    """Answer from a moment's documents, and their closeness to what is `meant` if there is a model to judge it."""
-    if meant and (model := semantic.usable(store)):
+def read_wordings(text: str | Sequence[str]) -> list[Question]:
+    """Read a query, or each of several wordings of it."""
+    wordings = list(dict.fromkeys([text] if isinstance(text, str) else text))
+    if len(wordings) > limits.WORDINGS:
+        raise LimitExceeded(f"a search takes at most {limits.WORDINGS} wordings", "give the likeliest")
+    return [read_question(each) for each in [each for each in wordings if each.strip()] or [""]]
+
+
+def ask(
+    store: Store,
+    meant: Sequence[str],
+    at: when.When | None,
+    answer: Callable[[Corpus, Sequence[Meaning | None]], Result],
+    *,
+    ever: bool = False,
+    words: bool = False,
+) -> Result:
+    """Answer from a moment's documents, and their closeness to each text that is `meant` if a model can judge it."""
+    if any(meant) and not words and (model := semantic.usable(store)):
         return model.ask(store, meant, at, ever, answer)
-    return store.read(lambda view: answer(Corpus(view, ALL_TIME if ever else view.moment(at)), None))
+    return store.read(
+        lambda view: answer(Corpus(view, ALL_TIME if ever else view.moment(at)), [None] * len(meant))
+    )
 
 
-def records(corpus: Corpus, ranking: Ranking, found: Sequence[Found], meaning: Closeness | None) -> list[Hit]:
-    view = corpus.view
+def rank(corpus: Corpus, questions: Sequence[Question], meanings: Sequence[Meaning | None]) -> list[Ranking]:
+    """Rank a corpus for each wording."""
+    return [
+        Ranking(corpus, question, meaning if question.meant else None)
+        for question, meaning in zip(questions, meanings, strict=True)
+    ]
+
+
+def note_guesses(view: View, rankings: Sequence[Ranking], found: Sequence[tuple[Ranking, Found]]) -> None:
+    """Add a notice where the hits do not have the words that were typed, since a reader would take it that they do."""
+    worded = any(holders for each in rankings for holders in each.matches.postings.values())
+    if found and found[0][0].meaning and found[0][1].score < 1 and not worded:
+        view.notices.append("no node has any of these words; the hits are only close in meaning")
+
+
+def texts(view: View, rows: Sequence[Row]) -> Iterator[Text]:
+    """Read these versions from git."""
+    for row, data in zip(rows, view.read_blobs([row.blob for row in rows]), strict=True):
+        data = data or b""
+        yield Text(row.title, decode(data[: row.body_start]), decode(data[row.body_start :]))
+
+
+def records(corpus: Corpus, found: Sequence[tuple[Ranking, Found]]) -> list[Hit]:
+    """Make hits of what was found, each by the ranking that is given with it."""
+    view, rows = corpus.view, [each.row for _, each in found]
     if corpus.moment is not ALL_TIME:
-        view.note_doubts((each.row for each in found), corpus.moment)
+        view.note_doubts(rows, corpus.moment)
     else:
         view.note_shallow_cut(0)
     made = []
-    for each, data in zip(found, view.read_blobs([each.row.blob for each in found]), strict=True):
-        text = decode((data or b"")[each.row.body_start :])
-        terms = [term for term, holders in ranking.matches.postings.items() if each.doc in holders]
-        if meaning and not terms and (place := meaning.passage(each.doc)):
+    for (ranking, each), text in zip(found, texts(view, rows), strict=True):
+        sought, start = list(ranking.matches.held(each.doc).values()), 0
+        if ranking.meaning and not sought and (closeness := ranking.meaning.of_passages(each.doc)):
             from cortex_git.notes.passages import passages
 
-            text = "…" + passages(each.row.title, text)[place]
-        spans = list(map(_span, ranking.spans(each))) if corpus.moment is ALL_TIME else []
-        score = round(each.score, 6)
+            start = passages(text.content)[closeness.index(max(closeness))].start if closeness[1:] else 0
+        quote = snippet(text, sought, start=start)
         made.append(
-            view.record(each.row, Hit, score=score, snippet=snippet(text, terms), via=each.via, spans=spans)
+            view.record(
+                each.row,
+                Hit,
+                score=round(each.score, 6),
+                snippet=quote.text,
+                heading=quote.heading,
+                line=quote.line,
+                via=each.via,
+                spans=list(map(_span, ranking.spans(each))) if corpus.moment is ALL_TIME else [],
+                _marks=partial(matches, terms=[term for terms in sought for term in terms]),
+            )
         )
     return made
 

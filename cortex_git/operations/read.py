@@ -12,6 +12,7 @@ from cortex_git.index.moment import describe_moment
 from cortex_git.index.names import NodeName
 from cortex_git.index.view import View
 from cortex_git.model import Node, NodeVersion, TagCount
+from cortex_git.operations.sections import node_or_section
 from cortex_git.options import FilterOptions
 from cortex_git.store import Store
 from cortex_git.when import FOREVER
@@ -27,7 +28,11 @@ def window(limit: int, offset: int) -> tuple[int, int]:
 def get_node(
     view: View, node: NodeName, *, at: when.When | None = None, version: int | str | None = None
 ) -> Node:
-    """The node as it is now, at a time or commit, or in one of its versions."""
+    """The node as it is now, at a time or commit, or in one of its versions. `NODE#Heading` is one section."""
+    return node_or_section(view, node, lambda name: _whole_node(view, name, at, version))
+
+
+def _whole_node(view: View, node: NodeName, at: when.When | None, version: int | str | None) -> Node:
     if version is None:
         return view.record(names.existing(view, node, view.moment(at)), Node)
     if at is not None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from typing import TYPE_CHECKING, Unpack
+from collections.abc import Sequence
+from typing import Unpack
 
 from cortex_git import when
 from cortex_git.index import names
@@ -15,7 +16,7 @@ from cortex_git.index.names import NodeName
 from cortex_git.index.rows import Row
 from cortex_git.index.search.bm25 import rarity
 from cortex_git.index.search.corpus import Corpus, event_of
-from cortex_git.index.search.ranking import Ranking
+from cortex_git.index.search.ranking import Meaning, Ranking
 from cortex_git.index.view import View
 from cortex_git.model import Hit
 from cortex_git.notes.paths import key
@@ -25,9 +26,6 @@ from cortex_git.operations.query import ask, records
 from cortex_git.operations.read import window
 from cortex_git.options import FilterOptions
 from cortex_git.store import Store
-
-if TYPE_CHECKING:
-    from cortex_git.index.search.vectors import Closeness
 
 # A note is judged by so many characters.
 _OPENING = 20_000
@@ -63,13 +61,13 @@ def related(
 
     itself, text = store.read(read)
 
-    def answer(corpus: Corpus, meaning: Closeness | None) -> list[Hit]:
+    def answer(corpus: Corpus, meanings: Sequence[Meaning | None]) -> list[Hit]:
         question = Question("", _distinctive(corpus, text), [], [])
-        ranking = Ranking(corpus, question, meaning, linked=False)
+        ranking = Ranking(corpus, question, meanings[0], linked=False)
         found = [each for each in ranking.best(only, limit and limit + 1) if each.row.node != itself]
-        return records(corpus, ranking, found[: limit or None], meaning)
+        return records(corpus, [(ranking, each) for each in found[: limit or None]])
 
-    return ask(store, "" if words else text, at, False, answer)
+    return ask(store, [text], at, answer, words=words)
 
 
 def _distinctive(corpus: Corpus, text: str) -> list[Term]:

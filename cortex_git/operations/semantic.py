@@ -144,6 +144,15 @@ def semantic_on(
     return semantic_status(store)
 
 
+def embed_some(store: Store, seconds: float = 0.2) -> bool:
+    """Spend about so long embedding the current nodes that wait, and say whether to call again.
+
+    It is for a server with nothing else to do, so that no search has to wait. Without a model it does nothing.
+    """
+    model = embedder(store)
+    return model is not None and model.embed_some(store, seconds)
+
+
 def semantic_off(store: Store) -> Semantic:
     """Search by words alone again, and delete the vectors."""
     _check_writable(store)

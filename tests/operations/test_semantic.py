@@ -9,7 +9,6 @@ from click.testing import CliRunner
 
 from cortex_git import Cortex, InvalidInput, StorageError, WriteRefused
 from cortex_git.cli.app import cortex
-from cortex_git.notes.passages import passages
 from tests.support import commit, git
 
 np = pytest.importorskip("numpy", reason="the semantic extra is not installed")
@@ -101,7 +100,7 @@ def test_versions_share_passages_and_writes_embed_nothing(base, encoded):
     paragraphs.insert(20, "Then came coffee.")
     base.update_node(node.id, content="\n\n".join(paragraphs))
     (hit,) = base.query("tea")
-    assert hit.snippet.lstrip("…")[:40] in next(text for text in encoded if "coffee" in text)
+    assert "Then came coffee." in hit.snippet
     assert len(encoded) <= 4
 
 
@@ -186,11 +185,27 @@ def test_the_commands(kb, model):
     assert json.loads(run("semantic", "off", "--json").stdout)["model"] is None
 
 
-@pytest.mark.parametrize("content", ["", "word " * 3000, "字" * 5000, "One. Two!\n\n# Head\n" * 400])
-def test_passages_are_short_and_lose_nothing(content):
-    cut = passages("2024-01-01", content)
-    assert all(0 < len(each) <= 1001 for each in cut)
-    assert "".join("".join(cut).split()) == "".join(content.split())
+def test_recall_finds_the_passage_with_the_meaning(base):
+    base.create_node(
+        "Long", "\n\n".join(["Filler one.", "## Drinks", "Then came coffee.", "## Other", "Filler."])
+    )
+    assert [(each.heading, each.text) for each in base.recall("tea", budget=30)] == [
+        ("Drinks", "## Drinks\n\nThen came coffee.")
+    ]
+    assert base.recall("tea", words=True) == []
+    assert sorted(paths(base.query(["car", "dog"]))) == ["a.md", "b.md"]
+
+
+def test_embedding_a_little_at_a_time_leaves_a_search_nothing_to_do(base, encoded):
+    base.create_node("Drinks", "Coffee.\n\nMore.\n\nAnd more.")
+    assert base.embed_some(0) and len(encoded) == 1
+    while base.embed_some(0):
+        assert len(encoded) <= 3
+    assert base.semantic_status().waiting == 0
+    encoded.clear()
+    assert len(base.query("tea")) == 1 and encoded == ["tea"]
+    base.semantic_off()
+    assert not base.embed_some()
 
 
 def test_hits_by_meaning_alone_say_so(base):

@@ -18,6 +18,7 @@ SECTIONS = {
         "show": "read",
         "list": "read",
         "query": "query",
+        "recall": "query",
         "related": "query",
         "tags": "read",
         "links": "graph",

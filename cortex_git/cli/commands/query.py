@@ -1,22 +1,35 @@
-"""The commands that search: query, related and semantic."""
+"""The commands that search: query, recall, related and semantic."""
 
 import re
 from typing import Any
 
 import click
 
+from cortex_git import limits
 from cortex_git.cli import options
 from cortex_git.cli.opening import open_base
-from cortex_git.cli.output.hits import hit_lines
+from cortex_git.cli.output.hits import hit_lines, passage_lines
 from cortex_git.cli.output.terminal import counted, report
 from cortex_git.cli.output.versions import as_of
 
 _words = click.option("--words", is_flag=True, help="Leave out the model that `cortex semantic on` set up.")
+_also = click.option("--or", "also", metavar="TEXT", multiple=True, help="Another wording. Repeatable.")
+# People search for `--no-verify` and `-march`, so a word that is no option of ours is part of the query.
+_ANY_WORDS = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+
+
+def _text(ctx: click.Context, typed: tuple[str, ...]) -> str:
+    """The words of a query as one text, unless they ask for help or hold a mistyped option."""
+    if typed == ("-h",):
+        click.echo(ctx.get_help())
+        ctx.exit()
+    if len(typed) > 1 and (stray := next((word for word in typed if re.fullmatch(r"--\w\S*", word)), None)):
+        ctx.fail(f"No such option '{stray}'. To search for it, put the whole query in quotes.")
+    return " ".join(typed)
 
 
 @click.command(
-    # People search for `--no-verify` and `-march`, so a word that is no option of ours is part of the query.
-    context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]},
+    context_settings=_ANY_WORDS,
     epilog=options.examples(
         "cortex query how long do tokens last",
         "cortex query '\"session cookie\" deploy*' --at 2024-03",
@@ -24,6 +37,7 @@ _words = click.option("--words", is_flag=True, help="Leave out the model that `c
     ),
 )
 @click.argument("typed", metavar="TEXT", nargs=-1, required=True)
+@_also
 @options.at
 @click.option("--ever", is_flag=True, help="Search every version there has been.")
 @_words
@@ -38,16 +52,46 @@ def query(
     Words are stemmed and optional, and nodes that have them all come first. A "quoted phrase" is required,
     and word* is a prefix. Links between nodes, and dates named in the text, count too.
     """
-    if typed == ("-h",):
-        click.echo(ctx.get_help())
-        return
-    if len(typed) > 1 and (stray := next((word for word in typed if re.fullmatch(r"--\w\S*", word)), None)):
-        ctx.fail(f"No such option '{stray}'. To search for it, put the whole query in quotes.")
+    wordings = [_text(ctx, typed), *more.pop("also")]
     options.at_most_one({"--at": at, "--ever": ever})
-    kb, text = open_base(), " ".join(typed)
-    hits = kb.query(text, at=at, ever=ever, **more)
+    kb = open_base()
+    hits = kb.query(wordings, at=at, ever=ever, **more)
     empty = "Nothing matches." if ever else "Nothing matches. With --ever, every version is searched."
-    report(hits, as_json, as_of(kb, at, hit_lines(hits, text)), empty=empty)
+    report(hits, as_json, as_of(kb, at, hit_lines(hits)), empty=empty)
+
+
+@click.command(
+    context_settings=_ANY_WORDS,
+    epilog=options.examples(
+        "cortex recall how long do tokens last",
+        'cortex recall "car trouble" --or "engine will not start" --budget 1500',
+        "cortex recall what did I learn on 3 March",
+    ),
+)
+@click.argument("typed", metavar="QUESTION", nargs=-1, required=True)
+@_also
+@click.option(
+    "--budget",
+    metavar="CHARS",
+    type=click.IntRange(min=1),
+    default=limits.BUDGET_CHARACTERS,
+    help=f"At most so many characters of text. Default: {limits.BUDGET_CHARACTERS}.",
+)
+@options.at
+@_words
+@options.filters(default_limit=0)
+@options.as_json
+@click.pass_context
+def recall(ctx: click.Context, /, typed: tuple[str, ...], at: str | None, as_json: bool, **more: Any) -> None:
+    """Quote the passages that answer a question best.
+
+    They come from any node, the best first, each with its heading, line, date and writer. The question is read
+    as `cortex query` reads it.
+    """
+    wordings = [_text(ctx, typed), *more.pop("also")]
+    kb = open_base()
+    passages = kb.recall(wordings, at=at, **more)
+    report(passages, as_json, as_of(kb, at, passage_lines(passages)), empty="Nothing matches.")
 
 
 @click.command(epilog=options.examples("cortex related authentication", "cortex related k3f9a2 --at 2024-03"))

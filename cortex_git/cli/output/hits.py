@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from cortex_git.cli.output.terminal import Line, Styled, has_colour, screen
+from cortex_git.cli.output.terminal import Line, Styled, has_colour, screen, split_lines
 from cortex_git.cli.output.versions import validity
-from cortex_git.model import Hit
-from cortex_git.notes.query import parse
-from cortex_git.notes.snippet import matches
+from cortex_git.model import Hit, Passage
+from cortex_git.when import local
 
 
-def hit_lines(hits: Sequence[Hit], text: str = "") -> Iterator[Line]:
+def hit_lines(hits: Sequence[Hit]) -> Iterator[Line]:
     titles = {hit.id: hit.title for hit in hits}
     for place, hit in enumerate(hits):
         if place:
             yield []
-        yield [Styled(hit.title, "strong"), "  ", Styled(hit.path, "faint")]
+        yield _place(hit)
         if hit.via:
             yield [
                 "  ",
@@ -28,22 +27,37 @@ def hit_lines(hits: Sequence[Hit], text: str = "") -> Iterator[Line]:
                 ),
             ]
         for part in _wrapped(hit.snippet):
-            yield ["  ", *_highlighted(part, text)]
+            yield ["  ", *_highlighted(part, hit)]
 
 
-def _highlighted(snippet: str, text: str) -> Iterator[Styled]:
+def passage_lines(passages: Sequence[Passage]) -> Iterator[Line]:
+    """Each passage as it is written, under a line by which it can be cited."""
+    for place, passage in enumerate(passages):
+        if place:
+            yield []
+        yield [*_place(passage), Styled(f"  {local(passage.valid_from)} by {passage.created_by}", "faint")]
+        yield from ([f"  {line}" if line else ""] for line in split_lines(passage.text))
+
+
+def _place(found: Hit | Passage) -> Line:
+    heading = f" > {found.heading}" if found.heading and found.heading != found.title else ""
+    return [Styled(found.title, "strong"), heading, "  ", Styled(f"{found.path}:{found.line}", "faint")]
+
+
+def _highlighted(part: str, hit: Hit) -> Iterator[Styled]:
     done = 0
-    for start, end in matches(snippet, parse(text)) if has_colour() else ():
-        yield Styled(snippet[done:start])
-        yield Styled(snippet[start:end], "match")
+    for start, end in hit.marks(part) if has_colour() else ():
+        yield Styled(part[done:start])
+        yield Styled(part[start:end], "match")
         done = end
-    yield Styled(snippet[done:])
+    yield Styled(part[done:])
 
 
 def _wrapped(snippet: str) -> list[str]:
-    line = " ".join(snippet.split())
+    lines = split_lines(snippet)
     if size := screen():
         import textwrap
 
-        return textwrap.wrap(line, max(size.columns - 2, 20), break_on_hyphens=False)
-    return [line] if line else []
+        width = max(size.columns - 2, 20)
+        return [part for line in lines for part in textwrap.wrap(line, width, break_on_hyphens=False)]
+    return lines

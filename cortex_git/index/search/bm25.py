@@ -45,6 +45,10 @@ class Matches:
         self.allowed = _in_all(required) if required else None
         self.complete = _in_all([self.postings[t] for t in terms if t.required or t.kind != "phrase"])
 
+    def held(self, doc: int) -> dict[Term, list[Term]]:
+        """The query's terms that a document holds, each with the forms in which it does."""
+        return {term: [term] for term, holders in self.postings.items() if doc in holders}
+
     def scores(self, docs: Iterable[int]) -> dict[int, float]:
         """The score of each of these documents, which is 0 if it holds no term."""
         scores = dict.fromkeys(docs, 0.0)

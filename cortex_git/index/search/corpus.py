@@ -30,6 +30,11 @@ class Postings(dict[int, int]):
             self.update(dict.fromkeys(docs, count))
         self.nodes = len(self) if nodes is None else nodes
 
+    @property
+    def occurrences(self) -> float:
+        """How often all documents together hold the term."""
+        return sum(count * len(docs) for count, docs in self.groups)
+
 
 class _Measures(NamedTuple):
     nodes: int

@@ -57,6 +57,9 @@ class Meaning(Protocol):
     def closeness(self, docs: Collection[int]) -> Mapping[int, float]:
         """From 0, for what is unrelated or not embedded, towards 1."""
 
+    def of_passages(self, doc: int) -> list[float]:
+        """The closeness of each of a document's passages; none if it is not embedded."""
+
 
 class Found(NamedTuple):
     """A version with its score. `via` is the id of the match whose link alone brought it."""
@@ -82,8 +85,8 @@ class Ranking:
     ) -> None:
         self._corpus = corpus
         self._view = corpus.view
-        self._question = question
-        self._meaning = meaning
+        self.question = question
+        self.meaning = meaning
         self.matches = Matches(corpus, question.terms)
         self._size = _WIDE_POOL if meaning or question.dates else _POOL
         self._by_words = self.matches.best(self._size)
@@ -108,7 +111,7 @@ class Ranking:
 
     def _find_named(self) -> dict[int, int]:
         """The documents whose id or path (3), or title or alias (2), is the whole question."""
-        name = Name(self._view, self._question.text)
+        name = Name(self._view, self.question.text)
         if not name.lineages:
             return {}
         lineages = ",".join(map(str, name.lineages))
@@ -125,11 +128,11 @@ class Ranking:
 
     def _relevance(self, docs: Collection[int]) -> dict[int, float]:
         found = {doc: score / self._unit for doc, score in self.matches.scores(docs).items()}
-        if self._meaning:
-            for doc, closeness in self._meaning.closeness(docs).items():
+        if self.meaning:
+            for doc, closeness in self.meaning.closeness(docs).items():
                 if found[doc] or doc in self._meant:
                     found[doc] += _MEANING_WEIGHT * closeness
-        for doc in self._dated(docs) if self._question.dates and docs else ():
+        for doc in self._dated(docs) if self.question.dates and docs else ():
             found[doc] *= 1 + _DATE_GAIN
         return found
 
@@ -149,12 +152,12 @@ class Ranking:
             """
         times = db.execute(sql, (json.dumps(list(docs)),)).fetchall()
         edges = [when.to_datetime(edge(time for _, time in times)).year for edge in (min, max)]
-        periods = dates.periods(self._question.dates, range(edges[0] - 1, edges[1] + 2))
+        periods = dates.periods(self.question.dates, range(edges[0] - 1, edges[1] + 2))
         return {doc for start, end in periods for doc, time in times if start <= time <= end + _GRACE}
 
     def _with_nearness(self, pool: dict[int, float]) -> dict[int, float]:
         """Return the values, raised for the leading documents in which the question's words stand close together."""
-        pairs, leaders = self._question.pairs, _leaders(self._scores(pool), _POOL)
+        pairs, leaders = self.question.pairs, _leaders(self._scores(pool), _POOL)
         gains = dict.fromkeys(leaders, 1.0)
         for pair in pairs:
             one, other = (self._corpus.postings(Term("stem", (each,), False)) for each in stems(pair))
@@ -168,11 +171,11 @@ class Ranking:
 
         A boost closes a part of the gap to the best match, and so never lifts a node above that.
         """
-        pool, most = dict(unlinked.values), _SOURCES_WITH_MODEL if self._meaning else _SOURCES
+        pool, most = dict(unlinked.values), _SOURCES_WITH_MODEL if self.meaning else _SOURCES
         boosts = self._boosts({doc: pool[doc] for doc in _leaders(self._scores(pool), most)})
         first = {doc: max(offers.values()) for doc, offers in boosts.items()}
         second: dict[int, float] = {}
-        if self._meaning or not all(doc in self.matches.complete for doc in pool):
+        if self.meaning or not all(doc in self.matches.complete for doc in pool):
             for doc, shares in self._boosts({doc: first[doc] for doc in _leaders(first, 2 * most)}).items():
                 # Nothing that a node gave may come back to it.
                 passed = (
@@ -248,6 +251,17 @@ class Ranking:
                     return list(found.values())[:limit]
         return list(found.values())
 
+    @cached_property
+    def leaders(self) -> dict[int, float]:
+        """The best few documents whatever the filters, each with a value that is 1 for the best match."""
+        return {doc: self._pool.values[doc] for doc in _leaders(self._scores(self._pool.values), _POOL)}
+
+    def worth(self, docs: Sequence[int]) -> dict[int, float]:
+        """The value of each of these documents, on the scale of `leaders`."""
+        values, best = self._pool
+        plain = self.matches.scores(doc for doc in docs if doc not in values)
+        return {doc: values[doc] if doc in values else plain[doc] / self._unit / best for doc in docs}
+
     def _via(self, doc: int) -> str | None:
         if doc not in self._sources:
             return None
@@ -263,8 +277,8 @@ class Ranking:
         docs = {doc for doc, _, _ in versions}
         if held := [each for each in self.matches.postings.values() if hit.doc in each]:
             docs = {doc for doc in docs if all(doc in each for each in held)}
-        elif self._meaning and hit.doc not in self._named:
-            closeness = self._meaning.closeness(docs)
+        elif self.meaning and hit.doc not in self._named:
+            closeness = self.meaning.closeness(docs)
             docs = {doc for doc in docs if closeness[doc] >= 0.9 * closeness[hit.doc]}
         else:
             docs.intersection_update(self._named)
@@ -275,6 +289,25 @@ class Ranking:
                     when.Period(spans.pop().start if spans and spans[-1].end == start else start, end)
                 )
         return spans
+
+
+def best_of_all(rankings: Sequence[Ranking], only: Filters, limit: int) -> list[tuple[Ranking, Found]]:
+    """The best versions for several wordings, each with the ranking that it did best in.
+
+    A version has its best score, whose fraction rises with its place among the leaders of the other wordings.
+    """
+    if len(rankings) == 1:
+        return [(rankings[0], each) for each in rankings[0].best(only, limit)]
+    found: list[tuple[Ranking, Found]] = []
+    for ranking in rankings:
+        for each in ranking.best(only, limit and max(limit, _POOL)):
+            agreed = sum(other.leaders.get(each.doc, 0) for other in rankings if other is not ranking)
+            gain = (1 - each.score % 1) * agreed / (2 + agreed) if each.doc in ranking.leaders else 0
+            found.append((ranking, each._replace(score=each.score + gain)))
+    best: dict[int, tuple[Ranking, Found]] = {}
+    for pair in sorted(found, key=lambda pair: (-pair[1].score, pair[1].row.path)):
+        best.setdefault(pair[1].row.node, pair)
+    return list(best.values())[: limit or None]
 
 
 def _leaders(scores: Mapping[int, float], size: int) -> list[int]:

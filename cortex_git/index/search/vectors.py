@@ -161,9 +161,8 @@ class Closeness:
         places = self._layout.places
         return {doc: max(float(self._docs[places[doc]]) - _FAINT, 0) if doc in places else 0 for doc in docs}
 
-    def passage(self, doc: int) -> int | None:
-        """Which of a document's passages is the closest."""
+    def of_passages(self, doc: int) -> list[float]:
         if (place := self._layout.places.get(doc)) is None:
-            return None
+            return []
         start, end = self._layout.starts[place : place + 2]
-        return int(self._passages[start:end].argmax())
+        return list(np.maximum(self._passages[start:end] - _FAINT, 0).tolist())

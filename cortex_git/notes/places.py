@@ -1,0 +1,68 @@
+"""Find where a query's terms stand in a text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+
+from cortex_git.notes.query import Term
+from cortex_git.notes.words import fold, is_unspaced, stems, unfold, words_from
+
+Spans = list[tuple[int, int]]
+
+# A table of contents is long, and is a hit for nearly every query.
+_KEPT_LENGTH = 300_000
+_fold_again = lru_cache(maxsize=32)(fold)
+
+
+def places(text: str, sought: Sequence[Sequence[Term]], most: int | None = None) -> list[Spans]:
+    """For each group of terms that stand for one word of a query, the spans of characters that they match.
+
+    Only the first `most` of each term are looked for.
+    """
+    folded = (_fold_again if len(text) < _KEPT_LENGTH else fold)(text) if sought else ""
+    found = [{span for term in terms for span in islice(_find(folded, term), most)} for terms in sought]
+    if not text.isascii():
+        edges = sorted({edge for spans in found for span in spans for edge in span})
+        moved = dict(zip(edges, unfold(text, edges), strict=True))
+        found = [{(moved[start], moved[end]) for start, end in spans} for spans in found]
+    return list(map(sorted, found))
+
+
+def _find(folded: str, term: Term) -> Iterator[tuple[int, int]]:
+    """Let `str.find` skip to each likely place, and tokenise only there."""
+    opening = _opening(term.words[0]) if term.kind == "stem" else term.words[0]
+    # In ASCII only a space can come before a word, which rules out most places at once.
+    space = " " if folded.isascii() else ""
+    start = 0 if folded.startswith(opening) else None
+    while True:
+        if start is not None and (end := _match(folded, start, term)):
+            yield start, end
+        found = folded.find(space + opening, 0 if start is None else start + 1)
+        if found < 0:
+            return
+        start = found + len(space)
+
+
+def _opening(stem: str) -> str:
+    """What every word with this stem begins with: happi comes from happy, and die from dying."""
+    if stem.endswith(("ie", "ble")):
+        return stem[:-2] or stem
+    return (stem[:-1] or stem) if stem.endswith(("e", "i", "y", "bl")) else stem
+
+
+def _match(folded: str, start: int, term: Term) -> int | None:
+    """Where the term ends, if it matches here."""
+    left = len(term.words)
+    for word, end in words_from(folded, start):
+        wanted = term.words[-left]
+        left -= 1
+        if term.kind == "prefix" and not left and word.startswith(wanted):
+            # The rest of a word belongs to it, but the character after a Chinese one does not.
+            return end - len(word) + len(wanted) if is_unspaced(word) else end
+        if (stems([word])[0] if term.kind == "stem" else word) != wanted:
+            return None
+        if not left:
+            return end
+    return None
