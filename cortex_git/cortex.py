@@ -127,6 +127,15 @@ class Cortex:
     import_from = _method(operations.importer.import_from)
     export = _method(operations.export.export)
 
+    # Proposals
+    review = _method(operations.proposals.review.review)
+    proposals = _method(operations.proposals.review.proposals)
+    diff_proposal = _method(operations.proposals.review.diff_proposal)
+    rejections = _method(operations.proposals.review.rejections)
+    accept = _method(operations.proposals.decide.accept)
+    reject = _method(operations.proposals.decide.reject)
+    reopen = _method(operations.proposals.decide.reopen)
+
     # For a time slider and a review of runs
     histogram = _question(operations.activity.histogram)
     position = _question(operations.activity.position)
@@ -152,6 +161,7 @@ class Cortex:
         folder: str | None = None,
         read_only: bool = False,
         honour_locks: bool = False,
+        propose: str | None = None,
         notify: Notify | None = None,
         progress: Progress | None = None,
     ) -> Self:
@@ -161,7 +171,8 @@ class Cortex:
         what is being done, how much of it is done and how much there is.
 
         For a writer that is not fully trusted: with `folder`, nothing outside that folder exists, now or in
-        the past; `read_only` refuses every write; `honour_locks` refuses those to a node with `locked: true`.
+        the past; `read_only` refuses every write; `honour_locks` refuses those to a node with `locked: true`;
+        and with `propose`, writes go to the proposal of that name, which reads see on top of the base.
         """
         with wrap_os_errors():
             root = location.chosen_folder(path)
@@ -181,7 +192,11 @@ class Cortex:
                     cls.prepare(root, progress=progress)
                 if notify:
                     notify(f"no base here, so using {root}")
-            restrictions = Restrictions(folder, read_only, honour_locks)
+            restrictions = Restrictions(folder, read_only, honour_locks, propose)
+            if propose is not None:
+                from cortex_git.operations.proposals.overlay import ProposingStore
+
+                return cls(ProposingStore(location.locate(root.resolve()), restrictions, notify, progress))
             return cls(Store(location.locate(root.resolve()), restrictions, notify, progress))
 
     @staticmethod

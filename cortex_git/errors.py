@@ -60,6 +60,12 @@ class VersionNotFound(CortexError):
     code = "version_not_found"
 
 
+class ProposalNotFound(CortexError):
+    """No proposal with that name waits for review."""
+
+    code = "proposal_not_found"
+
+
 class StaleVersion(CortexError):
     """The node changed after the version that the writer expected."""
 

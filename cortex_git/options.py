@@ -32,9 +32,11 @@ class Restrictions(NamedTuple):
     """The limits on a writer that is not fully trusted. They are fixed when a base is opened.
 
     With a `folder`, nothing outside it exists, now or in the past. `read_only` refuses every write, and
-    `honour_locks` refuses a write to a node that says `locked: true`.
+    `honour_locks` refuses a write to a node that says `locked: true`. With `propose`, writes go to the proposal
+    of that name.
     """
 
     folder: str | None = None
     read_only: bool = False
     honour_locks: bool = False
+    propose: str | None = None

@@ -5,10 +5,11 @@ load them.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from cortex_git.model import Link, NodeVersion, Problem
+from cortex_git.model import Link, NodeDiff, NodeVersion, Problem
 
 
 class Remark(NamedTuple):
@@ -161,6 +162,50 @@ class SyncReport(NamedTuple):
     conflicts: list[str]
     left_out: int
     upstream: str
+
+
+class Proposal(NamedTuple):
+    """Changes that wait for review. `nodes` counts the nodes that would change, and `titles` names them.
+
+    `created_by` lists the writers, and `since` is when the oldest change was made. `commit` is the tip of `branch`.
+    """
+
+    name: str
+    created_by: str
+    since: datetime
+    nodes: int
+    titles: list[str]
+    branch: str
+    commit: str
+
+
+@dataclass(frozen=True)
+class ProposedDiff(NodeDiff):
+    """What a proposal would change in a node. `reasons` are its commits' messages, oldest first.
+
+    `conflict` says that the base has changed in the same place, so that accepting it leaves both readings.
+    """
+
+    created_by: str
+    reasons: list[str]
+    conflict: bool
+
+
+class Rejection(NamedTuple):
+    """A decision of `created_by` against changes of the proposal `name` to the nodes with these titles."""
+
+    name: str
+    commit: str
+    time: datetime
+    created_by: str
+    reason: str
+    titles: list[str]
+
+    def __str__(self) -> str:
+        more = f" and {len(self.titles) - 5} more" if len(self.titles) > 5 else ""
+        nodes = ", ".join(f'"{title}"' for title in self.titles[:5]) + more
+        why = f": {self.reason}" if self.reason else ""
+        return f"{self.created_by} rejected what was proposed for {nodes}{why}"
 
 
 class InitReport(NamedTuple):

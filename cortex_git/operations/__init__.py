@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         importer,
         link,
         move,
+        proposals,
         purge,
         query,
         read,

@@ -338,4 +338,6 @@ def path_beside(view: View, store: Store, path: str, node_id: str) -> str:
 def is_taken(view: View, store: Store, path: str) -> bool:
     """Whether a node or any other file has this path, in any letter case."""
     check_scope(store, path)
-    return bool(names.at_path(view, path)) or os.path.lexists(store.location.root / path)
+    # A node that a proposal has deleted or moved is still on disk.
+    on_disk = store.restrictions.propose is None and os.path.lexists(store.location.root / path)
+    return on_disk or bool(names.at_path(view, path))

@@ -111,7 +111,8 @@ class Write:
         staged with git wait unless `staged` is set, and many deletions at once unless `deletions` is. A path in
         `including` never waits.
         """
-        if not self.scan.dirty:
+        # A proposal holds only its writer's changes.
+        if not self.scan.dirty or self.store.restrictions.propose is not None:
             return None
 
         def chosen(view: View) -> tuple[list[Row], dict[str, bytes | None], dict[str, int]]:

@@ -41,6 +41,12 @@ SECTIONS = {
         "mcp": "mcp",
         "browse": "browse",
     },
+    "Review": {
+        "review": "review",
+        "accept": "review",
+        "reject": "review",
+        "reopen": "review",
+    },
     "Look after": {
         "status": "base",
         "doctor": "doctor",

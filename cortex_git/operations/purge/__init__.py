@@ -82,7 +82,7 @@ def _finish(store: Store, *, dry_run: bool) -> PurgeReport:
 
 def _check(store: Store) -> None:
     location = store.location
-    if location.scope or store.restrictions.honour_locks:
+    if location.scope or store.restrictions.honour_locks or store.restrictions.propose is not None:
         raise WriteRefused(
             "this base was opened with restrictions, and cannot be purged", "open it without them"
         )

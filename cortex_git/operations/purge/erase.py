@@ -12,7 +12,7 @@ from operator import eq
 
 from cortex_git.errors import InvalidInput
 from cortex_git.index import lineages, names
-from cortex_git.index.names import NodeName
+from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.notes.merge import is_text
 from cortex_git.notes.paths import file_stem, key, stem
@@ -163,9 +163,9 @@ def _in_names(secret: str, paths: Collection[str]) -> Iterator[str]:
 class NodeEraser(Eraser):
     """Removes a node, from the commits in which it has a path and no others. The index must know them all."""
 
-    def __init__(self, view: View, name: NodeName) -> None:
+    def __init__(self, view: View, last: Row) -> None:
         self._view = view
-        self.last = last = names.find(view, name)
+        self.last = last
         rows = lineages.events_everywhere(view, last)
         # Each lineage's events, the latest first, after the lowest `seq` up to each.
         self._events: dict[int, list[tuple[int, int, File | None]]] = {}

@@ -10,6 +10,7 @@ from pathlib import Path
 from cortex_git.index import lineages
 from cortex_git.index.view import View
 from cortex_git.limits import FRONTMATTER_BYTES
+from cortex_git.operations.proposals.review import find_anywhere
 from cortex_git.operations.purge.erase import Eraser, File, NodeEraser, TextEraser, pinned
 from cortex_git.storage.git import diffs, history, prune
 from cortex_git.storage.git.blobs import blob_id
@@ -52,7 +53,7 @@ class PurgePlan:
         return diffs.read(self._store.git, ([commit, *parents] for commit, parents in self._graph.items()))
 
     def _for_node(self, name: str) -> NodeEraser:
-        eraser = NodeEraser(self._view, name)
+        eraser = NodeEraser(self._view, find_anywhere(self._store, self._view, name))
         self.paths |= eraser.paths
         self.on_disk = [eraser.last.path] if eraser.last.live else []
         return eraser

@@ -6,11 +6,12 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from cortex_git import limits
 from cortex_git.errors import PushRejected, RemoteUnreachable, WriteRefused
+from cortex_git.operations.proposals.carry import Carrier
 from cortex_git.reports import SyncReport
 from cortex_git.storage.git.remote import Network
 from cortex_git.storage.git.tracking import Tracking
@@ -35,6 +36,10 @@ def sync(
     `replay` accepts a rewritten history, and puts the unpushed changes on top of it. A remote that is silent for
     `timeout` seconds raises `RemoteUnreachable`. `prompt` lets git ask for a login on the terminal.
     """
+    if store.restrictions.propose is not None:
+        below = Store(store.location, store.restrictions._replace(propose=None), store.notify, store.progress)
+        with closing(below):
+            return sync(below, remote, replay=replay, timeout=timeout, prompt=prompt)
     url = None if remote is None else os.fspath(remote)
     _check(store)
     # Loading libgit2 takes as long as a fetch from nearby, so the two go together.
@@ -43,7 +48,7 @@ def sync(
         network = Network(store.location.work, timeout, prompt)
         with _recording_if_offline(store):
             tracking = Tracking(store.git, url, network)
-        pulled = 0
+        carrier, pulled, pushed = Carrier(store, network), 0, 0
         for attempt in range(_TRIES):
             with _recording_if_offline(store):
                 found = tracking.fetch()
@@ -51,9 +56,9 @@ def sync(
             state = _load_pull()(store, tracking, found, replay)
             pulled += state.pulled
             if not state.unpushed or network.push(tracking.upstream, state.head):
-                return SyncReport(
-                    pulled, state.unpushed, state.conflicts, state.left_out, str(tracking.upstream)
-                )
+                pushed += state.unpushed
+                if carrier.carry(tracking.upstream, state.head):
+                    return SyncReport(pulled, pushed, state.conflicts, state.left_out, str(tracking.upstream))
             # Machines that retry in step would collide again.
             time.sleep(os.urandom(1)[0] / 255 * min(0.05 * 2**attempt, 1))
     raise PushRejected(

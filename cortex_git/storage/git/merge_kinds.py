@@ -7,6 +7,8 @@ from enum import IntEnum
 
 from cortex_git.storage.git.trailers import Message
 
+# How the subject of the merge that `accept` makes begins.
+ACCEPT_SUBJECT = "Accept proposal "
 _REQUEST_SUBJECT = r"""(?x)
     Merge\ pull\ request\ (\#?\d+|'.*'\ \([\#!]\d+\))    # GitHub, Bitbucket Server, Azure; Gitea
     | Merged\ in\ .*\(pull\ request\ \#\d+\)             # Bitbucket
@@ -36,6 +38,8 @@ class MergeKind(IntEnum):
 def merge_kind(message: Message) -> MergeKind:
     """Classify a merge by its message. It is a landing only on clear evidence."""
     subject = message.text.partition("\n")[0].strip()
+    if subject.startswith(ACCEPT_SUBJECT):
+        return MergeKind.LANDING
     if re.match(_REQUEST_SUBJECT, subject) or re.search(_REQUEST_BODY, message.text):
         return MergeKind.LANDING
     if not (named := re.match(_BRANCHES, subject)):

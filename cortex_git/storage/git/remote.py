@@ -23,6 +23,7 @@ from cortex_git.errors import (
     RemoteUnreachable,
     StorageError,
 )
+from cortex_git.storage.git.branches import PROPOSAL_KINDS
 from cortex_git.storage.git.process import Git, text
 
 # Long enough to find a password and type it.
@@ -98,11 +99,15 @@ class Network:
         return names, default[1] if default and default[1] in names else None
 
     def fetch(self, upstream: Upstream) -> bool:
-        """Bring the tracking branch up to date. False if the remote has no such branch."""
+        """Bring the tracking branch up to date, with those of its proposals. False if the remote has no such branch."""
         # The reflog is the evidence of a rewrite. A pack, unlike loose objects, is synced and shows progress.
         command = (
             *("-c", "core.logAllRefUpdates=true", "-c", "fetch.unpackLimit=1", "fetch", "--progress"),
-            *("--no-write-fetch-head", "--recurse-submodules=no", "--", upstream.remote),
+            *("--no-write-fetch-head", "--recurse-submodules=no", "--prune", "--", upstream.remote),
+            *(
+                f"+refs/heads/{upstream.branch}-{kind}/*:{upstream.tracking}-{kind}/*"
+                for kind in PROPOSAL_KINDS
+            ),
             f"+refs/heads/{upstream.branch}:{upstream.tracking}",
         )
         answer = self._run(upstream.remote, command)
@@ -113,9 +118,20 @@ class Network:
             raise _unreachable(upstream.remote, answer)
         return not answer.failed
 
-    def push(self, upstream: Upstream, commit: str) -> bool:
-        """Move the remote's branch forward. False if someone else moved it first."""
-        options = ("--porcelain", "--progress", "--no-follow-tags", "--recurse-submodules=no")
+    def unshallow(self, upstream: Upstream) -> None:
+        """Fetch the history that a shallow clone lacks."""
+        self._need(
+            upstream.remote, "fetch", "--progress", "--unshallow", "--", upstream.remote, upstream.branch
+        )
+
+    def push(self, upstream: Upstream, commit: str, *, replacing: str | None = None) -> bool:
+        """Move the remote's branch forward. False if someone else moved it first.
+
+        With `replacing`, it goes from exactly that commit to any other. An empty id stands for no branch.
+        """
+        options = ["--porcelain", "--progress", "--no-follow-tags", "--recurse-submodules=no"]
+        if replacing is not None:
+            options.append(f"--force-with-lease=refs/heads/{upstream.branch}:{replacing}")
         refspec = f"{commit}:refs/heads/{upstream.branch}"
         answer = self._run(upstream.remote, ("push", *options, "--", upstream.remote, refspec))
         if not answer.failed:

@@ -27,8 +27,9 @@ class Message(NamedTuple):
 
     `time` dates every file that `times` does not. `nodes` gives the derived id of the node at a path, where
     the files alone might not tell. `recorded` is the exact time of a commit whose `time` is an earlier one.
-    `replayed` marks a commit that `sync --replay` copied onto a rewritten history. `hook_trailers` are lines
-    that a commit-msg hook added. `no_verify` and `allow_secret` are the writer's options, and are not stored.
+    `replayed` marks a commit that `sync --replay` copied onto a rewritten history, or that was copied from a
+    proposal. `rejects` marks one that takes changes out of a proposal. `hook_trailers` are lines that a commit-msg
+    hook added. `no_verify` and `allow_secret` are the writer's options, and are not stored.
     """
 
     text: str
@@ -41,6 +42,7 @@ class Message(NamedTuple):
     undoes: bool = False
     recorded: int | None = None
     replayed: bool = False
+    rejects: bool = False
     hook_trailers: tuple[str, ...] = ()
     no_verify: bool = False
     allow_secret: bool = False
@@ -75,6 +77,8 @@ def render(message: Message) -> str:
         lines.append(f"Cortex-Change: {'undone' if message.undoes else 'restored'}")
     if message.replayed:
         lines.append(_REPLAYED)
+    if message.rejects:
+        lines.append("Cortex-Change: rejected")
     if message.recorded is not None:
         lines.append(f"Cortex-Recorded: {when.iso(message.recorded)}")
     if message.time is not None:
@@ -126,6 +130,7 @@ def parse(whole: str) -> Message:
         "undone" in values.get("cortex-change", ()),
         _by_path(values.get("cortex-recorded", ()), _instant).get(""),
         "replayed" in values.get("cortex-change", ()),
+        "rejected" in values.get("cortex-change", ()),
     )
 
 
