@@ -11,16 +11,18 @@ from cortex_git.index.schema import PENDING
 from cortex_git.index.view import View
 from cortex_git.notes.paths import is_hidden, is_node
 from cortex_git.notes.targets import Directory, folder_of, places
+from cortex_git.notes.tools import PLAIN, STATIC_FOLDERS, Tool
 from cortex_git.storage.git import history, trees
 from cortex_git.storage.location import Location
+from cortex_git.storage.tool_signs import tool_of
 from cortex_git.storage.worktree.files import walk
 
 
 class Files:
     """The attachments among some paths, and the folders that hold any of the paths."""
 
-    def __init__(self, paths: Iterable[str]) -> None:
-        self._directory = Directory()
+    def __init__(self, paths: Iterable[str], tool: Tool = PLAIN) -> None:
+        self._directory = Directory(top_first=tool.top_first)
         self._folders = {"."}
         for path in paths:
             if not is_node(path):
@@ -35,7 +37,14 @@ class Files:
             return None
         folder = folder_of(source)
         found = self._directory.by_path(folder, target)
-        return found or (self._directory.by_name(folder, target) if wiki or text[:1] == "!" else None)
+        if not found and target.startswith("/"):
+            found = next(
+                filter(None, (self._directory.by_path(folder, f"/{top}{target}") for top in STATIC_FOLDERS)),
+                None,
+            )
+        return found or (
+            self._directory.by_name(folder, target) if "." in target or text[:1] == "!" else None
+        )
 
     def has_folder(self, path: str) -> bool:
         return path in self._folders
@@ -49,6 +58,11 @@ class Attachments:
         self._moment = moment
         self._location: Location = view.location
         self._listed: dict[tuple[str, ...], Files] = {}
+
+    @cached_property
+    def tool(self) -> Tool:
+        """The rules by which this base's links are followed."""
+        return tool_of(self._location)
 
     def commit(self, event: int, path: str) -> str | None:
         """Return the commit that holds an attachment of a version at this moment; None for the work tree."""
@@ -109,7 +123,7 @@ class Attachments:
     def files(self, event: int) -> Files:
         commits = self._commits(event)
         if commits not in self._listed:
-            self._listed[commits] = Files(self._paths(commits))
+            self._listed[commits] = Files(self._paths(commits), self.tool)
         return self._listed[commits]
 
     def _paths(self, commits: tuple[str, ...]) -> Iterable[str]:

@@ -17,6 +17,7 @@ from cortex_git.index.schema import ALIAS, CHANGE, ID, PATH, PENDING, RESTATED, 
 from cortex_git.index.source import Source
 from cortex_git.notes.parse import Note, parse
 from cortex_git.notes.paths import key, stem
+from cortex_git.notes.tools import names_in
 from cortex_git.storage.git.history import Commit
 
 _REMEMBERED = 40_000
@@ -261,6 +262,7 @@ class EventLog:
             (PATH, path),
             (STEM, stem(path)),
             (TITLE, content.title),
+            *((ALIAS, name) for name in names_in(path)),
         ]
         if content.aliases != "[]":
             names += [(ALIAS, alias) for alias in json.loads(content.aliases)]

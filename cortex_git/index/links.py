@@ -13,14 +13,16 @@ from cortex_git.index.cache import cached
 from cortex_git.index.content import ContentTables, ensure_indexed, link_name
 from cortex_git.index.moment import Instant, Moment, OnTimeline
 from cortex_git.index.rows import Row
-from cortex_git.index.schema import ALIAS, ID, TITLE
+from cortex_git.index.schema import ALIAS, ID, STEM, TITLE
 from cortex_git.index.view import View
 from cortex_git.model import Link
 from cortex_git.notes.paths import key, stem
 from cortex_git.notes.targets import NODE_ENDINGS, Directory, folder_of
+from cortex_git.notes.tools import first_word, names_in, title_of
 from cortex_git.when import FOREVER
 
-_FORMER = ALIAS + 1
+# Further kinds of label: a title or id that a node had earlier, and a name that its file's name holds.
+_FORMER, _IN_NAME = ALIAS + 1, ALIAS + 2
 _EACH = "(SELECT value FROM json_each(?))"
 _FACTS = "e.id, e.lineage, e.time, e.path, n.title, n.aliases, coalesce(v.id, n.own_id, l.derived_id), l.derived_id"
 _JOINS = "CROSS JOIN notes n ON n.id = e.note CROSS JOIN lineages l ON l.id = e.lineage"
@@ -41,7 +43,7 @@ class End(NamedTuple):
 
     @property
     def title(self) -> str:
-        return self.own_title or stem(self.path)
+        return self.own_title or title_of(self.path)
 
 
 class Written(NamedTuple):
@@ -54,6 +56,15 @@ class Written(NamedTuple):
     wiki: bool
     relation: str | None
     text: str
+
+    @property
+    def is_link(self) -> bool:
+        """False for a definition that no link uses."""
+        if self.wiki or "]:" not in self.text:
+            return True
+        from cortex_git.notes.markup import is_definition
+
+        return not is_definition(self.text)
 
 
 class Edge(NamedTuple):
@@ -92,13 +103,14 @@ class Resolver:
         self._moment = moment
         self._moved = moved or {}
         self.attachments = Attachments(view, moment)
-        self._directory = Directory(NODE_ENDINGS)
+        self.tool = self.attachments.tool
+        self._directory = Directory(NODE_ENDINGS, top_first=self.tool.top_first)
         self._ends: dict[int, End] = {}
         self._at_path: dict[str, End] = {}
         self._loaded: set[str] = set()
         self._once: dict[str, list[int]] = {}
         self._former: dict[int, set[str]] = {}
-        self._initialise: dict[tuple[str, str], End | None] = {}
+        self._files: dict[tuple[str, str], End | None] = {}
         self.load(self._moved)
 
     @cached_property
@@ -135,7 +147,20 @@ class Resolver:
         rival = self._at_path.get(end.path)
         if rival is None or (rival.time, rival.id) < (end.time, end.id):
             self._at_path[end.path] = end
-        self._directory.add(end.path, _labels(end))
+        self._directory.add(end.path, self._labels(end))
+
+    def names_in(self, path: str) -> list[str]:
+        """The names other than its stem by which a link may mean the file at this path."""
+        return names_in(path) + [first_word(path)] * self.tool.links_by_first_word
+
+    def _labels(self, end: End) -> set[tuple[int, str]]:
+        labels = {(ID, key(end.id)), (ID, end.derived_id)}
+        labels.update((_IN_NAME, key(name)) for name in self.names_in(end.path))
+        if end.own_title:
+            labels.add((TITLE, key(end.own_title)))
+        if end.aliases != "[]":
+            labels.update((ALIAS, key(alias)) for alias in json.loads(end.aliases))
+        return labels
 
     def load(self, targets: Iterable[str | None]) -> None:
         """Read, in one go, every node that these targets might mean."""
@@ -143,6 +168,10 @@ class Resolver:
         if not (wanted := wanted - self._loaded):
             return
         self._loaded |= wanted
+        if self.tool.links_by_first_word:
+            # The marks that end a first word all sort before the backtick.
+            sql = "SELECT name FROM json_each(?) CROSS JOIN names ON name > value AND name < value || '`' AND kind = ?"
+            wanted.update(self._db.column(sql, json.dumps(list(wanted)), STEM))
         if isinstance(self._moment, OnTimeline):
             versions = f"""
                 CROSS JOIN lineages l ON l.id = m.lineage CROSS JOIN versions v ON v.node = l.node
@@ -200,11 +229,12 @@ class Resolver:
 
     def file(self, folder: str, target: str) -> End | None:
         """The node that a target means by its path or file name."""
-        if (folder, target) not in self._initialise:
+        if (folder, target) not in self._files:
             self.load([target])
             path = self._directory.by_path(folder, target) or self._directory.by_name(folder, target)
-            self._initialise[folder, target] = self._at_path[path] if path else None
-        return self._initialise[folder, target]
+            path = path or self._directory.nearest(folder, (_IN_NAME, key(target)))
+            self._files[folder, target] = self._at_path[path] if path else None
+        return self._files[folder, target]
 
     def _labelled(self, folder: str, target: str) -> End | None:
         name = key(target)
@@ -255,7 +285,7 @@ class Resolver:
         return {
             link_name(name)
             for end, former in zip(ends, self._former_labels(ends), strict=True)
-            for name in (end.path, *(label for _, label in _labels(end)), *former)
+            for name in (end.path, *(label for _, label in self._labels(end)), *former)
         }
 
     def named(self, names: Iterable[str], limit: int | None = None) -> list[Edge]:
@@ -280,7 +310,9 @@ class Resolver:
 
     def is_broken(self, edge: Edge) -> bool:
         source, link, target = edge
-        if target or self.attachment(edge):
+        if target or self.attachment(edge) or not link.is_link:
+            return False
+        if link.wiki and self.tool.links_name_pages and not link.text.startswith("!"):
             return False
         return bool(link.wiki) or not self.attachments.is_elsewhere(link.event, source.path, link.target)
 
@@ -297,15 +329,6 @@ class Resolver:
         if any(label.startswith("./") for label in missing):
             missing.difference_update(every("iif(instr(path, char(10)), NULL, './' || path)", "docs"))
         return self.follow(self._written(f"label IN {_EACH}", json.dumps(list(missing)))) if missing else []
-
-
-def _labels(end: End) -> set[tuple[int, str]]:
-    labels = {(ID, key(end.id)), (ID, end.derived_id)}
-    if end.own_title:
-        labels.add((TITLE, key(end.own_title)))
-    if end.aliases != "[]":
-        labels.update((ALIAS, key(alias)) for alias in json.loads(end.aliases))
-    return labels
 
 
 def neighbours(

@@ -8,10 +8,22 @@ from typing import Any
 from cortex_git.errors import InvalidInput, LimitExceeded
 from cortex_git.hints import CommandLineOnly, Hint
 from cortex_git.limits import FRONTMATTER_BYTES, NODE_BYTES
-from cortex_git.notes.header import RESERVED, TOO_LARGE, field_name, read, scalar
-from cortex_git.notes.parse import BOM, decode, heading, parse, split, tag_name
+from cortex_git.notes import tools
+from cortex_git.notes.encoding import refuse_mixed, refuse_utf16
+from cortex_git.notes.header import RESERVED, TOO_LARGE, field_name, read_value, scalar
+from cortex_git.notes.parse import (
+    BOM,
+    UTF16_BOMS,
+    content_of,
+    decode,
+    heading,
+    parse,
+    split,
+    tag_name,
+    tags_in,
+)
 from cortex_git.notes.paths import key
-from cortex_git.notes.splice import fields, line_end, refuse_utf16, remove_field, set_fields, with_content
+from cortex_git.notes.splice import fields, line_end, remove_field, set_fields, syntax_of, with_content
 from cortex_git.notes.values import DUMP_OPTIONS, checked, encode, fingerprint, is_flat
 
 _INSTEAD = {
@@ -26,7 +38,8 @@ _INSTEAD = {
 class Edit:
     """The changes asked of one note. `content`, `replace` and `append` apply in that order.
 
-    `tags` replaces all tags, an empty `status` removes it, and `metadata` holds only the keys to set.
+    `tags` replaces all tags, an empty `status` removes it, and `metadata` holds only the keys to set. `tool`
+    decides how a note's first field or tag is written.
     """
 
     title: str | None = None
@@ -39,6 +52,7 @@ class Edit:
     status: str | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
     unset: Sequence[str] = ()
+    tool: tools.Tool = tools.PLAIN
 
 
 def render(
@@ -59,9 +73,8 @@ def render(
     values |= _metadata(metadata)
     body = _within_limit(encode(content, "the content"))
     if _has_fields(body):
-        if names:
-            values["tags"] = _tags([*parse(body).tags, *names])
-        return _within_limit(set_fields(body.removeprefix(BOM), values))
+        values.pop("tags", None)
+        return apply(set_fields(body.removeprefix(BOM), values), Edit(add_tags=names))
 
     from frontmatter.default_handlers import YAMLHandler
 
@@ -84,6 +97,7 @@ def apply(data: bytes, edit: Edit) -> bytes:
     if both := values.keys() & set(unset):
         raise InvalidInput(f"{min(both)!r} is both set and unset", "ask for one of the two")
 
+    before = data
     data, carried = _edit_content(data, edit)
     values = carried | values
     if edit.status is not None:
@@ -92,11 +106,12 @@ def apply(data: bytes, edit: Edit) -> bytes:
         else:
             unset.append("status")
     if edit.tags is not None or edit.add_tags or edit.remove_tags:
-        current = fields(data).get("tags", [])
-        values["tags"] = _edit_tags(values.get("tags", current), edit)
-        if not values["tags"]:
-            del values["tags"]
-            unset += ["tags"] if current or parse(data).problem else []
+        for name, value in _retagged(fields(data) | values, edit, is_toml=syntax_of(data) == "toml").items():
+            values[name] = value
+            unset += [] if value else [name]
+        if parse(data).problem and "tags" not in values:
+            # The tags may lie in the part that was not read, and then this is refused.
+            set_fields(data, {})
     values = {name: value for name, value in values.items() if name not in unset}
     if edit.title is not None:
         values.pop("title", None)
@@ -107,9 +122,11 @@ def apply(data: bytes, edit: Edit) -> bytes:
 
     # Setting comes first, so that a header is never dropped only to be made again in another style.
     if values:
-        data = set_fields(data, values)
+        data = set_fields(data, values, as_properties=edit.tool.writes_properties)
     for name in unset:
         data = remove_field(data, name)
+    if not before.startswith(UTF16_BOMS):
+        refuse_mixed(before, data)
     return _within_limit(data)
 
 
@@ -121,11 +138,9 @@ def typed(text: str) -> Any:
         inner = text[1:-1]
         return inner if inner[0] not in "'\"" and typed(inner) != inner else text
     if text.startswith("[") and text.endswith("]"):
-        header = read(b"key: " + encode(text, "the value") + b"\n")
-        if header and not header.problem and len(header.fields) == 1:
-            item = header.fields[0][1]
-            if item.kind == "list" and item.end == len(header.text) - 1 and is_flat(item.value()):
-                return item.value()
+        item = read_value(encode(text, "the value").decode())
+        if item and item.kind == "list" and is_flat(item.value()):
+            return item.value()
     return scalar(text)
 
 
@@ -135,15 +150,18 @@ def _edit_content(data: bytes, edit: Edit) -> tuple[bytes, dict[str, Any]]:
     body = old = data[body_start:]
     newline = line_end(data)
     carried = {}
-    if edit.append and edit.content is None and not old.strip() and edit.append.startswith("---"):
+    if edit.append and edit.content is None and not old.strip() and edit.append.startswith(("---", "+++")):
         # Its own frontmatter would stand right under the node's, as a second header.
         edit = replace(edit, content=edit.append, append=None)
-    if edit.content is not None and edit.content != decode(old):
+    if edit.content is not None and edit.content != content_of(data, body_start):
+        if not body_start and fields(data):
+            # A header that is read though the content starts at 0 is in UTF-16, and would be lost.
+            refuse_utf16(data)
         body = _within_limit(encode(edit.content, "the content"))
         if split(body)[3] == body_start and body.startswith(data[:body_start]):
             # The whole file came back with its header as it was, which may be broken.
             body = body[body_start:]
-        elif _has_fields(body):
+        elif _has_fields(body) or syntax_of(body) == syntax_of(data) == "properties":
             carried = fields(body)
             carried.pop("id", None)
             body = body[split(body)[3] :]
@@ -206,7 +224,7 @@ def _has_fields(content: bytes) -> bool:
             f"the content opens with frontmatter that cannot be read: {header.problem}",
             "repair it, or begin the content with a blank line to keep it as text",
         )
-    return bool(header and header.fields)
+    return bool(header and header.fields and header.syntax != "properties")
 
 
 def _retitle_heading(data: bytes, title: str) -> bytes | None:
@@ -220,6 +238,34 @@ def _retitle_heading(data: bytes, title: str) -> bytes | None:
     changed = data[: span[0]] + title.encode() + data[span[1] :]
     note = parse(changed)
     return changed if (note.title, note.body_start) == (title, body_start) else None
+
+
+def _retagged(values: Mapping[str, Any], edit: Edit, *, is_toml: bool) -> dict[str, Any]:
+    """The fields that change with the tags, each with its new value, which is empty if it is to go.
+
+    A tag is removed from every field that holds it, and added to the first.
+    """
+    held = tools.tag_fields(values, is_toml=is_toml)
+    current = [tag for value in held.values() for tag in tags_in(value)]
+    wanted = _edit_tags(list(dict.fromkeys(current)), edit)
+    changed: dict[str, Any] = {}
+    held = held or {tools.first_tag_field(values, edit.tool, is_toml=is_toml): []}
+    for number, ((name, *inner), value) in enumerate(held.items()):
+        old = tags_in(value)
+        tags = [tag for tag in wanted if tag in old or (not number and tag not in current)]
+        if tags == old:
+            continue
+        changed[name] = ", ".join(tags) if isinstance(value, str) and "," not in "".join(tags) else tags
+        if inner:
+            table = values.get(name) or {}
+            if not isinstance(table, dict):
+                raise InvalidInput(
+                    f"the field {name!r} is no table, so it cannot hold tags", "unset it first"
+                )
+            changed[name] = {**table, inner[0]: tags}
+            if not tags:
+                del changed[name][inner[0]]
+    return changed
 
 
 def _edit_tags(current: list[str], edit: Edit) -> list[str]:

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import yaml
 
 from cortex_git.limits import FRONTMATTER_BYTES, FRONTMATTER_DEPTH
+from cortex_git.notes.fences import RESERVED as RESERVED
+from cortex_git.notes.fences import Syntax
 
-RESERVED = ("id", "title", "status", "tags")
 TOO_LARGE = f"the frontmatter is over the limit of {FRONTMATTER_BYTES >> 20} MB"
 TOO_DEEP = f"the frontmatter is nested over the limit of {FRONTMATTER_DEPTH} levels"
 
@@ -54,6 +55,11 @@ class Item(NamedTuple):
             return [child.value() for child in self.children]
         return {key.text: item.value() for key, item in _pairs(self.children)}
 
+    def shifted(self, by: int) -> "Item":
+        """The same value, so many characters further on."""
+        children = tuple(child.shifted(by) for child in self.children)
+        return self._replace(start=self.start + by, end=self.end + by, children=children)
+
     def texts(self) -> list[str]:
         """The scalar, or the scalars of a list, as typed and without nulls and blanks."""
         if self.kind == "list":
@@ -69,6 +75,7 @@ class Header(NamedTuple):
     text: str
     fields: tuple[tuple[Item, Item], ...]
     problem: str | None
+    syntax: Syntax = "yaml"
 
 
 class _Refused(Exception):
@@ -101,6 +108,15 @@ def read(raw: bytes) -> Header | None:
     return _read_cached(raw) if len(raw) <= 2048 else _read(raw)
 
 
+def read_value(text: str) -> Item | None:
+    """The value that is the whole of one line of YAML, placed in that line. None if it is anything else."""
+    header = read(f"k: {text}\n".encode())
+    if not header or header.problem or len(header.fields) != 1:
+        return None
+    item = header.fields[0][1]
+    return item.shifted(-len("k: ")) if item.end == len(header.text) - 1 else None
+
+
 def _read(raw: bytes) -> Header | None:
     if len(raw) > FRONTMATTER_BYTES:
         return Header("", (), f"line 2: {TOO_LARGE}") if _KEY_LINE.search(raw, 0, 4096) else None
@@ -120,7 +136,8 @@ def _read(raw: bytes) -> Header | None:
             return None
         cause, position = _explain(error, raw)
     else:
-        return Header(text, tuple(_pairs(top)), None)
+        in_braces = text.lstrip().startswith("{") and (not top or top[0].start > text.index("{"))
+        return Header(text, tuple(_pairs(top)), None, "json" if in_braces else "yaml")
     line = text.count("\n", 0, min(position, len(text) - 1)) + 2
     # The value read last may have been cut short by the error, unless that is on a later line.
     safe = tuple(pair for pair in _pairs(top) if "\n" in text[pair[1].end : position])

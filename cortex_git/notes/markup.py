@@ -1,32 +1,46 @@
 """Finds a note's links and inline tags, as a CommonMark parser sees them."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cortex_git.notes.parse import Note, decode, split
+from cortex_git.notes import dialects, tools
+from cortex_git.notes.inline_tags import tags_between
+from cortex_git.notes.parse import UTF16_BOMS, Note, as_utf8, decode, parse, split
 
 if TYPE_CHECKING:
     import pyromark
 
     from cortex_git.notes.header import Item
 
+# The `quote` of a link that is an HTML attribute, and of one that is the argument of a site's template.
+HTML, TEMPLATE = "<", "{{"
+
 _MAY_LINK = re.compile(rb"\](?:\]|[(:](?!\s*https?://))")
+_MAY_REFER = re.compile(rb"<(?i:a|img|source|video|audio)\s|\{[{%]")
 _MAY_TAG = re.compile(rb"#(?<![^\s*_~>|\x80-\xff]#)[\w/\x80-\xff-]")
-_TAG = re.compile(
-    r"(?<!\S)#((?:[-/\u200c\u200d]|[^\s\x00-/:-@\[-^`{-\xbf\u2000-\u206f\u2e00-\u2e7f\u3000-\u3004\u3008-\u3020"
-    r"\uff01-\uff0f\uff1a-\uff1f\ufffd])+)"
-)
 _WIKILINK = re.compile(rb"!?\[\[[^\[\]]+\]\]")
 _WIKI_TARGET = re.compile(rb"\s*(?:dendron://[^/]*/)?([^#^]*)")
 _URL = re.compile(r"[A-Za-z][-+.A-Za-z0-9]*:|//")
 _AFTER_PATH = re.compile(rb"#|\?\w+=")
+_PLAIN = rb"\\(?:\S|(?!\S))|[^\s()\\]"
 _DESTINATION = re.compile(
     rb"\][(:][ \t]*+(?:[\n-\r][\s>]*+)?"
-    rb"(?:<((?:\\.|[^\\>\n])*+)|((?:\\.|[^\s()]|\((?:\\.|[^\s()]|\([^\s()]*+\))*+\))*+))"
+    rb"(?:<((?:\\.|[^\\>\n])*)|((?:%b|\((?:%b|\([^\s()]*+\))*\))*))" % (_PLAIN, _PLAIN)
 )
-_LABEL = re.compile(rb"(?:\\.|[^\]])*+", re.DOTALL)
+_LABEL = re.compile(rb"(?:\\.|[^\]])*", re.DOTALL)
+_DEFINITION = re.compile(r"\[(?:\\.|[^\[\]\\])+\]:", re.DOTALL)
+_HTML_LINK = re.compile(
+    rb"""(?is)<!--.*?(?:-->|\Z)|<(script|style|textarea)\b.*?(?:</\1|\Z)"""
+    rb"""|<(?:a|img|source|video|audio)(?=\s)(?:[^<>"']|"[^"<]*+"|'[^'<]*+'){0,2000}?"""
+    rb"""\s(?:href|src)\s*=\s*(?:"([^"<]*+)"|'([^'<]*+)'|([^\s"'<>]++))[^<>]*+>?"""
+)
+# Hugo's `{{< ref "a.md" >}}` and Jekyll's `{% link a.md %}`.
+_TEMPLATE_LINK = re.compile(
+    rb"""\{\{[<%]\s*(?:rel)?ref\s+(?:path=)?(?:"([^"\n]++)"|([^\s"<>%]++))\s*[>%]\}\}|\{%\s*link\s+([^\s{}%]++)\s*%\}"""
+)
 
 
 class Reference(NamedTuple):
@@ -34,7 +48,7 @@ class Reference(NamedTuple):
 
     `other` is the less likely reading of `[[a|b]]`, with its span: Obsidian means `a`, and Dendron `b`. Links that
     share a reference definition share its span. `whole` is the span of `text`, `shown` that of the words that
-    a reader sees, and `quote` the style of the YAML value that holds the link.
+    a reader sees, and `quote` the style of the field's value that holds the link, or `HTML` or `TEMPLATE`.
     """
 
     target: str
@@ -59,17 +73,32 @@ class Markup(NamedTuple):
 def scan(data: bytes, note: Note, *, links: bool = True) -> Markup:
     """Find the references and inline tags of a file, given what `parse` made of it.
 
-    Without `links`, a file that can hold no tag is not parsed.
+    Without `links`, a file that can hold no tag is not parsed. Positions count the bytes of `as_utf8`.
     """
+    if data.startswith(UTF16_BOMS):
+        note = parse(data := as_utf8(data))
     markup = Markup([], [])
-    # Dendron gives every note these keys.
-    label_first = {"desc", "created", "updated"} <= note.metadata.keys()
-    if data.find(b"[[", 0, note.body_start) >= 0:
+    label_first = note.metadata.keys() >= tools.DENDRON_KEYS
+    if any(data.find(sign, 0, note.body_start) >= 0 for sign in (b"[[", b"](")):
         markup.references.extend(_field_references(data, label_first))
     body = data[note.body_start :]
-    if (links and _MAY_LINK.search(body)) or _MAY_TAG.search(body):
-        _scan_body(body, note.body_start, markup, label_first)
+    if (
+        (links and (_MAY_LINK.search(body) or _MAY_REFER.search(body)))
+        or _MAY_TAG.search(body)
+        or b"#[[" in body
+    ):
+        found = _Body(body, note.body_start, label_first).scan()
+        markup.references.extend(found.references)
+        markup.tags.extend(found.tags)
     return markup
+
+
+def is_definition(text: str) -> bool:
+    """Whether a reference's text is a definition that no markdown link uses, such as Foam keeps for a wikilink.
+
+    It is no link of its own, but must follow its target.
+    """
+    return bool(_DEFINITION.match(text))
 
 
 @cache
@@ -86,84 +115,152 @@ def dialect() -> "pyromark.Options":
     )
 
 
-def _scan_body(body: bytes, offset: int, markup: Markup, label_first: bool) -> None:
+class _Body:
+    """One reading of some markdown, which begins at `offset` of its file."""
+
+    def __init__(self, body: bytes, offset: int, label_first: bool) -> None:
+        self._body = body
+        self._offset = offset
+        self._label_first = label_first
+        self._references: list[Reference] = []
+        self._tags: list[tuple[int, str]] = []
+        self._code: list[tuple[int, int]] = []
+        self._prose: list[list[int]] = []
+        self._used: set[str] = set()
+
+    def scan(self) -> Markup:
+        import pyromark
+
+        # One "?" for each byte that is not UTF-8 keeps the parser's offsets true.
+        plain = self._body.decode("utf-8", "surrogateescape").encode("utf-8", "replace")
+        plain = dialects.as_commonmark(plain)
+        if b"\t-" in plain:
+            plain = dialects.with_outlines(plain, _indented_code(plain.decode()))
+        text = plain.decode()
+        definitions: Any = pyromark.reference_definitions(text, options=dialect()) if "]:" in text else {}
+        self._definitions = {_label(label): each for label, each in definitions.items()}
+        self._read(pyromark.events_with_range(text, options=dialect()))
+        before = len(self._references)
+        self._references += self._templates()
+        self._references += self._unused_definitions()
+        if len(self._references) > before:
+            self._references.sort(key=lambda each: each.whole[::-1])
+        self._tags += ((span[0], tag) for span in self._prose for tag in tags_between(self._body, *span))
+        self._tags.sort(key=lambda each: each[0])
+        return Markup(self._references, list(dict.fromkeys(tag for _, tag in self._tags)))
+
+    def _read(self, events: Any) -> None:
+        links: list[Any] = []
+        prose, in_code, may_tag = self._prose, False, b"#" in self._body
+        reached = 0
+        for event, span in events:
+            start, end = span["start"], span["end"]
+            kind, detail = event.popitem() if isinstance(event, dict) else (event, None)
+            if kind == "Start" and isinstance(detail, dict):
+                if in_code := "CodeBlock" in detail:
+                    self._code.append((start, end))
+                if link := detail.get("Link") or detail.get("Image"):
+                    links.append(link)
+            elif kind == "End" and detail in ("Link", "Image"):
+                if found := self._link(links.pop(), (start, reached, end)):
+                    self._references.append(found)
+            elif kind == "End":
+                in_code = False
+            elif kind == "Text":
+                if may_tag and not in_code and not links:
+                    # The parser ends a piece of text at every character that might have been markup.
+                    if prose and prose[-1][1] == start:
+                        prose[-1][1] = end
+                    else:
+                        prose.append([start, end])
+            elif kind == "Code":
+                self._code.append((start, end))
+            elif kind == "InlineHtml" or (kind == "Start" and detail == "HtmlBlock"):
+                self._references += self._html(start, end)
+            reached = start if kind == "Start" else end
+
+    def _link(self, link: Any, edges: tuple[int, int, int]) -> Reference | None:
+        body, (start, label_end, end) = self._body, edges
+        if isinstance(link["link_type"], dict):
+            if b"\n" in body[start:end]:
+                return None
+            found = _wikilink(body[start:end], self._offset + start, self._label_first)
+            # Logseq writes a tag of several words as `#[[two words]]`.
+            if found and body[max(start - 2, 0) : start].lstrip() == b"#":
+                self._tags.append((start, found.target))
+            return found
+        if link["link_type"] == "Inline":
+            position = body.find(b"](", label_end, end)
+        elif definition := self._definitions.get(_label(link["id"])):
+            self._used.add(_label(link["id"]))
+            position = self._label_end(definition)
+        else:
+            return None
+        return _markdown_link(link["dest_url"], body, position, edges, self._offset)
+
+    def _label_end(self, definition: Any) -> int:
+        """Where the `]:` of a reference definition is."""
+        match = _LABEL.match(self._body, definition["span"]["start"])
+        return match.end() if match else -1
+
+    def _unused_definitions(self) -> Iterator[Reference]:
+        for label, each in self._definitions.items():
+            if label not in self._used:
+                edges = each["span"]["start"], self._label_end(each), each["span"]["end"]
+                if found := _markdown_link(each["dest"], self._body, edges[1], edges, self._offset):
+                    yield found
+
+    def _html(self, start: int, end: int) -> Iterator[Reference]:
+        from html import unescape
+        from urllib.parse import unquote
+
+        for match in _HTML_LINK.finditer(self._body, start, end):
+            # An address with a brace in it is computed, by JSX or by a template.
+            is_plain = (match.lastindex or 0) > 1 and b"{" not in match[match.lastindex or 0]
+            if is_plain and (found := self._argument(match, HTML)):
+                yield found._replace(target=unquote(unescape(found.target)))
+
+    def _templates(self) -> Iterator[Reference]:
+        for match in _TEMPLATE_LINK.finditer(self._body):
+            before = bisect(self._code, (match.start(), len(self._body)))
+            in_code = before and match.start() < self._code[before - 1][1]
+            if not in_code and (found := self._argument(match, TEMPLATE)):
+                yield found
+
+    def _argument(self, match: re.Match[bytes], quote: str) -> Reference | None:
+        """The link that is the whole of a match, whose last group is its address."""
+        group = match.lastindex or 0
+        path = _AFTER_PATH.split(match[group], 1)[0]
+        if not path.strip() or _URL.match(target := decode(path).strip()):
+            return None
+        first, start, end = (self._offset + at for at in (match.start(group), *match.span()))
+        spans = (start, end), (end, end)
+        return Reference(target, decode(match[0]), None, False, first, first + len(path), None, *spans, quote)
+
+
+def _indented_code(text: str) -> Iterator[tuple[int, int]]:
     import pyromark
 
-    # One "?" for each byte that is not UTF-8 keeps the parser's offsets true.
-    text = body.decode("utf-8", "surrogateescape").encode("utf-8", "replace").decode()
-    options = dialect()
-    events: Any = pyromark.events_with_range(text, options=options)
-    definitions: dict[str, int] | None = None
-    links: list[Any] = []
-    prose: list[list[int]] = []
-    in_code, may_tag = False, b"#" in body
-    reached = 0
-    for event, span in events:
-        start, end = span["start"], span["end"]
-        kind, detail = event.popitem() if isinstance(event, dict) else (event, None)
-        if kind == "Start" and isinstance(detail, dict):
-            in_code = "CodeBlock" in detail
-            if link := detail.get("Link") or detail.get("Image"):
-                links.append(link)
-        elif kind == "End" and detail in ("Link", "Image"):
-            link = links.pop()
-            found = None
-            if isinstance(link["link_type"], dict):
-                if b"\n" not in body[start:end]:
-                    found = _wikilink(body[start:end], offset + start, None, label_first)
-            elif link["link_type"] == "Inline":
-                found = _markdown_link(
-                    link, body, body.find(b"](", reached, end), (start, reached, end), offset
-                )
-            elif link["id"]:
-                if definitions is None:
-                    definitions = _definitions(body, pyromark.reference_definitions(text, options=options))
-                position = definitions.get(_label(link["id"]), -1)
-                found = _markdown_link(link, body, position, (start, reached, end), offset)
-            if found:
-                markup.references.append(found)
-        elif kind == "End":
-            in_code = False
-        elif kind == "Text" and may_tag and not in_code and not links:
-            # The parser ends a piece of text at every character that might have been markup.
-            if prose and prose[-1][1] == start:
-                prose[-1][1] = end
-            else:
-                prose.append([start, end])
-        reached = start if kind == "Start" else end
-    markup.tags.extend(dict.fromkeys(tag for start, end in prose for tag in _tags(body, start, end)))
-
-
-def _tags(body: bytes, start: int, end: int) -> list[str]:
-    if body.find(b"#", start, end) < 0:
-        return []
-    joined = start and body[start - 1] not in b" \t\r\n*_~>|"
-    found = _TAG.findall(("." if joined else "") + decode(body[start:end]))
-    return [tag for each in found if (tag := each.strip("/")).strip("-") and not tag.isdecimal()]
+    events: Any = pyromark.events_with_range(text, options=dialect())
+    return (
+        (span["start"], span["end"])
+        for event, span in events
+        if event == {"Start": {"CodeBlock": "Indented"}}
+    )
 
 
 def _label(label: str) -> str:
     return " ".join(label.split()).casefold()
 
 
-def _definitions(body: bytes, definitions: Any) -> dict[str, int]:
-    """Where the `]:` of each reference definition is, by its label."""
-    return {
-        _label(label): match.end()
-        for label, definition in definitions.items()
-        if (match := _LABEL.match(body, definition["span"]["start"]))
-    }
-
-
 def _markdown_link(
-    link: Any, body: bytes, position: int, edges: tuple[int, int, int], offset: int
+    url: str, body: bytes, position: int, edges: tuple[int, int, int], offset: int
 ) -> Reference | None:
     """The link whose destination follows the `](` or `]:` at `position`. `edges` has its label's end too."""
     start, label_end, end = edges
-    url = link["dest_url"]
     path = _AFTER_PATH.split(url.encode(), 1)[0]
     match = _DESTINATION.match(body, position) if position >= 0 else None
-    if not match or not path or _URL.match(url):
+    if not match or not path or _URL.match(url) or "{{" in url:
         return None
 
     from urllib.parse import unquote
@@ -178,7 +275,7 @@ def _markdown_link(
     return Reference(unquote(decode(path)), decode(body[start:end]), None, False, first, last, None, *spans)
 
 
-def _wikilink(written: bytes, position: int, relation: str | None, label_first: bool) -> Reference | None:
+def _wikilink(written: bytes, position: int, label_first: bool) -> Reference | None:
     """Read `[[…]]` or `![[…]]`, which is at `position` of the file."""
     inside = written.find(b"[[") + 2
     first, bar, second = written[inside:-2].partition(b"|")
@@ -192,7 +289,7 @@ def _wikilink(written: bytes, position: int, relation: str | None, label_first: 
     label, at = parts[-1]
     shown = (at, at + len(label)) if bar and label.strip() else target[1:]
     whole = position, position + len(written)
-    return Reference(target[0], decode(written), relation, True, *target[1:], other, whole, shown)
+    return Reference(target[0], decode(written), None, True, *target[1:], other, whole, shown)
 
 
 def _wiki_target(written: bytes, position: int) -> tuple[str, int, int] | None:
@@ -208,27 +305,50 @@ def _field_references(data: bytes, label_first: bool) -> Iterator[Reference]:
         return
     reached = 0
     for key, value in header.fields:
-        if key.text.lower() in ("id", "title"):
+        if key.text.lower() in ("id", "title") or (header.syntax, key.text) == ("properties", "alias"):
             continue
-        for item in _scalars(value):
+        for item in _scalars(value, header.text):
+            if item.start < reached:
+                position, reached = split(data)[1], 0
             position += len(header.text[reached : item.start].encode("utf-8", "surrogateescape"))
             reached = item.start
             source = header.text[item.start : item.end].encode("utf-8", "surrogateescape")
-            # The source has the positions, and the value has the names without YAML's escapes.
-            values = _WIKILINK.findall(item.text.encode())
-            for match, meant in zip(_WIKILINK.finditer(source), values, strict=False):
-                placed = _wikilink(match[0], position + match.start(), key.text, label_first)
-                named = _wikilink(meant, 0, key.text, label_first)
-                if placed and named:
-                    other = placed.other and named.other and (named.other[0], *placed.other[1:])
-                    yield placed._replace(target=named.target, text=named.text, other=other, quote=item.style)
+            # The source has the positions, and the value has the names without its escapes.
+            meant = (
+                source if header.syntax == "properties" and item.style not in "'\"" else item.text.encode()
+            )
+            pairs = zip(
+                _in_value(source, position, label_first), _in_value(meant, 0, label_first), strict=False
+            )
+            for placed, named in pairs:
+                other = placed.other and named.other and (named.other[0], *placed.other[1:])
+                yield placed._replace(
+                    target=named.target, text=named.text, other=other, relation=key.text, quote=item.style
+                )
 
 
-def _scalars(item: "Item") -> Iterator["Item"]:
+def _in_value(text: bytes, position: int, label_first: bool) -> list[Reference]:
+    """The wikilinks and markdown links in a field's text, which is at `position` of the file."""
+    links = []
+    if b"](" in text:
+        # A value's indentation and line breaks are the header's, and mean nothing to markdown.
+        line = re.sub(rb"\s", b" ", text)
+        found = _Body(line, position, label_first).scan().references
+        links = [each for each in found if not each.wiki and not each.quote]
+    starts = {each.whole[0] for each in links}
+    for match in _WIKILINK.finditer(text):
+        start = position + match.start()
+        is_label = start in starts
+        if not is_label and (link := _wikilink(match[0], start, label_first)):
+            links.append(link)
+    return sorted(links, key=lambda each: each.start)
+
+
+def _scalars(item: "Item", header: str) -> Iterator["Item"]:
     """The scalars that may hold a link. An alias's are left to its anchor, where they are written."""
     if item.style == "*":
         return
-    if "[[" in item.text:
+    if item.kind == "scalar" and any(header.find(sign, item.start, item.end) >= 0 for sign in ("[[", "](")):
         yield item
     for child in item.children:
-        yield from _scalars(child)
+        yield from _scalars(child, header)

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from itertools import count
 from typing import Any, TypeVar
 
@@ -28,10 +29,12 @@ class _Disputed(Exception):
 
 
 def merge_fields(base: bytes, older: bytes, newer: bytes, newline: bytes) -> tuple[bytes, bool]:
-    """The merged YAML of three files, and whether a value had to go under `conflicts:`.
+    """The merged header text of three files, and whether a value had to go under `conflicts:`.
 
     Raises UnreadableNode where the keys cannot be told apart or do not stand alone, as with anchors.
     """
+    if not {splice.syntax_of(data) for data in (base, older, newer)} <= {"yaml", None}:
+        return _merge_by_value(base, older, newer, newline)
     sides = [_parts(data) for data in (base, older, newer)]
     values = [splice.fields(data) for data in (base, older, newer)]
     merged: Parts = {}
@@ -50,7 +53,61 @@ def merge_fields(base: bytes, older: bytes, newer: bytes, newline: bytes) -> tup
     _parts(whole)
     if lost:
         whole = with_entries(whole, lost)
-    return _yaml(whole), bool(lost)
+    return _text(whole), bool(lost)
+
+
+def _merge_by_value(base: bytes, older: bytes, newer: bytes, newline: bytes) -> tuple[bytes, bool]:
+    """Merge headers that are not all YAML, by giving one of them each field's merged value.
+
+    That one is their merge by lines if it is clean, since that keeps both sides' comments, and else the newer.
+    """
+    files = base, older, newer
+    if any(header and header.problem for header, *_ in map(split, files)):
+        raise UnreadableNode("the frontmatter is broken", Hint("repair it with ", Command("edit")))
+    texts, values = list(map(_text, files)), list(map(splice.fields, files))
+    data = newer if split(newer)[0] else older
+    _, start, end, _ = split(data)
+    by_line, overlaps = merge_text(texts[0] or None, texts[1], texts[2])
+    header = split(whole := data[:start] + by_line + data[end:])[0]
+    if not overlaps and header and not header.problem and _text(whole) == by_line:
+        data = whole
+    lost: list[tuple[str, Any]] = []
+    for name in _in_order(values[1], values[2]):
+        sides = [side.get(name, _ABSENT) for side in values]
+        try:
+            value = _merge_values(name, sides, lost if name == conflicts.KEY else None)
+        except _Disputed:
+            value = sides[_settle(name, sides, lost)]
+        is_gone = value is _ABSENT or (not value and name in (conflicts.KEY, "tags"))
+        data = splice.remove_field(data, name) if is_gone else splice.set_field(data, name, value)
+    text = _text(with_entries(data, lost) if lost else data)
+    if splice.syntax_of(data) in ("toml", "yaml"):
+        text += b"".join(each + newline for each in _comments_lost(files, text))
+    return text, bool(lost)
+
+
+def _comments_lost(files: tuple[bytes, bytes, bytes], merged: bytes) -> list[bytes]:
+    """The comments that a side added anywhere in its header, and that the merged text lacks."""
+    found: list[bytes] = []
+    for data in files[1:]:
+        _, start, end, _ = split(data)
+        found += _new_comments(data[start:end], (_text(files[0]), merged), partial(_fields_with, data))
+    return list(dict.fromkeys(found))
+
+
+def _fields_with(data: bytes, text: bytes) -> dict[str, Any]:
+    _, start, end, _ = split(data)
+    return splice.fields(data[:start] + text + data[end:])
+
+
+def _settle(name: str, values: list[Any], lost: list[tuple[str, Any]]) -> int:
+    """Which side keeps a disputed field: 1 for the older, 2 for the newer. What the other did joins `lost`."""
+    _, older, newer = values
+    if older is _ABSENT or newer is _ABSENT:
+        lost.extend(conflicts.deletion(name, "older" if older is _ABSENT else "newer").items())
+    else:
+        lost.append((name, older))
+    return 1 if newer is _ABSENT else 2
 
 
 def with_entries(data: bytes, entries: list[tuple[str, Any]]) -> bytes:
@@ -74,32 +131,32 @@ def _merge_field(name: str, texts: list[bytes], values: list[Any], lost: list[tu
     except _Disputed:
         if by_line_value is not _ABSENT and texts[1] and texts[2]:
             return by_line
-        if older is _ABSENT or newer is _ABSENT:
-            lost.extend(conflicts.deletion(name, "older" if older is _ABSENT else "newer").items())
-            return texts[1] if newer is _ABSENT else texts[2]
-        lost.append((name, older))
-        return texts[2]
+        return texts[_settle(name, values, lost)]
     if value is _ABSENT or (not value and (name == conflicts.KEY or older is _ABSENT or newer is _ABSENT)):
         return b""
     for text, held in ((by_line, by_line_value), (texts[2], newer), (texts[1], older)):
         if fingerprint(held) == fingerprint(value):
             return text
     text = texts[2] or texts[1]
-    return _yaml(splice.set_field(_fenced(text, splice.line_end(text)), name, value))
+    return _text(splice.set_field(_fenced(text, splice.line_end(text)), name, value))
 
 
 def _dropped_comments(name: str, texts: list[bytes], merged: bytes) -> list[bytes]:
     """The comments that a side wrote among a key's lines, and that the merged lines lack."""
-    found: dict[bytes, None] = {}
-    for text in texts[1:]:
-        value, done = fingerprint(_value(name, text)), 0
-        for match in re.finditer(rb"(?<!\S)(?=(#[^\r\n]*))", text):
-            if match.start() < done or match[1] in texts[0] or match[1] in merged:
-                continue
-            # A `#` in quotes or in a block of text is part of the value.
-            if fingerprint(_value(name, text[: match.start()] + text[match.end(1) :])) == value:
-                found[match[1]], done = None, match.end(1)
-    return list(found)
+    found = (_new_comments(text, (texts[0], merged), partial(_value, name)) for text in texts[1:])
+    return list(dict.fromkeys(each for comments in found for each in comments))
+
+
+def _new_comments(text: bytes, others: tuple[bytes, ...], read: Callable[[bytes], Any]) -> Iterator[bytes]:
+    """The comments in a text that none of the `others` holds. `read` gives what a text means."""
+    value, done = fingerprint(read(text)), 0
+    for match in re.finditer(rb"(?<!\S)(?=(#[^\r\n]*))", text):
+        if match.start() < done or any(match[1] in other for other in others):
+            continue
+        # A `#` in quotes or in a block of text is part of the value.
+        if fingerprint(read(text[: match.start()] + text[match.end(1) :])) == value:
+            done = match.end(1)
+            yield match[1]
 
 
 def _merge_values(name: str, values: list[Any], lost: list[tuple[str, Any]] | None) -> Any:
@@ -200,6 +257,6 @@ def _fenced(yaml: bytes, newline: bytes) -> bytes:
     return b"---" + newline + yaml + b"---" + newline
 
 
-def _yaml(data: bytes) -> bytes:
+def _text(data: bytes) -> bytes:
     _, start, end, _ = split(data)
     return data[start:end]

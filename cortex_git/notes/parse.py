@@ -4,25 +4,25 @@ import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cortex_git.limits import NODE_BYTES
+from cortex_git.notes import fences, tools
+from cortex_git.notes.fences import BOM as BOM
+from cortex_git.notes.fences import RESERVED
 
 if TYPE_CHECKING:
     from cortex_git.notes.header import Header, Item
 
-BOM = b"\xef\xbb\xbf"
+UTF16_BOMS = (b"\xff\xfe", b"\xfe\xff")
 
 _SHORT = 1024
 # Left for `re` to compile on first use: most commands import this module and parse nothing.
-_OPENING = rb"(?:\xef\xbb\xbf)?---[ \t]*\r?\n"
-_CLOSING = rb"\n(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)"
-_RETURNS = rb"(?:\xef\xbb\xbf)?---[ \t]*+\r[^\n]*?\r(?:---|\.\.\.)[ \t]*+(?![^\r\n])"
 _HEADING = (
-    rb"(?:[ \t]*+\r?\n)*+ {0,3}+(?:#[ \t]++([^\r\n]{1,4096}+)(?![^\r\n])"
+    rb"(?:[ \t\r\n]*\n)? {0,3}+(?:#[ \t]++([^\r\n]{1,4096}+)(?![^\r\n])"
     rb"|(?![-*+][ \t]|#+[ \t]|[>< \t]|```|~~~)([^\r\n]{1,4096}+)\r?\n {0,3}=+[ \t]*(?![^\r\n]))"
 )
 
 
 class Note(NamedTuple):
-    """What a file says of itself. Its content begins at byte `body_start`."""
+    """What a file says of itself. Its content begins at byte `body_start`, which is 0 in a UTF-16 file."""
 
     id: str | None
     title: str | None
@@ -35,8 +35,20 @@ class Note(NamedTuple):
 
 
 def decode(data: bytes) -> str:
-    """A file's text, with U+FFFD for whatever is not UTF-8."""
-    return data.decode("utf-8", "replace")
+    """A file's text: UTF-16 if a byte-order mark says so, and else UTF-8, with U+FFFD for whatever is not."""
+    return data.decode("utf-16" if data.startswith(UTF16_BOMS) else "utf-8", "replace")
+
+
+def as_utf8(data: bytes) -> bytes:
+    """A UTF-16 file in UTF-8, and any other as it is. Positions in a note count these bytes."""
+    return decode(data).encode() if data.startswith(UTF16_BOMS) else data
+
+
+def content_of(data: bytes, body_start: int) -> str:
+    """A file's text after its header, given the `body_start` of its note."""
+    if data.startswith(UTF16_BOMS):
+        body_start = split(data := as_utf8(data))[3]
+    return data[body_start:].decode("utf-8", "replace")
 
 
 def parse(data: bytes, seen: dict[bytes, Note | None] | None = None) -> Note:
@@ -44,87 +56,79 @@ def parse(data: bytes, seen: dict[bytes, Note | None] | None = None) -> Note:
 
     Notes that are read with one `seen` share the work, and the metadata, of equal frontmatter.
     """
-    start, end, body_start = _fences(data)
-    raw = data[start:end]
-    if not body_start:
-        fields = None
-    elif seen is not None and raw in seen:
-        fields = seen[raw]
-    else:
-        fields = _fields(raw)
-        if seen is not None and len(raw) <= _SHORT:
-            seen[raw] = fields
+    if data.startswith(UTF16_BOMS):
+        return parse(as_utf8(data), seen)._replace(body_start=0)
+    found = fences.find(data)
+    fields, body_start = None, found.body_start if found else 0
+    if seen is not None and data[:body_start] in seen:
+        fields = seen[data[:body_start]]
+    elif found:
+        header = read_header(found.syntax, data[found.start : found.end])
+        fields = _note(header) if header else None
+        if seen is not None and body_start <= _SHORT:
+            seen[data[:body_start]] = fields
     if fields is None:
-        fields, body_start = Note(None, None, None, (), (), {}, 0, unread_header(data)), _after_bom(data)
+        fields, body_start = Note(None, None, None, (), (), {}, 0, fences.slip(data)), fences.after_bom(data)
     title = fields.title
     if title is None and (span := heading(data, body_start)):
         title = decode(data[span[0] : span[1]])
     return Note(fields.id, title, *fields[2:6], body_start, _unreadable(data) or fields.problem)
 
 
-def _fields(raw: bytes) -> Note | None:
-    """As much of a note as its frontmatter gives."""
+def read_header(syntax: fences.Syntax, raw: bytes) -> "Header | None":
+    """Read a header's text. None if it is not meant as one."""
+    if syntax == "toml":
+        from cortex_git.notes import toml_header
+
+        return toml_header.read(raw)
+    if syntax == "properties":
+        from cortex_git.notes import properties
+
+        return properties.read(raw)
     from cortex_git.notes.header import read
 
-    if (header := read(raw)) is None:
-        return None
-    labels: dict[str, str | None] = {}
-    tags: tuple[str, ...] = ()
-    aliases: tuple[str, ...] = ()
+    return read(raw)
+
+
+def header_values(header: "Header") -> dict[str, Any]:
+    """A header's values by name. The reserved ones come first, as text or a list of tags, and only if set."""
+    reserved: dict[str, Any] = dict.fromkeys(RESERVED)
     metadata = {}
     for key, item in header.fields:
         name = key.text.lower()
         if name == "title" and item.style in ("[", "{") and item.children:
-            labels[name] = decode(header.text[item.start : item.end].encode("utf-8", "surrogateescape"))
-        elif name in ("id", "title", "status"):
-            labels[name] = ", ".join(item.texts()) or None
-        elif name == "tags":
-            tags = _tags(item)
+            reserved[name] = decode(header.text[item.start : item.end].encode("utf-8", "surrogateescape"))
+        elif name in reserved:
+            reserved[name] = _tags(item) if name == "tags" else ", ".join(item.texts())
         else:
             metadata[key.text] = item.value()
-            if name in ("aliases", "alias"):
-                aliases += _aliases(item)
+    return {name: value for name, value in reserved.items() if value} | metadata
+
+
+def _note(header: "Header") -> Note:
+    """As much of a note as its header gives."""
+    values = header_values(header)
+    held = tools.tag_fields(values, is_toml=header.syntax == "toml")
+    aliases = (_aliases(item) for key, item in header.fields if key.text.lower() in ("aliases", "alias"))
     return Note(
-        labels.get("id"),
-        labels.get("title"),
-        labels.get("status"),
-        tags,
-        aliases,
-        metadata,
+        # Logseq's `id::` belongs to a block, and moves with it from page to page.
+        None if header.syntax == "properties" else values.get("id"),
+        values.get("title"),
+        values.get("status"),
+        tuple(dict.fromkeys(tag for value in held.values() for tag in tags_in(value))),
+        tuple(alias for each in aliases for alias in each),
+        {name: value for name, value in values.items() if name not in RESERVED},
         0,
         header.problem,
     )
 
 
 def split(data: bytes) -> tuple["Header | None", int, int, int]:
-    """The frontmatter if there is any, where its YAML starts and ends, and where the content starts."""
-    start, end, body_start = _fences(data)
-    if body_start:
-        from cortex_git.notes.header import read
-
-        if header := read(data[start:end]):
-            return header, start, end, body_start
-    start = _after_bom(data)
+    """The header if there is any, where its text starts and ends, and where the content starts."""
+    if (found := fences.find(data)) and (header := read_header(found.syntax, data[found.start : found.end])):
+        return header, found.start, found.end, found.body_start
+    start = fences.after_bom(data)
     return None, start, start, start
-
-
-def _after_bom(data: bytes) -> int:
-    return len(BOM) if data.startswith(BOM) else 0
-
-
-def _fences(data: bytes) -> tuple[int, int, int]:
-    """Where the text between a file's fences starts and ends, and where they end; all 0 if it has none."""
-    opening = re.match(_OPENING, data)
-    if opening and (closing := re.compile(_CLOSING).search(data, opening.end() - 1)):
-        return opening.end(), closing.start() + 1, closing.end()
-    return 0, 0, 0
-
-
-def unread_header(data: bytes) -> str | None:
-    """The problem of a file whose frontmatter has the line ends of the classic Mac OS, which git takes for one line."""
-    if data.startswith((b"---", BOM)) and re.match(_RETURNS, data):
-        return "line 1: the frontmatter's lines end in CR alone; save the file with LF or CRLF"
-    return None
 
 
 def heading(data: bytes, body_start: int) -> tuple[int, int] | None:
@@ -145,11 +149,17 @@ def tag_name(text: str) -> str:
     return re.sub(r"\A[#\s]+", "", text).rstrip()
 
 
-def _tags(item: "Item") -> tuple[str, ...]:
+def tags_in(value: str | list[Any]) -> list[str]:
+    """The tags in one of the values that `tools.tag_fields` gives."""
+    parts = value.split(",") if isinstance(value, str) else value
+    return [tag for part in parts if type(part) in (str, int, float) and (tag := tag_name(str(part)))]
+
+
+def _tags(item: "Item") -> list[str]:
     texts = item.texts()
     if texts and item.kind == "scalar":
         texts = texts[0].split("," if "," in texts[0] else None)
-    return tuple(dict.fromkeys(filter(None, map(tag_name, texts))))
+    return list(dict.fromkeys(filter(None, map(tag_name, texts))))
 
 
 def _aliases(item: "Item") -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from itertools import count
 
 from cortex_git.errors import InvalidPath
 
-_EXTENSIONS = (".md", ".markdown")
+EXTENSIONS = (".md", ".markdown", ".mdx")
 # What macOS, Emacs and Office leave beside a note.
 _SIDE_FILES = ("._", ".#", "~$")
 # No i, l, o or u: an id gets read aloud and retyped. Derived ids depend on these, so they never change.
@@ -31,10 +31,15 @@ _IGNORED = "[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]"
 
 def is_node(path: str) -> bool:
     """Whether a posix path, relative to the base, names a node."""
-    if not path[-9:].lower().endswith(_EXTENSIONS):
+    if not path[-9:].lower().endswith(EXTENSIONS):
         return False
     folder, _, name = path.rpartition("/")
     return "/." not in f"/{folder}" and not name.startswith(_SIDE_FILES)
+
+
+def is_mdx(path: str) -> bool:
+    """Whether a node is a page of markdown with JSX in it."""
+    return path[-4:].lower() == ".mdx"
 
 
 def is_hidden(path: str) -> bool:

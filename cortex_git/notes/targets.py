@@ -6,9 +6,11 @@ import posixpath
 from collections.abc import Hashable, Iterable
 from itertools import accumulate, takewhile
 
-from cortex_git.notes.paths import is_node, key, stem
+from cortex_git.notes.paths import EXTENSIONS, is_node, key, stem
 
-NODE_ENDINGS = ("", ".md", ".markdown")
+NODE_ENDINGS = ("", *EXTENSIONS)
+# What begins a path from the top: of any site, of Zola's `content`, and of a Docusaurus site.
+_ROOTS = ("/", "@/", "@site/")
 
 
 def folder_of(path: str) -> str:
@@ -17,15 +19,27 @@ def folder_of(path: str) -> str:
 
 def is_anchored(target: str) -> bool:
     """Whether a target says where its path starts, and so is no name to look for elsewhere."""
-    return target.startswith(("/", "./", "../"))
+    return target.startswith((*_ROOTS, "./", "../"))
+
+
+def root_of(target: str) -> str:
+    """The mark by which a target starts at a top folder; nothing if it has none."""
+    return target[: target.index("/") + 1] if target.startswith(_ROOTS) else ""
+
+
+def tops(folder: str, root: str) -> list[str]:
+    """The folders, each with its slash, at which a path with this mark may start if it is written in `folder`."""
+    # The top of a site or of a Dendron vault may be any folder above the file.
+    above = ["", *accumulate(f"{name}/" for name in folder.split("/") if name)]
+    if root != "@/":
+        return above
+    return [next((top for top in above if f"/{top}".endswith("/content/")), "content/"), *above]
 
 
 def places(folder: str, target: str) -> list[str]:
     """The paths that a target written in `folder` spells out. One that leaves the base begins with `..`."""
-    if target.startswith("/") or not folder:
-        # The top of a site or of a Dendron vault may be any folder above the file.
-        tops = ["", *accumulate(f"{name}/" for name in folder.split("/") if name)]
-        return [posixpath.normpath(top + target.lstrip("/")) for top in tops]
+    if (root := root_of(target)) or not folder:
+        return [posixpath.normpath(top + target[len(root) :].lstrip("/")) for top in tops(folder, root)]
     beside = posixpath.normpath(f"{folder}/{target}")
     return [beside, posixpath.normpath(target)] if "/" in target and not is_anchored(target) else [beside]
 
@@ -54,18 +68,25 @@ def relative(folder: str, path: str, *, dotted: bool) -> str:
 
 
 class Directory:
-    """Paths under their names. Every file that has a name must be added before that name is looked up."""
+    """Paths under their names. Every file that has a name must be added before that name is looked up.
 
-    def __init__(self, endings: tuple[str, ...] = ("",), paths: Iterable[str] = ()) -> None:
+    With `top_first` it chooses as Obsidian does: the top of the base, then beneath the folder, then the shortest path.
+    """
+
+    def __init__(self, endings: tuple[str, ...] = ("",), *, top_first: bool = False) -> None:
         self._endings = endings
+        self._top_first = top_first
         self._named: dict[Hashable, list[str]] = {}
         self._beneath: dict[Hashable, dict[str, str]] = {}
-        for path in paths:
-            self.add(path)
 
     def add(self, path: str, labels: Iterable[Hashable] = ()) -> None:
         tail = key(path)
         names = [f"/{tail}", *labels]
+        if "%" in path:
+            from urllib.parse import unquote
+
+            # A link to `a%20b.md` is read as `a b.md`, though the file may be named as it is written.
+            names.append(f"/{key(unquote(path))}")
         while tail:
             names.append(tail)
             tail = tail.partition("/")[2]
@@ -80,7 +101,8 @@ class Directory:
         return () if name in ("", ".", "..") else ("",) if is_node(name) else self._endings
 
     def by_path(self, folder: str, target: str) -> str | None:
-        for place in places(folder, target):
+        top = [posixpath.normpath(target)] if self._top_first and not is_anchored(target) else []
+        for place in (*top, *places(folder, target)):
             for ending in self._endings_for(target):
                 if found := self._named.get(f"/{key(place)}{ending}"):
                     return place + ending if place + ending in found else min(found)
@@ -105,10 +127,12 @@ class Directory:
         # Thousands of files may be called index.md, and each of them be looked for.
         if (best := self._beneath.get(name)) is None:
             best = self._beneath[name] = {}
-            for path in sorted(found, key=lambda path: (path.count("/"), path)):
+            for path in sorted(
+                found, key=lambda path: (len(path) if self._top_first else path.count("/"), path)
+            ):
                 above = path
                 while above and (above := folder_of(above)) not in best:
                     best[above] = path
         while folder not in best:
-            folder = folder_of(folder)
+            folder = "" if self._top_first else folder_of(folder)
         return best[folder]

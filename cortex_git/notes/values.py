@@ -16,9 +16,11 @@ from cortex_git.notes.header import TOO_DEEP, TOO_LARGE, scalar
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)?)?", re.ASCII)
 # Breaks would spread a value over lines, and brackets could be read as a link or a placeholder.
 _NEEDS_DOUBLE_QUOTES = re.compile(r"[\n\x85\u2028\u2029]|\[\[|\]\]|\{\{|\}\}|\A\s|\s\Z")
+# PyYAML quotes what YAML 1.1 takes for a number. Most editors and site generators read 1.2, which takes more.
+_NUMBER = re.compile(r"[-+]?(?:(?:\.[0-9]+|[0-9][0-9_]*(?:\.[0-9_]*)?)(?:[eE][-+]?[0-9]+)?|0o[0-7]+)")
 
 
-class _Date(str):
+class Date(str):
     """Text that is written without quotes, so that other tools see a date."""
 
 
@@ -26,10 +28,11 @@ class _Dumper(yaml.SafeDumper):
     def represent_data(self, data: Any) -> yaml.Node:
         # Every value gets a node of its own, or a repeated one would be written as an alias.
         self.alias_key = None
-        if isinstance(data, _Date):
+        if isinstance(data, Date):
             return yaml.ScalarNode("tag:yaml.org,2002:timestamp", str(data))
         if isinstance(data, str):
             style = '"' if _NEEDS_DOUBLE_QUOTES.search(data) or scalar(data) != data else self.default_style
+            style = style or ("'" if _NUMBER.fullmatch(data) else None)
             return yaml.ScalarNode("tag:yaml.org,2002:str", data, style=style)
         if isinstance(data, list):
             return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=is_flat(data))
@@ -97,7 +100,7 @@ def checked(name: str, value: Any, *, dates: bool) -> Any:
             value = value.isoformat()
         if isinstance(value, str):
             text = encode(value, what).decode()
-            return _Date(text) if dates and _is_date(text) else text
+            return Date(text) if dates and _is_date(text) else text
         if isinstance(value, Mapping | list | tuple):
             if depth > FRONTMATTER_DEPTH:
                 raise LimitExceeded(TOO_DEEP, f"flatten {what}")

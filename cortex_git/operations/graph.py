@@ -71,7 +71,8 @@ def _walk(
 
 def _shown(resolver: Resolver, edges: Iterable[Edge]) -> list[Link]:
     """The links that are meant for nodes, once each however often a node repeats them."""
-    return list(dict.fromkeys(edge.link() for edge in edges if edge.target or resolver.is_broken(edge)))
+    meant = (edge for edge in edges if edge.written.is_link and (edge.target or resolver.is_broken(edge)))
+    return list(dict.fromkeys(edge.link() for edge in meant))
 
 
 def broken_links(view: View, *, at: When | None = None) -> list[Link]:

@@ -37,9 +37,11 @@ def link(
             raise InvalidInput(f'both names mean "{row.title}"', "give two different nodes")
         data = view.data(row)
         if (far, relation) not in (
-            (each.target, each.written.relation) for each in resolver.outgoing([source])
+            (each.target, each.written.relation)
+            for each in resolver.outgoing([source])
+            if each.written.is_link
         ):
-            data = relink.linked(data, _name_for(resolver, source, far), relation)
+            data = relink.linked(data, _name_for(resolver, source, far), relation, resolver.tool)
         label = titled(message, f"Link {one_line(row.title)} to", far.title)
         return row.path, Plan({row.path: data}, label)
 
@@ -50,7 +52,8 @@ def _name_for(resolver: Resolver, source: End, target: End) -> str:
     """The name that other tools are likeliest to follow too."""
     path = target.path.rpartition(".")[0]
     shortest = [stem(target.path)] if resolver.is_unique(stem(target.path)) else []
-    for name in (*shortest, path, target.path, f"/{target.path}", target.id, target.derived_id):
+    pages = [target.title] if resolver.tool.links_name_pages else []
+    for name in (*pages, *shortest, path, target.path, f"/{target.path}", target.id, target.derived_id):
         if relink.fits_wikilink(name) and resolver.resolve(source.path, name, None, True)[0] == target:
             return name
     raise InvalidInput(f"no wikilink can name {target.path}", Hint("rename it with ", Command("mv")))

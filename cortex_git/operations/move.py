@@ -6,6 +6,7 @@ import os
 import posixpath
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple, Unpack
 
 from cortex_git.errors import AmbiguousNode, CortexError, InvalidPath, NodeNotFound
@@ -15,7 +16,9 @@ from cortex_git.index.names import NodeName
 from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.model import Node, NodeVersion
-from cortex_git.notes.paths import check_path, is_hidden, is_node, key
+from cortex_git.notes import canvas
+from cortex_git.notes.paths import check_path, is_hidden, is_mdx, is_node, key
+from cortex_git.operations import move_leftovers
 from cortex_git.operations.edit import is_taken, titled
 from cortex_git.operations.move_links import Redirection
 from cortex_git.operations.write import Plan, Write, labelled, run_write
@@ -62,7 +65,7 @@ def move_node(store: Store, node: NodeName, path: str, **options: Unpack[WriteOp
         if path.endswith(("/", os.sep)) or _is_directory(store, target):
             target = posixpath.normpath(f"{target}/{posixpath.basename(row.path)}")
         elif not is_node(posixpath.basename(target)):
-            target += ".md"
+            target += ".mdx" if is_mdx(row.path) else ".md"
         return _Move([row], {row.path: target}, f"{row.path} to {target}")
 
     def action(write: Write) -> Node:
@@ -143,6 +146,10 @@ def _carry_out(
             os.chmod(root / new, mode & 0o666)
     if commit is None:
         write.store.notify("nothing changed, so no version was made")
+    elif write.store.is_heard:
+        old, new = move.folder or next(iter(move.paths.items()))
+        if leftovers := move_leftovers.notice(write.store, old, new):
+            write.store.notify(leftovers)
     return move, commit
 
 
@@ -151,7 +158,8 @@ def _plan(view: View, write: Write, move: _Move, message: Message) -> Plan:
     if not paths:
         return Plan({}, message)
     _check_free(view, write.store, move, paths)
-    rewritten = Redirection(view, paths, move.folder).files()
+    redirection = Redirection(view, paths, move.folder)
+    rewritten = redirection.files() | _canvases(write, redirection, paths)
     contents = {row.path: view.data(row) for row in move.rows} | rewritten
     for old in paths.keys() - contents.keys():
         entry = write.store.repository.entry(write.scan.head, old)
@@ -162,6 +170,18 @@ def _plan(view: View, write: Write, move: _Move, message: Message) -> Plan:
     # Rewritten links can leave a short file too unlike itself for its rename to be detected.
     nodes = {paths[row.path]: row.derived_id for row in move.rows}
     return Plan(files, titled(message, "Move", move.subject)._replace(nodes=nodes), exact=True)
+
+
+def _canvases(write: Write, redirection: Redirection, paths: Mapping[str, str]) -> dict[str, bytes]:
+    """The new bytes of each committed canvas that names something that moves."""
+    location, repository = write.store.location, write.store.repository
+    rewritten = {}
+    for path in filter(canvas.is_canvas, walk(location.root, location.scope)):
+        if _can_carry(write, path) and (entry := repository.entry(write.scan.head, path)):
+            data = repository.read(entry.blob)
+            if (changed := canvas.redirected(data, paths, partial(redirection.markdown, path))) != data:
+                rewritten[path] = changed
+    return rewritten
 
 
 def _check_free(view: View, store: Store, move: _Move, paths: Mapping[str, str]) -> None:

@@ -6,15 +6,16 @@ import os
 import posixpath
 from collections.abc import Iterator, Mapping
 
-from cortex_git.errors import InvalidPath
+from cortex_git.errors import InvalidPath, UnreadableNode
 from cortex_git.index.attachments import Files
 from cortex_git.index.content import link_name
-from cortex_git.index.links import Edge, Resolver, Written
+from cortex_git.index.links import Edge, End, Resolver, Written
 from cortex_git.index.moment import PRESENT
 from cortex_git.index.view import View
-from cortex_git.notes import relink
+from cortex_git.notes import relink, splice
 from cortex_git.notes.paths import is_node, key
-from cortex_git.notes.targets import NODE_ENDINGS, folder_of, is_anchored, places, relative
+from cortex_git.notes.targets import NODE_ENDINGS, folder_of, is_anchored, places, relative, root_of, tops
+from cortex_git.notes.tools import title_of
 from cortex_git.storage.worktree.files import walk
 
 
@@ -39,10 +40,20 @@ class Redirection:
                 changes.setdefault(edge.source.event, {})[edge.written.position] = change
         rewritten = {}
         for row in self._view.rows(list(changes)):
-            if (data := relink.redirected(self._view.data(row), changes[row.event])) is None:
-                raise _unwritable(row.path)
-            rewritten[row.path] = data
+            rewritten[row.path] = _redirected(row.path, self._view.data(row), changes[row.event])
         return rewritten
+
+    def markdown(self, path: str, text: str) -> str:
+        """Markdown that stands in the file at `path`, which is no node, with its links following the move."""
+        source, data = End(0, 0, 0, path, None, "[]", "", ""), text.encode(errors="surrogatepass")
+        changes = {}
+        for position, link in enumerate(relink.references(data)):
+            other = link.other[0] if link.other else None
+            written = Written(0, position, link.target, other, link.wiki, link.relation, link.text)
+            target = self._before.resolve(path, link.target, other, link.wiki)[0]
+            if change := self._change(Edge(source, written, target)):
+                changes[position] = change
+        return _redirected(path, data, changes).decode(errors="surrogatepass") if changes else text
 
     def _edges(self) -> set[Edge]:
         """The moved nodes' own links, those to them, and those to others that a new name might capture."""
@@ -50,6 +61,7 @@ class Redirection:
         before.load(self._paths)
         ends = [end for path in self._paths if (end := before.at_path(path))]
         names = before.names_of(ends) | {link_name(path) for pair in self._paths.items() for path in pair}
+        names |= {link_name(name) for path in self._paths.values() for name in before.names_in(path)}
         return {*before.outgoing(ends), *before.named(names), *(before.doubtful() if self._folder else ())}
 
     def _change(self, edge: Edge) -> tuple[str, bool] | None:
@@ -63,6 +75,8 @@ class Redirection:
         # Other tools follow a path to the letter, and know no titles, so a link stays as exact as it was.
         by_path = (not link.wiki or is_anchored(written)) and _spells(folder_of(old_source), written, old)
         by_file = not edge.target or self._before.file(folder_of(old_source), written) is not None
+        if edge.target and link.wiki and self._is_page_name(edge.target, written):
+            by_file = False
 
         def leads_there(target: str) -> bool:
             if by_path and _spells(folder_of(source), target, new) not in range(1, by_path + 1):
@@ -84,29 +98,44 @@ class Redirection:
             raise _unwritable(old_source)
         return target, second
 
+    def _is_page_name(self, end: End, written: str) -> bool:
+        """Whether a link gives the name that a Logseq page has by a field, and so keeps whatever its file is called."""
+        if not self._before.tool.links_name_pages or key(written) != key(end.title):
+            return False
+        return "title" in splice.fields(self._view.data(self._view.rows([end.event])[0]))
+
     def _spellings(
         self, link: Written, written: str, source: str, old: str, new: str, by_path: int
     ) -> Iterator[str]:
         """Ways to name the file at `new`, the likest to what was written first."""
-        bare = is_node(old) and not is_node(posixpath.basename(written))
+        bare, folder = is_node(old) and not is_node(posixpath.basename(written)), folder_of(source)
+        if bare and key(written) in map(key, self._before.names_in(old)):
+            yield from self._after.names_in(new)
+        if bare and link.wiki and self._after.tool.links_name_pages:
+            yield title_of(new)
         for path in (new.rpartition(".")[0], new) if bare else (new,):
             name = posixpath.basename(path)
-            if written.startswith("/"):
-                yield "/" + "/".join(path.split("/")[max(by_path - 1, 0) :])
-                yield f"/{path}"
-            elif link.wiki and not is_anchored(written):
+            if root := root_of(written):
+                above = tops(folder, root)
+                likely = above[max(by_path - 1, 0) :][:1]
+                yield from (root + path[len(top) :] for top in (*likely, *above) if path.startswith(top))
+            elif not is_anchored(written) and (link.wiki or not by_path):
                 if "/" not in written and (not is_node(old) or self._after.is_unique(name)):
                     yield name
-                yield path
-                yield name
+                # Obsidian's own markdown links are as short as its wikilinks, where other tools need a relative path.
+                if link.wiki or self._after.tool.top_first:
+                    yield path
+                    yield name
             elif by_path > 1:
                 yield path
-            yield relative(folder_of(source), path, dotted=link.wiki or written.startswith("./"))
+            yield relative(folder, path, dotted=link.wiki or written.startswith("./"))
+            yield relative(folder, path, dotted=True)
 
     def _attachment(self, source: str, target: str, link: Written) -> str | None:
         if self._files is None:
             location = self._view.location
-            self._files = Files(self._paths.get(path, path) for path in walk(location.root, location.scope))
+            paths = (self._paths.get(path, path) for path in walk(location.root, location.scope))
+            self._files = Files(paths, self._after.tool)
         return self._files.find(source, target, link.wiki, link.text)
 
     def _dangling(self, link: Written, old_folder: str, new_folder: str) -> tuple[str, bool] | None:
@@ -121,7 +150,9 @@ class Redirection:
         if places(new_folder, written)[0] == place:
             return None
         dotted = link.wiki or written.startswith("./")
-        target = f"/{place}" if written.startswith("/") else relative(new_folder, place, dotted=dotted)
+        target = relative(new_folder, place, dotted=dotted)
+        if root := root_of(written):
+            target = root + place.removeprefix(tops(new_folder, root)[0])
         return target + "/" * written.endswith("/"), False
 
 
@@ -131,6 +162,18 @@ def _spells(folder: str, target: str, path: str) -> int:
         if key(path) in (key(place) + ending for ending in NODE_ENDINGS):
             return number
     return 0
+
+
+def _redirected(path: str, data: bytes, changes: Mapping[int, tuple[str, bool]]) -> bytes:
+    try:
+        changed = relink.redirected(data, changes)
+    except UnreadableNode as error:
+        raise UnreadableNode(
+            f"a link in {path} cannot follow the move: {error.message}", error.hint
+        ) from None
+    if changed is None:
+        raise _unwritable(path)
+    return changed
 
 
 def _unwritable(path: str) -> InvalidPath:

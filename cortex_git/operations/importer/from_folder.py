@@ -11,10 +11,12 @@ from cortex_git.hints import Command, Hint
 from cortex_git.index.attachments import Files
 from cortex_git.notes import markup
 from cortex_git.notes.parse import parse
-from cortex_git.notes.paths import is_node, stem
+from cortex_git.notes.paths import is_node
+from cortex_git.notes.tools import title_of
 from cortex_git.operations.creation_date import made_at
 from cortex_git.operations.importer.staging import Staging, State, lineage_of, reading
 from cortex_git.storage.git import setup
+from cortex_git.storage.tool_signs import tool_in
 from cortex_git.storage.worktree import files
 
 
@@ -26,7 +28,7 @@ def read(root: Path, staging: Staging, base: Path) -> None:
     paths = [path for path in _listing(root, staging) if not (root / path).is_relative_to(base)]
     if not (notes := list(filter(is_node, paths))):
         raise InvalidInput(f"{root} holds no markdown files", "give a folder of notes, or a file to import")
-    others, linked = Files(paths), set[str | None]()
+    others, linked = Files(paths, tool_in(root)), set[str | None]()
     for done, path in enumerate(notes, 1):
         if (data := read_note(root, path, staging)) and len(paths) > len(notes):
             links = markup.scan(data, parse(data)).references
@@ -58,7 +60,7 @@ def read_note(root: Path, path: str, staging: Staging) -> bytes | None:
         lineage = lineage_of("file", str(root), path)
         with reading(path):
             staging.add(
-                State(lineage, note.id, note.title or stem(path), time, path, "migration", True), data
+                State(lineage, note.id, note.title or title_of(path), time, path, "migration", True), data
             )
     return data
 

@@ -1,0 +1,120 @@
+"""What is particular to each tool that people keep notes with.
+
+A file's fields, tags and links are stored by its bytes and path, so they can depend only on signs in those. Where a
+link leads and how a new field is written depend on the `Tool`, which the signs in the base's folder choose.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from cortex_git.notes.paths import stem
+
+
+class Tool(NamedTuple):
+    """How a base's notes are meant, where that differs from plain markdown."""
+
+    # A link is tried from the top of the base before the linking file's folder.
+    top_first: bool = False
+    # A wikilink names a page, which needs no file, and whose `title` field replaces its file's name.
+    links_name_pages: bool = False
+    # A link may give only the first word of a file's name.
+    links_by_first_word: bool = False
+    # A note without a header gets its fields as `key:: value` lines.
+    writes_properties: bool = False
+    # A note's first tag goes under `taxonomies`.
+    writes_taxonomies: bool = False
+
+
+PLAIN = Tool()
+TOOLS = {
+    "logseq": Tool(links_name_pages=True, writes_properties=True),
+    "obsidian": Tool(top_first=True),
+    "zk": Tool(links_by_first_word=True),
+    "zola": Tool(writes_taxonomies=True),
+}
+# A tool's name, a file or folder that it keeps at the top of the base, and what such a file must hold.
+SIGNS = (
+    ("logseq", "logseq/config.edn", b""),
+    ("obsidian", ".obsidian", b""),
+    ("zk", ".zk", b""),
+    ("zola", "config.toml", b"base_url"),
+    ("zola", "zola.toml", b""),
+)
+
+# Dendron gives every note these keys, and puts a wikilink's label first.
+DENDRON_KEYS = frozenset({"desc", "created", "updated"})
+# With one of these keys, opening `key:: value` lines are Logseq's page properties whatever follows them.
+LOGSEQ_KEYS = ("title", "alias", "tags")
+# The keys for a note's creation, in small letters alone, the surest first.
+CREATION_KEYS = (
+    *("created", "createdat", "datecreated", "createddate", "creationdate", "createdon", "createdtime"),
+    *("date", "publishdate", "pubdate"),
+)
+# Site generators serve the files in these folders from the top of the site.
+STATIC_FOLDERS = ("static", "public")
+# A site's `keywords` are for search engines, while those of Zettlr and zk are tags.
+_SITE_KEYS = frozenset(
+    {"slug", "weight", "draft", "layout", "sidebar_position", "sidebar_label", "taxonomies"}
+)
+_ZOLA_KEYS = frozenset({"taxonomies", "extra", "template", "page_template", "sort_by"})
+_TAXONOMY = ("taxonomies", "tags")
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+
+
+def combined(names: Iterable[str]) -> Tool:
+    """The ways of all these tools together. A name that this release does not know adds nothing."""
+    return Tool(*map(any, zip(PLAIN, *(TOOLS.get(name, PLAIN) for name in names), strict=True)))
+
+
+def tag_fields(fields: Mapping[str, Any], *, is_toml: bool) -> dict[tuple[str, ...], Any]:
+    """The values among a header's fields that hold tags, each by the keys that lead to it. `tags` comes first."""
+    names = ("tag",) if is_toml or not _SITE_KEYS.isdisjoint(fields) else ("tag", "keywords", "keyword")
+    found: dict[tuple[str, ...], Any] = {("tags",): fields["tags"]} if "tags" in fields else {}
+    found |= {(name,): value for name, value in fields.items() if name.lower() in names}
+    if isinstance(taxonomies := fields.get("taxonomies"), dict) and "tags" in taxonomies:
+        found[_TAXONOMY] = taxonomies["tags"]
+    return {keys: value for keys, value in found.items() if isinstance(value, str | list)}
+
+
+def first_tag_field(keys: Collection[str], tool: Tool, *, is_toml: bool) -> tuple[str, ...]:
+    """Where the first tag of a note with these keys goes."""
+    return _TAXONOMY if tool.writes_taxonomies or (is_toml and not _ZOLA_KEYS.isdisjoint(keys)) else ("tags",)
+
+
+def title_of(path: str) -> str:
+    """The title of a note that gives itself none: its file's stem, which Logseq encodes in its own two folders."""
+    name = stem(path)
+    if "_" not in name and "%" not in name:
+        return name
+    if "/pages/" in f"/{path}":
+        from urllib.parse import unquote
+
+        return unquote(name.replace("___", "/")).strip("/") or name
+    if "/journals/" in f"/{path}" and (day := re.fullmatch(r"([0-9]{4})_(0[1-9]|1[0-2])_([0-3][0-9])", name)):
+        number = int(day[3])
+        ending = "th" if 10 < number < 14 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+        return f"{_MONTHS[int(day[2]) - 1]} {number}{ending}, {day[1]}"
+    return name
+
+
+def names_in(path: str) -> list[str]:
+    """The names, other than its stem, that a file's name gives a note.
+
+    They are its Logseq page, a journal's date in digits, the name without percent-encoding, and a Zettelkasten id.
+    """
+    name = stem(path)
+    names = [title := title_of(path)]
+    if title != name and name.replace("_", "").isdecimal():
+        names += name.replace("_", "-"), name.replace("_", "/")
+    if "%" in name:
+        from urllib.parse import unquote
+
+        names.append(unquote(name))
+    names += re.findall(r"(?<![0-9])(?:[0-9]{14}|[0-9]{12}|[0-9]{8}T[0-9]{6})(?![0-9])", name)[:1]
+    return [each for each in dict.fromkeys(names) if each != name]
+
+
+def first_word(path: str) -> str:
+    """What zk takes for the id in a file's name."""
+    return re.split(r"[-_ ]", stem(path), maxsplit=1)[0]
