@@ -11,6 +11,9 @@ from cortex_git.discovery import scan_early
 
 def main() -> None:
     """Run the command and exit."""
+    if sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
+        # Git's file names are UTF-8, whatever the locale says.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Imports make much that lasts and no garbage, so the collector would only slow them, and the exit.
     gc.disable()
     words, given = sys.argv[1:], {}

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from cortex_git.index.documents import Inserter, Reader, doc_number, of_events, read, tokenise
 from cortex_git.index.view import View
 from cortex_git.notes import markup
-from cortex_git.notes.parse import Note, decode
+from cortex_git.notes.parse import Note, as_utf8, decode
 from cortex_git.notes.paths import key
 from cortex_git.notes.words import words
 
@@ -48,7 +48,7 @@ class _Cutter(Reader[list[_Chunk]]):
             self._lineage, self._given = lineage, set()
         tokens, length = tokenise(path, b"", note)
         chunks = [_Chunk(_digest(repr((tokens, note.tags)).encode()), tokens, length, note.tags)]
-        for text, opening in _cut(data[0 if note.problem else note.body_start :]):
+        for text, opening in _cut(as_utf8(data)[0 if note.problem else note.body_start :]):
             if (digest := _digest(b"%d %b%b" % (len(text), text, opening))) in self._given:
                 chunks.append(_Chunk(digest))
             else:

@@ -16,7 +16,7 @@ from operator import eq
 from cortex_git.index.ancestry import Ancestry
 from cortex_git.index.event_log import Content, Event, EventLog
 from cortex_git.index.schema import ID, PATH
-from cortex_git.notes.paths import ID_LETTERS
+from cortex_git.notes.paths import ID_LETTERS, is_mdx
 from cortex_git.notes.similarity import similar_pairs
 from cortex_git.notes.targets import folder_of
 from cortex_git.storage.git.history import Commit
@@ -178,7 +178,21 @@ class IdentityMatcher:
         self._revive(ID)
         self._pair(tips, _path, _name_and_bytes, _bytes)
         self._pair_similar([tip for tip in tips if tip.lineage not in self._taken], self._open_files())
+        self._part_from_mdx()
         self._revive(PATH)
+
+    def _part_from_mdx(self) -> None:
+        """Let no markdown file continue a node that began as `.mdx` and still is, unless a trailer says so.
+
+        Such pages were not always nodes, so the markdown file has a derived id of its own, which must not change.
+        """
+        for path, lineages in list(self._claims.items()):
+            if len(lineages) != 1 or is_mdx(path) or path in self._commit.message.nodes:
+                continue
+            (lineage,) = lineages
+            if is_mdx(self._latest(lineage).path) and is_mdx(self._event_log.birth(lineage).path):
+                del self._claims[path]
+                self._taken.remove(lineage)
 
     def _hand_over(self, tips: Sequence[Event]) -> None:
         """Treat `cp old new`, and a later commit that removes `old` and changes `new`, as a rename.

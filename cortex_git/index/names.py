@@ -14,7 +14,8 @@ from cortex_git.index.moment import PRESENT, Instant, Moment
 from cortex_git.index.rows import Row
 from cortex_git.index.schema import ALIAS, CURRENT, ID, PATH, STEM, TITLE
 from cortex_git.index.view import View
-from cortex_git.notes.paths import is_node, key, stem
+from cortex_git.notes.paths import EXTENSIONS, is_node, key, stem
+from cortex_git.notes.tools import names_in
 from cortex_git.storage.git import history
 
 # An id, path, file stem, title or alias.
@@ -38,7 +39,7 @@ class Name:
         self._path = posixpath.normpath(typed.strip().replace("\\", "/"))
         self._paths = {key(typed), key(self._path)}
         if "/" in self._path:
-            self._paths |= {key(self._path + extension) for extension in (".md", ".markdown")}
+            self._paths |= {key(self._path + extension) for extension in EXTENSIONS}
         self._stems = (
             {self._key, stem(self._key)} if is_node(self._key) and "/" not in self._key else {self._key}
         )
@@ -61,7 +62,7 @@ class Name:
             return STEM
         if key(row.title) == self._key:
             return TITLE
-        if self._key in map(key, json.loads(row.aliases)):
+        if self._key in map(key, (*json.loads(row.aliases), *names_in(row.path))):
             return ALIAS
         if len(self._key) >= _SHORTEST_PREFIX and any(each.startswith(self._key) for each in ids):
             return _PREFIX

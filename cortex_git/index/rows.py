@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from cortex_git.notes.paths import stem
+from cortex_git.notes.tools import title_of
 from cortex_git.when import FOREVER
 
 
@@ -49,7 +49,7 @@ class Row(NamedTuple):
 
     @property
     def title(self) -> str:
-        return self.own_title or stem(self.path)
+        return self.own_title or title_of(self.path)
 
     @property
     def state(self) -> tuple[str, str] | None:

@@ -16,7 +16,7 @@ from cortex_git.index.rows import Row
 from cortex_git.index.schema import PENDING, held_at
 from cortex_git.index.source import Source
 from cortex_git.model import Body, NodeVersion
-from cortex_git.notes.parse import decode
+from cortex_git.notes.parse import content_of
 from cortex_git.storage.git import history
 from cortex_git.when import FOREVER
 
@@ -242,7 +242,7 @@ class View:
 
     def content(self, row: Row) -> str:
         """Return a version's text after its frontmatter."""
-        return decode(self.data(row)[row.body_start :])
+        return content_of(self.data(row), row.body_start)
 
     def _outside_git(self, row: Row) -> bytes | None:
         """Return a version's bytes if git does not have them: those of a deletion, hand edit, blend or dry run."""
@@ -260,7 +260,7 @@ class View:
 
         def load() -> Body:
             data = blobs.read(row.blob) if pending is None else pending
-            return Body(data, decode(data[row.body_start :]), json.loads(row.metadata) if row.live else {})
+            return Body(data, content_of(data, row.body_start), json.loads(row.metadata) if row.live else {})
 
         return kind(
             id=row.id,

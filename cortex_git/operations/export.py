@@ -23,7 +23,7 @@ from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.model import NodeVersion, to_json
 from cortex_git.notes import markup
-from cortex_git.notes.parse import decode, parse
+from cortex_git.notes.parse import content_of, parse
 from cortex_git.notes.paths import free_path, is_hidden, is_node, key
 from cortex_git.operations import export_format
 from cortex_git.reports import ExportReport, Remark
@@ -229,7 +229,7 @@ class _Export:
                 row = row._replace(valid_until=FOREVER)
                 self._note_links(row, data)
             record = to_json(view.record(row, NodeVersion))
-            record["content"] = decode(data[row.body_start :])
+            record["content"] = content_of(data, row.body_start)
             record["metadata"] = json.loads(row.metadata) if row.live else {}
             yield (
                 row,

@@ -124,7 +124,7 @@ class TextEraser(Eraser):
     def path(self, path: str) -> str:
         cleaned = text(self.words(raw(path)))
         # A node must stay one, even if the text took in the end of its name.
-        ending = re.search(r"(?i)\.(md|markdown)\Z", path)
+        ending = re.search(r"(?i)\.(mdx?|markdown)\Z", path)
         return cleaned + ending[0] if ending and not cleaned.endswith(ending[0]) else cleaned
 
     def data(self, data: bytes) -> bytes:

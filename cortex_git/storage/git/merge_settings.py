@@ -9,7 +9,7 @@ from pathlib import Path
 from cortex_git.storage.git.process import Git, raw
 from cortex_git.storage.location import Location
 
-_PATTERNS = ("*.[mM][dD]", "*.[mM][aA][rR][kK][dD][oO][wW][nN]")
+_PATTERNS = ("*.[mM][dD]", "*.[mM][aA][rR][kK][dD][oO][wW][nN]", "*.[mM][dD][xX]")
 
 
 def install(location: Location, git: Git) -> None:
