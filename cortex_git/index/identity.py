@@ -21,7 +21,10 @@ from cortex_git.notes.similarity import similar_pairs
 from cortex_git.notes.targets import folder_of
 from cortex_git.storage.git.history import Commit
 
-_EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+_EMPTY_BLOBS = (
+    "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
+    "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
+)
 # More nodes than this with one id come from a template, and are not compared pair by pair.
 _MOST_COPIES = 100
 
@@ -50,11 +53,11 @@ def _path(path: str, content: Content) -> Hashable:
 
 
 def _name_and_bytes(path: str, content: Content) -> Hashable:
-    return content.blob != _EMPTY_BLOB and (path.rpartition("/")[2], content.blob)
+    return content.blob not in _EMPTY_BLOBS and (path.rpartition("/")[2], content.blob)
 
 
 def _bytes(path: str, content: Content) -> Hashable:
-    return content.blob != _EMPTY_BLOB and content.blob
+    return content.blob not in _EMPTY_BLOBS and content.blob
 
 
 def _compatible(one: Content, other: Content) -> bool:

@@ -72,8 +72,7 @@ def _purges(store: Store) -> Iterator[Finding]:
             "a purge was interrupted",
             Hint("run the same ", Command("purge"), " again"),
         )
-    # A repository that libgit2 cannot open takes no write, and so no purge.
-    with suppress(WriteRefused), wrap_git_errors():
+    with wrap_git_errors():
         for commit in purged_commits_present(store):
             message = f"commit {commit[:8]} was purged, but is in this clone"
             hint = Hint(

@@ -26,10 +26,12 @@ class GitObject(NamedTuple):
     data: bytes | None
 
 
-def blob_id(data: bytes) -> str:
+def blob_id(data: bytes, like: str) -> str:
+    """Return the id of these bytes as a blob. `like` is any id in the same repository, which shows its hash."""
     import hashlib
 
-    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+    method = "sha256" if len(like) == 64 else "sha1"
+    return hashlib.new(method, b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
 class Blobs:

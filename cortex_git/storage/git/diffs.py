@@ -8,7 +8,11 @@ from typing import NamedTuple
 
 from cortex_git.storage.git.process import Git, text
 
-_EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+# By the length of an id, in SHA-1 and in SHA-256.
+_EMPTY_TREES = {
+    40: "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
+    64: "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
+}
 
 
 class Change(NamedTuple):
@@ -47,7 +51,7 @@ def read(git: Git, commits: Iterable[Sequence[str]], prefix: str = "") -> Iterat
 
 def between(git: Git, old: str | None, new: str, prefix: str = "") -> list[Change]:
     """How two commits differ."""
-    return _listed(git.fields(*diff_tree(prefix), old or _EMPTY_TREE, new))
+    return _listed(git.fields(*diff_tree(prefix), old or _EMPTY_TREES[len(new)], new))
 
 
 def staged(git: Git) -> list[Change]:

@@ -1,8 +1,10 @@
-"""Writing git's objects and moving its branches, through libgit2. Only writes pay for importing it."""
+"""Writing git's objects and moving its branches: through libgit2 where it can, and else through the `git` command.
+
+Only writes pay for importing this.
+"""
 
 from __future__ import annotations
 
-import errno
 import os
 import re
 import stat
@@ -10,34 +12,43 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import wraps
+from pathlib import Path
 from typing import NamedTuple, ParamSpec, TypeVar
 
 import pygit2
-from pygit2.enums import FileMode, FilterMode, ObjectType, RepositoryOpenFlag, RepositoryState
 
 from cortex_git import when
 from cortex_git.errors import InvalidPath, WriteRefused
 from cortex_git.storage.git import diffs, history, raw_commits, trailers
+from cortex_git.storage.git.backend import Folder, Objects, PlainFolder, Rules
+from cortex_git.storage.git.blobs import blob_id
+from cortex_git.storage.git.by_command import ObjectsByCommand, RulesByCommand
+from cortex_git.storage.git.by_library import ByLibrary
 from cortex_git.storage.git.history import SECOND, Commit
-from cortex_git.storage.git.process import Git, failure, is_unicode, missing, raw
+from cortex_git.storage.git.process import STRICT, Git, failure, is_unicode, raw, text
 from cortex_git.storage.git.raw_commits import Person, RawCommit
 from cortex_git.storage.git.settings import GitSettings
 from cortex_git.storage.git.trailers import Message
 from cortex_git.storage.location import Location
 
-REGULAR, SYMLINK, SUBMODULE = int(FileMode.BLOB), int(FileMode.LINK), int(FileMode.COMMIT)
+REGULAR, SYMLINK, SUBMODULE, _FOLDER = 0o100644, 0o120000, 0o160000, 0o40000
 # From this many blobs on, one pack and one fsync beat a file and an fsync for each.
 _PACKED = 100
-_VANISHED = os.strerror(errno.ENOENT)
 _TRIES = 5
 _FOLDERS = 32
+# What git keeps in its folder during each operation.
+_OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "REVERT_HEAD": "revert",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "BISECT_LOG": "bisect",
+}
+_IN_REFTABLE = ("REVERT_HEAD", "CHERRY_PICK_HEAD")
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-
-pygit2.settings.enable_fsync_gitdir(True)
-# By default it keeps every commit and tree that a server writes, up to 256 MB.
-pygit2.settings.cache_max_size(4 << 20)
 
 
 class Entry(NamedTuple):
@@ -79,11 +90,6 @@ def wrap_git_errors() -> Iterator[None]:
     try:
         yield
     except pygit2.GitError as error:
-        if "unsupported mandatory extension" in str(error):
-            raise WriteRefused(
-                "git's index is sparse or split, and cortex writes only to an ordinary one",
-                "set index.sparse and core.splitIndex to false, and run `git update-index --no-split-index`",
-            ) from error
         raise failure(f"fatal: {error}".encode()) from error
 
 
@@ -101,40 +107,56 @@ def _persistent(write: Callable[Arguments, Result]) -> Callable[Arguments, Resul
 
 
 class Repository:
-    """A repository's objects and refs. All paths here are relative to the base."""
+    """A repository's objects and refs. All paths here are relative to the base.
+
+    `objects` reads and writes single objects, whatever the repository's format.
+    """
 
     def __init__(self, location: Location, git: Git) -> None:
+        self._location = location
         self._prefix = location.prefix
         self._git = git
         self.settings = GitSettings(location, git)
-        self._folders: dict[pygit2.Oid, pygit2.TreeBuilder] = {}
-        # A dry run of `init` has its git directory elsewhere.
-        folder = location.work if (location.work / ".git").exists() else location.git_dir
-        try:
-            self.libgit2 = pygit2.Repository(str(folder), RepositoryOpenFlag.NO_SEARCH)
-        except (pygit2.GitError, ValueError) as error:
-            raise WriteRefused(
-                f"this repository can be read but not written: {error}",
-                "write to a full clone with SHA-1 objects and ordinary ref files",
-            ) from error
+        self.has_reftable = self.settings.get("extensions.refStorage") == "reftable"
+        is_sha256 = self.settings.get("extensions.objectFormat") == "sha256"
+        self.no_object = "0" * (64 if is_sha256 else 40)
+        self._folders: dict[str, Folder] = {}
+        self._last_root = "", ""
+        self._library: ByLibrary | None = None
+        if not (is_sha256 or self.has_reftable):
+            with suppress(pygit2.GitError, ValueError):
+                # A dry run of `init` has its git directory elsewhere.
+                self._library = ByLibrary(
+                    location.work if (location.work / ".git").exists() else location.git_dir
+                )
+        self.objects: Objects = self._library or ObjectsByCommand(git)
+        self._gits_rules = RulesByCommand(location, git, self.settings)
 
     def close(self) -> None:
         self._folders.clear()
-        self.libgit2.free()
+        self._gits_rules.close()
+        self.objects.close()
 
     def operation(self) -> str | None:
         """Return the name of what git is in the middle of, such as "rebase", or None."""
-        state = RepositoryState(self.libgit2.state())
-        names = {"CHERRYPICK": "cherry-pick", "APPLY": "rebase"}
-        word = state.name.split("_")[0]
-        return None if state == RepositoryState.NONE else names.get(word, word.lower())
+        for sign, name in _OPERATIONS.items():
+            if self.has_reftable and sign in _IN_REFTABLE:
+                if self._git.ask("show-ref", "--verify", sign):
+                    return name
+            elif os.path.exists(os.path.join(self._location.git_dir, sign)):
+                return name
+        return None
 
     def head(self) -> str | None:
-        return None if self.libgit2.head_is_unborn else str(self.libgit2.head.target)
+        return self.objects.head()
 
     @property
     def is_shallow(self) -> bool:
-        return self.libgit2.is_shallow
+        return (self._location.common_dir / "shallow").exists()
+
+    def blob_id(self, data: bytes) -> str:
+        """Return the id that these bytes have as a blob here."""
+        return blob_id(data, self.no_object)
 
     def setting(self, name: str) -> bool | None:
         """Return a yes-or-no setting of git's, or None if it is not set."""
@@ -142,17 +164,15 @@ class Repository:
 
     def stored_commit(self, commit: str) -> StoredCommit:
         """Return a commit's message and people, as the bytes that git stores."""
-        found = self._object(commit).peel(pygit2.Commit)
-        people = (
-            part for each in (found.author, found.committer) for part in (each.raw_name, each.raw_email)
-        )
-        return StoredCommit(found.raw_message, *people)
+        found = RawCommit.parse(self.read(commit))
+        people = (part for each in (found.author, found.committer) for part in (each.name, each.email))
+        return StoredCommit(found.message, *people)
 
     def first_reached(self, tip: str, commits: Iterable[str]) -> str | None:
         """Return the first of these commits, by id, that is in the history of `tip`. They need not exist."""
-        git = self.libgit2
-        present = (commit for commit in sorted(commits) if commit in git and git[commit].type_str == "commit")
-        return next((commit for commit in present if commit == tip or git.descendant_of(tip, commit)), None)
+        present = {commit for commit in commits if self.objects.kind(commit) == "commit"}
+        unreached = {ids[0] for ids in history.graph(self._git, present, [tip])} if present else set()
+        return min(present - unreached, default=None)
 
     def blobs_reached(self, tips: Iterable[str], known: Iterable[str]) -> set[str]:
         """Return the blobs that the commits or trees in `tips` reach, and those in `known` do not."""
@@ -160,48 +180,53 @@ class Repository:
         listing = self._git.run(
             "rev-list", "--ignore-missing", "--objects", "--no-object-names", "--stdin", stdin=wanted
         )
-        return {name for name in listing.decode().split() if isinstance(self.libgit2[name], pygit2.Blob)}
+        return {name for name in listing.decode().split() if self.objects.kind(name) == "blob"}
 
     def ref(self, name: str) -> str:
         """Return the commit that a ref, given by its full name, points to."""
-        return str(self.libgit2.references[name].target)
+        return text(self._git.run("show-ref", "--verify", "--hash", name)).strip()
 
     def past_targets(self, name: str) -> set[str]:
         """Return every commit that a ref points to or, by its reflog, has pointed to."""
-        if not (reference := self.libgit2.references.get(name)):
+        if not (target := self._git.ask("show-ref", "--verify", "--hash", name)):
             return set()
-        logged = (str(commit) for entry in reference.log() for commit in (entry.oid_old, entry.oid_new))
-        return {str(reference.target), *logged} - {"0" * 40}
+        logged = (self._git.ask("rev-list", "--walk-reflogs", name, "--") or "").split()
+        # The log lists what each change led to. This is what the oldest began from.
+        first = logged and self._git.ask("rev-parse", "--quiet", "--verify", f"{name}@{{{len(logged)}}}")
+        return {target, *logged, first or target}
 
     def set_ref(self, name: str, commit: str) -> None:
         """Point a ref that is no branch at a commit."""
-        self.libgit2.references.create(name, commit, force=True)
+        self._git.change(*STRICT, *raw_commits.DURABLE, "update-ref", name, commit)
 
     def entry(self, commit: str | None, path: str) -> Entry | None:
         """Return the file that a commit has at a path, if any."""
         if commit is None:
             return None
-        tree = self._root(commit)
-        *folders, name = (self._prefix + path).split("/")
-        for folder in folders:
-            if not isinstance(found := self._folder(tree).get(folder), pygit2.Tree):
+        found: tuple[str, int] | None = self._root(commit), _FOLDER
+        for name in (self._prefix + path).split("/"):
+            if not found or found[1] != _FOLDER:
                 return None
-            tree = found.id
-        found = self._folder(tree).get(name)
-        return (
-            None if found is None or isinstance(found, pygit2.Tree) else Entry(str(found.id), found.filemode)
-        )
+            found = self._folder(found[0], [name]).get(name)
+        return Entry(*found) if found and found[1] != _FOLDER else None
 
-    def _root(self, commit: str) -> pygit2.Oid:
-        return self._object(commit).peel(pygit2.Commit).tree_id
+    def _root(self, commit: str) -> str:
+        """Return the id of a commit's tree."""
+        if self._last_root[0] != commit:
+            self._last_root = commit, self.read(commit).partition(b"\n")[0].removeprefix(b"tree ").decode()
+        return self._last_root[1]
 
-    def _folder(self, tree: pygit2.Oid) -> pygit2.TreeBuilder:
-        """A tree's entries. libgit2 would read a large one from the disk again for each question."""
+    def _folder(self, tree: str | None, names: Iterable[str]) -> Folder:
+        """Return a tree's entries, in a form that takes these names. A large tree is slow to read, so it is kept."""
+        if not all(map(is_unicode, names)):
+            return PlainFolder(self.objects, tree)
+        if tree is None:
+            return self.objects.folder(None)
         if tree not in self._folders:
-            self._keep(tree, self.libgit2.TreeBuilder(self._object(str(tree)).peel(pygit2.Tree)))
+            self._keep(tree, self.objects.folder(tree))
         return self._folders[tree]
 
-    def _keep(self, tree: pygit2.Oid, entries: pygit2.TreeBuilder) -> None:
+    def _keep(self, tree: str, entries: Folder) -> None:
         if len(self._folders) >= _FOLDERS:
             del self._folders[next(iter(self._folders))]
         self._folders[tree] = entries
@@ -214,41 +239,52 @@ class Repository:
         ]
 
     def read(self, blob: str) -> bytes:
-        return self._object(blob).read_raw()
+        return self.objects.read(blob)
 
-    def _object(self, name: str) -> pygit2.Object:
-        if (found := self.libgit2.get(name)) is None:
-            raise missing(name)
-        return found
+    def _by_rules(self, question: Callable[[Rules], Result]) -> Result:
+        """Ask libgit2 if it has git's settings. Git answers whatever it fails at, as with a split or sparse index."""
+        if self._library and self._library.knows(self.settings.all()):
+            with suppress(pygit2.GitError):
+                return question(self._library)
+        return question(self._gits_rules)
 
     def is_ignored(self, path: str) -> bool:
-        return self.libgit2.path_is_ignored(self._prefix + path)
+        """Whether an ignore rule matches the path, be it tracked or not."""
+        return self._by_rules(lambda rules: rules.is_ignored(self._prefix + path))
+
+    def attribute(self, path: str, name: str) -> str | None:
+        """Return the value of a path's git attribute, or None if it has none or is merely set or unset."""
+        return self._by_rules(lambda rules: rules.attribute(self._prefix + path, name))
 
     def to_git(self, path: str, data: bytes) -> bytes:
         """The bytes that git stores for a file that holds `data`."""
-        return self._convert(path, data, FilterMode.TO_ODB)
+        return self._convert(path, data, lambda rules: rules.to_git)
 
     def to_disk(self, path: str, data: bytes) -> bytes:
-        return self._convert(path, data, FilterMode.TO_WORKTREE)
+        """The bytes that git would put on disk for a blob that holds `data`."""
+        return self._convert(path, data, lambda rules: rules.to_disk)
 
-    @wrap_git_errors()
-    def _convert(self, path: str, data: bytes, direction: FilterMode) -> bytes:
-        # libgit2 would skip these silently, and so commit the plain text of an encrypted file.
-        for attribute in ("filter", "working-tree-encoding"):
-            if isinstance(value := self.libgit2.get_attr(raw(self._prefix + path), attribute), str):
-                raise WriteRefused(
-                    f"{path} has the git attribute {attribute}={value}, which only git itself applies",
-                    "edit the file and commit it with git",
-                )
-        filters = self.libgit2.load_filter_list(self._prefix + path, direction)
-        return filters.apply_to_buffer(data) if filters and data else data
+    def _convert(
+        self, path: str, data: bytes, direction: Callable[[Rules], Callable[[str, bytes], bytes]]
+    ) -> bytes:
+        def convert(rules: Rules) -> bytes:
+            # libgit2 would skip these silently, and so commit the plain text of an encrypted file.
+            for name in ("filter", "working-tree-encoding"):
+                if (value := rules.attribute(self._prefix + path, name)) is not None:
+                    raise WriteRefused(
+                        f"{path} has the git attribute {name}={value}, which only git itself applies",
+                        "edit the file and commit it with git",
+                    )
+            return data and direction(rules)(self._prefix + path, data)
+
+        return self._by_rules(convert)
 
     @_persistent
     def add_blobs(self, contents: Sequence[bytes]) -> None:
         """Store these bytes as blobs."""
         if len(contents) < _PACKED:
             for content in contents:
-                self.libgit2.create_blob(content)
+                self.objects.write("blob", content)
             return
         stream = (b"blob\ndata %d\n%b\n" % (len(data), data) for data in contents)
         for _ in self._git.fields("-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", stdin=stream):
@@ -264,7 +300,7 @@ class Repository:
         dated = now if message.time is None else message.time
         author, committer = self.signatures(dated, now)
         # A shallow clone's derived ids are provisional, and would mean nothing to a full one.
-        nodes = {} if message.nodes and self.libgit2.is_shallow else message.nodes
+        nodes = {} if message.nodes and self.is_shallow else message.nodes
         recorded = None if message.time is None else now
         whole = trailers.render(message._replace(time=dated, recorded=recorded, nodes=nodes))
         made = self._store(
@@ -300,59 +336,39 @@ class Repository:
     def _store(self, commit: RawCommit) -> str:
         if self.setting("commit.gpgsign"):
             return raw_commits.write(self._git, commit, sign=True)
-        made = self.libgit2.odb.write(ObjectType.COMMIT, commit.render())
-        if made not in self.libgit2.odb:
-            # libgit2 gives the id even when it has failed to store the commit.
-            raise OSError(errno.EIO, "a commit could not be stored")
-        return str(made)
+        return self.objects.write("commit", commit.render())
 
     def _changed_tree(self, commit: str | None, entries: Mapping[str, Entry | None]) -> str:
-        base = self._root(commit) if commit else None
         inside = {self._prefix + path: entry for path, entry in entries.items()}
-        tree = (self._tree if all(map(is_unicode, inside)) else self._tree_by_index)(base, inside)
-        return str(tree or self.libgit2.TreeBuilder().write())
+        return self._tree(self._root(commit) if commit else None, inside) or self.objects.write("tree", b"")
 
-    def _tree_by_index(
-        self, base: pygit2.Oid | None, entries: Mapping[str, Entry | None]
-    ) -> pygit2.Oid | None:
-        """Do what `_tree` does for names that are not UTF-8, which pygit2 takes only by way of an index."""
-        index = pygit2.Index()
-        if base is not None:
-            index.read_tree(self.libgit2[base].peel(pygit2.Tree))
-        for path, entry in sorted(entries.items(), key=lambda item: item[1] is not None):
-            if entry:
-                index.add(pygit2.IndexEntry(path, pygit2.Oid(hex=entry.blob), FileMode(entry.mode)))
-            elif path in index:
-                index.remove(path)
-        return index.write_tree(self.libgit2)
-
-    def _tree(self, base: pygit2.Oid | None, entries: Mapping[str, Entry | None]) -> pygit2.Oid | None:
-        builder = self.libgit2.TreeBuilder() if base is None else self._folder(base)
-        if base is not None:
-            del self._folders[base]
-        folders: dict[str, dict[str, Entry | None]] = {}
+    def _tree(self, base: str | None, entries: Mapping[str, Entry | None]) -> str | None:
+        """Store a tree with these entries changed. Returns its id, or None if it is left empty."""
+        folder = self._folder(base, (path.partition("/")[0] for path in entries))
+        self._folders.pop(base or "", None)
+        inner: dict[str, dict[str, Entry | None]] = {}
         for path, entry in entries.items():
             name, slash, rest = path.partition("/")
             if slash:
-                folders.setdefault(name, {})[rest] = entry
-            elif entry is None and builder.get(name) is not None:
-                builder.remove(name)
-        for name, inside in folders.items():
-            old = builder.get(name)
-            if old is not None and not isinstance(old, pygit2.Tree):
+                inner.setdefault(name, {})[rest] = entry
+            elif entry is None and folder.get(name):
+                folder.remove(name)
+        for name, inside in inner.items():
+            old = folder.get(name)
+            if old and old[1] != _FOLDER:
                 raise InvalidPath(f"{name} is a file in git, and cannot hold others", "choose another path")
-            if subtree := self._tree(None if old is None else old.id, inside):
-                builder.insert(name, subtree, FileMode.TREE)
-            elif old is not None:
-                builder.remove(name)
+            if subtree := self._tree(old and old[0], inside):
+                folder.put(name, (subtree, _FOLDER))
+            elif old:
+                folder.remove(name)
         for name, entry in entries.items():
             if entry and "/" not in name:
-                if isinstance(builder.get(name), pygit2.Tree):
+                if (old := folder.get(name)) and old[1] == _FOLDER:
                     raise InvalidPath(f"{name} is a folder in git", "choose another path")
-                builder.insert(name, entry.blob, entry.mode)
-        if not len(builder):
+                folder.put(name, entry)
+        if not len(folder):
             return None
-        self._keep(tree := builder.write(), builder)
+        self._keep(tree := folder.write(), folder)
         return tree
 
     def signatures(self, authored: int, committed: int) -> tuple[pygit2.Signature, pygit2.Signature]:
@@ -368,22 +384,11 @@ class Repository:
 
         `first` is called once the branch is locked and checked, just before it moves.
         """
-        references = self.libgit2.references
-        # A transaction would point the branch at nothing without a word.
-        target = self._object(new).id
-        with self.libgit2.transaction() as transaction:
-            try:
-                transaction.lock_ref(branch)
-            except (pygit2.GitError, OSError, KeyError) as error:
-                if re.search(f"failed to lock file|{os.strerror(errno.EEXIST)}|{_VANISHED}", str(error)):
-                    return False
-                raise
-            reference = references.get(branch)
-            if references["HEAD"].target != branch or (reference and str(reference.target)) != old:
-                return False
-            first()
-            transaction.set_target(branch, target, message=f"cortex: {reason}")
-        return True
+        return self.objects.move_branch(branch, old, new, f"cortex: {reason}", first)
+
+    def branch_lock(self, branch: str) -> Path:
+        """Return the file that exists while someone is moving this branch."""
+        return self._location.common_dir / f"{'reftable/tables.list' if self.has_reftable else branch}.lock"
 
 
 def _signature(config: Mapping[str, str], role: str, moment: int) -> pygit2.Signature:

@@ -11,7 +11,7 @@ from cortex_git.storage.git.process import Git, text
 from cortex_git.storage.location import Location
 
 # Git does not name a file of settings that does not exist yet, so a new one is noticed only after this long.
-_TRUSTED_SECONDS = 2.0
+TRUSTED_SECONDS = 2.0
 _ENVIRONMENT = (
     *("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"),
     *("GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"),
@@ -69,13 +69,13 @@ class GitSettings:
             if origin.startswith("file:"):
                 files.add(os.path.join(self._location.work, origin.removeprefix("file:")))
         self._files = list(files)
-        self._state, self._expires = self._current_state(), time.monotonic() + _TRUSTED_SECONDS
+        self._state, self._expires = self._current_state(), time.monotonic() + TRUSTED_SECONDS
 
     def _current_state(self) -> list[object]:
-        return [*map(os.environ.get, _ENVIRONMENT), *map(_stamp, self._files)]
+        return [*map(os.environ.get, _ENVIRONMENT), *map(file_state, self._files)]
 
 
-def _stamp(file: str) -> tuple[int, int, int] | None:
+def file_state(file: str) -> tuple[int, int, int] | None:
     """What changes when a file does. It follows a symlink, which files of settings often are."""
     try:
         facts = os.stat(file)

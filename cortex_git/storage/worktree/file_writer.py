@@ -36,12 +36,12 @@ class FileWriter:
         file = self._root / path
         if entry and entry.mode == SYMLINK and file.is_symlink():
             reachable = not files.obstacle(self._root, path, above=True)
-            return reachable and blob_id(os.fsencode(os.readlink(file))) == entry.blob
+            return reachable and blob_id(os.fsencode(os.readlink(file)), entry.blob) == entry.blob
         before = stamp(file)
         found = files.read(self._root, path)
         if found is None or entry is None:
             return found is None and entry is None
-        same = blob_id(found.data) == entry.blob
+        same = blob_id(found.data, entry.blob) == entry.blob
         # A file that only git's filter can judge is none that we wrote.
         with suppress(WriteRefused):
             same = same or self._stored_id(path, found.data) == entry.blob

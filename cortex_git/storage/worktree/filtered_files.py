@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cortex_git.errors import WriteRefused
-from cortex_git.storage.git.blobs import blob_id
 from cortex_git.storage.git.process import STRICT, Git, is_unicode, raw, text
 from cortex_git.storage.git.repository import Entry, Move, Repository
 from cortex_git.storage.location import Location
@@ -38,7 +37,7 @@ class FilteredFiles:
         found = {
             path
             for path in paths
-            if not is_unicode(path) or any(self._attribute(path, name) for name in _CONVERSIONS)
+            if not is_unicode(path) or any(self._repository.attribute(path, name) for name in _CONVERSIONS)
         }
         if any(is_rules(move.path) for move in moves):
             found.update(path for path, _ in self._attributes(commit, paths, _CONVERSIONS))
@@ -46,7 +45,7 @@ class FilteredFiles:
 
     def may_be_secret(self, path: str) -> bool:
         """Whether the file has a filter that could be encryption."""
-        return self._attribute(path, "filter") not in (None, "lfs")
+        return self._repository.attribute(path, "filter") not in (None, "lfs")
 
     def secret_in(self, commit: str, paths: Collection[str]) -> set[str]:
         """The paths for which that is so by a commit's rules."""
@@ -81,15 +80,11 @@ class FilteredFiles:
 
     def _stored_id(self, path: str, data: bytes) -> str:
         """Return the blob that git would store for these bytes, by the rules on disk when they were first seen."""
-        if (name := (path, blob_id(data))) not in self._stored:
+        if (name := (path, self._repository.blob_id(data))) not in self._stored:
             self._stored[name] = text(
                 self._git.run("hash-object", "--stdin", f"--path={path}", stdin=data)
             ).strip()
         return self._stored[name]
-
-    def _attribute(self, path: str, name: str) -> str | None:
-        value = self._repository.libgit2.get_attr(raw(path), name)
-        return value if isinstance(value, str) else None
 
     def _attributes(self, commit: str, paths: Iterable[str], names: Iterable[str]) -> list[tuple[str, str]]:
         with self._staged(commit) as (_, env):

@@ -81,7 +81,8 @@ class Freshness:
         def is_known(path: str) -> bool:
             if path in written:
                 found = files.read(self._location.root, path)
-                return written[path] == (found and blob_id(found.data))
+                blob = written[path]
+                return blob == (found and blob_id(found.data, blob or ""))
             # A file that differs from HEAD already is looked at by every read.
             name = path.rpartition("/")[2]
             return name == files.TEMPORARY or (path in scan.dirty and not name.startswith("."))
@@ -105,6 +106,8 @@ class Freshness:
         head = _line(os.path.join(self._location.git_dir, "HEAD"))
         names = ("packed-refs", "reftable/tables.list", "info/exclude", "config")
         stamps = [stamp(os.path.join(self._common, name)) for name in names]
+        # With reftable, a linked work tree keeps its HEAD in a table of its own.
+        stamps.append(stamp(os.path.join(self._location.git_dir, "reftable/tables.list")))
         return [head, _line(os.path.join(self._common, head.removeprefix("ref: "))), *stamps]
 
     def close(self) -> None:

@@ -75,10 +75,12 @@ class GitIndex:
         file = self._new_name("next-")
         if seen:
             self._copy_for_writing(seen, file)
+        # The mode 0 removes an entry.
         lines = [
-            b"%o %b\t%b\0" % (mode, blob.encode(), raw(self._prefix + move.path))
+            b"%o %b\t%b\0"
+            % (entry.mode if move.new else 0, entry.blob.encode(), raw(self._prefix + move.path))
             for move in sorted(moves, key=lambda move: move.new is not None)
-            for blob, mode in [move.new or ("0" * 40, 0)]
+            if (entry := move.new or move.old)
         ]
 
         def install() -> None:
@@ -123,7 +125,8 @@ class GitIndex:
 
         This changes git's index itself. The caches can hold the names of files that a purge has removed.
         """
-        lines = [f"0 {'0' * 40}\t{path}\0" for path in removed]
+        head = text(self._git.run("rev-parse", "HEAD")).strip()
+        lines = [f"0 {'0' * len(head)}\t{path}\0" for path in removed]
         lines += [f"{mode:o} {blob}\t{path}\0" for path, (blob, mode) in added.items()]
         forget = ("--clear-resolve-undo", "--no-untracked-cache", "--no-split-index", "--force-write-index")
         self._git.change(*STRICT, "update-index", *forget, "-z", "--index-info", stdin=raw("".join(lines)))

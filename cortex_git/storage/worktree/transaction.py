@@ -7,10 +7,8 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from cortex_git.errors import CortexError, StorageError, WriteRefused
-from cortex_git.storage.git.blobs import blob_id
 from cortex_git.storage.git.process import Git
 from cortex_git.storage.git.repository import Entry, Move, Repository, wrap_git_errors
 from cortex_git.storage.location import Location
@@ -49,7 +47,10 @@ class Transaction:
         self._git_index = tree.git_index
         self._locks = locks
         self.files = FileWriter(
-            location.root, repository, lambda *file: blob_id(repository.to_git(*file)), repository.to_disk
+            location.root,
+            repository,
+            lambda *file: repository.blob_id(repository.to_git(*file)),
+            repository.to_disk,
         )
 
     def advance(self, scan: Scan, moves: Sequence[Move], build: Callable[[], str], reason: str) -> Scan:
@@ -75,7 +76,7 @@ class Transaction:
                     # us with the new HEAD and the old index, and commit our change with the old HEAD and the new.
                     install = prepared()
                     if not self._repository.move_branch(scan.branch, scan.head, commit, reason, install):
-                        wait_for(self._branch_lock(scan.branch))
+                        wait_for(self._repository.branch_lock(scan.branch))
                         raise Raced(_keeps_changing())
                 except BaseException:
                     # If this fails too, the journal stays for the next command.
@@ -160,12 +161,9 @@ class Transaction:
                 install()
         self._tree.journal_file.unlink(missing_ok=True)
 
-    def _branch_lock(self, branch: str) -> Path:
-        return self._location.common_dir / f"{branch}.lock"
-
     def _drop_branch_lock(self, branch: str, commit: str) -> None:
-        """Remove the lock that libgit2 held when the writer died. A live git's would be gone in a moment."""
-        lock = self._branch_lock(branch)
+        """Remove the lock that was held when the writer died. A live git's would be gone in a moment."""
+        lock = self._repository.branch_lock(branch)
         if before := stamp(lock):
             time.sleep(0.5)
             with suppress(FileNotFoundError):
