@@ -11,6 +11,7 @@ import time
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import IO, cast
 
 from cortex_git.errors import WriteRefused
@@ -31,6 +32,7 @@ from cortex_git.storage.git.process import (
 from cortex_git.storage.git.raw_commits import DURABLE
 from cortex_git.storage.git.settings import TRUSTED_SECONDS, GitSettings, file_state
 from cortex_git.storage.location import Location
+from cortex_git.storage.worktree.files import folders_of
 
 _ATTRIBUTES = ("filter", "working-tree-encoding", "text", "eol", "crlf", "ident")
 _NO_VALUE = ("unspecified", "unset", "set")
@@ -42,7 +44,7 @@ class _Batch:
     """A git command that stays open, and answers each request on its standard input."""
 
     def __init__(self, git: Git, *args: str, env: Mapping[str, str] | None = None) -> None:
-        self._start = lambda: git.start(*args, env={"GIT_FLUSH": "1", **(env or {})})
+        self._start = partial(git.start, *args, env={"GIT_FLUSH": "1", **(env or {})})
         self._process: Process | None = None
 
     @contextmanager
@@ -182,6 +184,7 @@ class RulesByCommand:
 
     def __init__(self, location: Location, git: Git, settings: GitSettings) -> None:
         self._git = git
+        self._work = location.work
         self._settings = settings
         attributes = _Batch(git, *STRICT, "check-attr", "-z", "--stdin", *_ATTRIBUTES)
         ignoring = ("check-ignore", "-z", "--stdin", "--no-index", "--verbose", "--non-matching")
@@ -194,6 +197,9 @@ class RulesByCommand:
         self._ignores.close()
 
     def is_ignored(self, path: str) -> bool:
+        # Git refuses to look behind a symlink.
+        if any(os.path.islink(self._work / folder) for folder in folders_of(path)):
+            return False
         _, _, pattern, _ = self._ignores.ask(path, 4)
         return bool(pattern) and not pattern.startswith("!")
 

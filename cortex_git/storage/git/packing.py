@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cortex_git.errors import Busy
-from cortex_git.storage.git.process import Git
+from cortex_git.storage.git.process import Git, program
 from cortex_git.storage.location import Location
 from cortex_git.storage.worktree.locks import OUR_PATIENCE, exclusive
 
@@ -76,7 +76,7 @@ def _is_due(common: Path) -> bool:
 
 
 def _pack(common: Path) -> None:
-    setting = subprocess.run(["git", "config", "--type=int", "gc.auto"], capture_output=True)
+    setting = subprocess.run([program(), "config", "--type=int", "gc.auto"], capture_output=True)
     if setting.stdout.strip() == b"0":
         return
     # Git removes the folders that it empties, and libgit2 fails if one goes while it puts an object there.
@@ -87,7 +87,7 @@ def _pack(common: Path) -> None:
             for file in placeholders:
                 file.parent.mkdir(exist_ok=True)
                 file.touch()
-            subprocess.run(["git", *_LOW_MEMORY, *_REPACK], check=True)
+            subprocess.run([program(), *_LOW_MEMORY, *_REPACK], check=True)
         finally:
             for file in placeholders:
                 file.unlink(missing_ok=True)

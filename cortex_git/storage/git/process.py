@@ -26,6 +26,9 @@ _INHERITED = (
     "GIT_ICASE_PATHSPECS",
 )
 _FIXED = {"LC_ALL": "C", "GIT_LITERAL_PATHSPECS": "1", "GIT_NO_REPLACE_OBJECTS": "1"}
+if sys.platform == "win32":
+    # Nor may what git starts be found in the base's folder.
+    _FIXED["NoDefaultCurrentDirectoryInExePath"] = "1"
 # Git would map whole packs, however large, and every page that it touched would count as ours.
 LOW_MEMORY = ("-c", "core.packedGitWindowSize=16m", "-c", "core.packedGitLimit=128m")
 # What counts as a change must not depend on the user's configuration.
@@ -51,6 +54,19 @@ def raw(path: str) -> bytes:
     return path.encode("utf-8", "surrogateescape")
 
 
+def program() -> str:
+    """Return git's full path.
+
+    Windows looks for a bare name in the current folder first, and any system does for a relative entry of PATH. In a
+    base, that would run whatever a remote has put there.
+    """
+    name = "git.exe" if sys.platform == "win32" else "git"
+    for folder in filter(os.path.isabs, os.get_exec_path()):
+        if os.access(file := os.path.join(folder, name), os.X_OK) and os.path.isfile(file):
+            return file
+    raise StorageError("git is not installed", "install git and put it on PATH")
+
+
 class Git:
     """The `git` command in one folder. No child ever inherits our standard input or output."""
 
@@ -63,27 +79,22 @@ class Git:
         return {**inherited, **_FIXED, **self._extra}
 
     def start(self, *args: str, env: Mapping[str, str] | None = None, apart: bool = False) -> Process:
-        try:
-            return subprocess.Popen(
-                ["git", *args],
-                cwd=self._folder,
-                env={**self.environment(), **(env or {})},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                start_new_session=apart,
-            )
-        except FileNotFoundError as error:
-            if error.filename not in (None, "git"):
-                raise
-            raise StorageError("git is not installed", "install git and put it on PATH") from error
+        return subprocess.Popen(
+            [program(), *args],
+            cwd=self._folder,
+            env={**self.environment(), **(env or {})},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=apart,
+        )
 
     def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         return finish(self.start(*args, env=env), stdin)
 
-    def change(self, *args: str, stdin: bytes = b"") -> None:
+    def change(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> None:
         """Run a brief command that takes a lock of git's, where a kill of our process group cannot strand it."""
-        finish(self.start(*args, apart=True), stdin)
+        finish(self.start(*args, env=env, apart=True), stdin)
 
     def ask(self, *args: str) -> str | None:
         """The one-line answer of a command that fails to say no."""

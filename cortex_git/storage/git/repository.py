@@ -59,7 +59,7 @@ class Entry(NamedTuple):
 
 
 class StoredCommit(NamedTuple):
-    """The parts of a commit that hold text. The names are those of git-filter-repo's attributes."""
+    """The parts of a commit that hold text."""
 
     message: bytes
     author_name: bytes

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from cortex_git.errors import WriteRefused
@@ -62,8 +63,7 @@ class FileWriter:
                         file.rmdir()
                 move = move._replace(old=None)
             if move.new is None or move.new.mode == SUBMODULE:
-                if move.old and self.holds(move.path, move.old):
-                    file.unlink(missing_ok=True)
+                if move.old and files.remove(file, partial(self.holds, move.path, move.old)):
                     folders.add(files.prune(root, file.parent))
                 elif not self.holds(move.path, None):
                     yield move
@@ -74,14 +74,16 @@ class FileWriter:
                 yield move
                 continue
             temporary = self._stage(move.path, move.old, move.new)
-            # Checked last, so that a save has only microseconds in which to be missed.
-            if self.holds(move.path, move.old) and (move.old or not file.is_symlink()):
-                os.replace(temporary, file)
+            try:
+                # Checked last, so that a save has only microseconds in which to be missed.
+                is_free = move.old or not file.is_symlink()
+                done = is_free and files.replace(temporary, file, partial(self.holds, move.path, move.old))
+            finally:
+                files.remove(temporary)
+            if done:
                 folders.add(file.parent)
-            else:
-                temporary.unlink()
-                if not self.holds(move.path, move.new):
-                    yield move
+            elif not self.holds(move.path, move.new):
+                yield move
         for folder in folders:
             with suppress(FileNotFoundError, NotADirectoryError):
                 files.flush_folder(folder)

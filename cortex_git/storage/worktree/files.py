@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import os
 import stat
+import sys
+import time
 from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from cortex_git.errors import InvalidPath, LimitExceeded
+from cortex_git.errors import Busy, InvalidPath, LimitExceeded
 from cortex_git.notes.paths import is_inside
 
 TEMPORARY = ".cortex-tmp"
+# How long a virus scanner or a cloud drive may have a file open on Windows.
+_PATIENCE = 2.0
 
 
 class OnDisk(NamedTuple):
@@ -75,8 +79,7 @@ def obstacle(root: Path, path: str, *, above: bool = False) -> str | None:
             facts = os.lstat(f"{root}/{name}")
         except FileNotFoundError:
             return None
-        # A junction is Windows' other kind of link.
-        if stat.S_ISLNK(facts.st_mode) or getattr(facts, "st_reparse_tag", 0) == 0xA0000003:
+        if _is_link(facts):
             return f"{name} is a symlink"
         if depth == len(parts):
             return None if stat.S_ISREG(facts.st_mode) else f"{name} is not a file"
@@ -85,6 +88,11 @@ def obstacle(root: Path, path: str, *, above: bool = False) -> str | None:
         if os.path.lexists(f"{root}/{name}/.git"):
             return f"{name} is a repository of its own"
     return None
+
+
+def _is_link(facts: os.stat_result) -> bool:
+    # A junction is Windows' other kind of link.
+    return stat.S_ISLNK(facts.st_mode) or getattr(facts, "st_reparse_tag", 0) == 0xA0000003
 
 
 def read(root: Path, path: str, limit: int | None = None) -> OnDisk | None:
@@ -108,7 +116,7 @@ def check_inside(path: str) -> None:
     """Refuse a path that leaves the base or enters `.git`, under any spelling that some file system has for it."""
     if not is_inside(path):
         raise InvalidPath(f"{path} is not a path inside the base", "choose another path")
-    if os.name == "nt" and ("\\" in path or ":" in path):
+    if sys.platform == "win32" and ("\\" in path or ":" in path):
         raise InvalidPath(f"{path} is not a legal path on Windows", "rename it on another system")
 
 
@@ -125,31 +133,93 @@ def stage(file: Path, data: bytes) -> Path:
         folder.mkdir(exist_ok=True)
         flush_folder(folder.parent)
     temporary = file.with_name(TEMPORARY)
-    temporary.unlink(missing_ok=True)
+    remove(temporary)
     with open(temporary, "xb") as stream:
         with suppress(FileNotFoundError):
             if stat.S_ISREG(mode := os.lstat(file).st_mode):
                 os.chmod(temporary, stat.S_IMODE(mode))
         stream.write(data)
         stream.flush()
-        os.fsync(stream.fileno())
+        flush(stream.fileno())
     return temporary
 
 
 def stage_link(file: Path, target: bytes) -> Path:
     """The same for a symlink."""
     temporary = stage(file, b"")
-    temporary.unlink()
+    remove(temporary)
     os.symlink(os.fsdecode(target), temporary)
     return temporary
 
 
+def replace(source: Path, target: Path, still_wanted: Callable[[], bool] = lambda: True) -> bool:
+    """Rename a file over another, which may be read-only. Returns False, and does nothing, unless `still_wanted()`."""
+    return _insist(lambda: os.replace(source, target), target, still_wanted)
+
+
+def remove(file: Path, still_wanted: Callable[[], bool] = lambda: True) -> bool:
+    """Delete a file, which may be read-only or gone. Returns False, and does nothing, unless `still_wanted()`."""
+    return _insist(lambda: file.unlink(missing_ok=True), file, still_wanted)
+
+
+def remove_tree(path: Path) -> None:
+    """Delete a file, or a folder with all that it holds, such as git's read-only objects. It follows no link."""
+    if os.path.isdir(path) and not _is_link(os.lstat(path)):
+        for each in path.iterdir():
+            remove_tree(each)
+        path.rmdir()
+    else:
+        remove(path)
+
+
+def _insist(change: Callable[[], None], file: Path, still_wanted: Callable[[], bool]) -> bool:
+    """Replace or delete a file. Windows refuses while it is read-only, or open in any program.
+
+    That program may be saving it, so `still_wanted` is asked before every try.
+    """
+    deadline, mode = time.monotonic() + _PATIENCE, None
+    try:
+        while still_wanted():
+            try:
+                change()
+            except PermissionError as error:
+                if sys.platform != "win32":
+                    raise
+                if time.monotonic() > deadline:
+                    raise Busy(
+                        f"{file} is open in another program, or protected", "close it there, and try again"
+                    ) from error
+                if mode is None and os.path.isfile(file) and not os.stat(file).st_mode & stat.S_IWRITE:
+                    os.chmod(file, (mode := os.stat(file).st_mode) | stat.S_IWRITE)
+                else:
+                    time.sleep(0.02)
+            else:
+                mode = None
+                return True
+        return False
+    finally:
+        if mode is not None:
+            os.chmod(file, mode)
+
+
+def flush(descriptor: int) -> None:
+    """Wait until an open file is on the disk. On macOS, `fsync` leaves it in the drive's own cache."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        # Network drives do not have it.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
 def flush_folder(folder: Path) -> None:
     """Make a rename in this folder durable. Windows has no call for it, and journals renames itself."""
-    if os.name != "nt":
+    if sys.platform != "win32":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            flush(descriptor)
         finally:
             os.close(descriptor)
 

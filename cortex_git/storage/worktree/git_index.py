@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from cortex_git.errors import StorageError
 from cortex_git.storage.git.process import STRICT, Git, failure, feed, raw, text
 from cortex_git.storage.location import Location
+from cortex_git.storage.worktree import files
 from cortex_git.storage.worktree.files import stamp
 
 if TYPE_CHECKING:
@@ -75,16 +76,14 @@ class GitIndex:
         file = self._new_name("next-")
         if seen:
             self._copy_for_writing(seen, file)
-        # The mode 0 removes an entry.
-        lines = [
-            b"%o %b\t%b\0"
-            % (entry.mode if move.new else 0, entry.blob.encode(), raw(self._prefix + move.path))
-            for move in sorted(moves, key=lambda move: move.new is not None)
-            if (entry := move.new or move.old)
-        ]
+        lines = self._index_info(
+            [self._prefix + move.path for move in moves if not move.new],
+            {self._prefix + move.path: move.new for move in moves if move.new},
+            next((entry.blob for move in moves for entry in (move.old, move.new) if entry), None),
+        )
 
         def install() -> None:
-            os.replace(file, self.file)
+            files.replace(file, self.file)
             self._installed = self.stamp()
 
         with self._git.start(*_UPDATE, env={"GIT_INDEX_FILE": str(file)}) as process:
@@ -96,7 +95,7 @@ class GitIndex:
                 if process.wait():
                     raise failure(complaint)
                 with open(file, "r+b", buffering=0) as stream:
-                    os.fsync(stream.fileno())
+                    files.flush(stream.fileno())
                 return install
 
             try:
@@ -125,13 +124,20 @@ class GitIndex:
 
         This changes git's index itself. The caches can hold the names of files that a purge has removed.
         """
-        head = text(self._git.run("rev-parse", "HEAD")).strip()
-        lines = [f"0 {'0' * len(head)}\t{path}\0" for path in removed]
-        lines += [f"{mode:o} {blob}\t{path}\0" for path, (blob, mode) in added.items()]
+        lines = self._index_info(removed, added, None)
         forget = ("--clear-resolve-undo", "--no-untracked-cache", "--no-split-index", "--force-write-index")
-        self._git.change(*STRICT, "update-index", *forget, "-z", "--index-info", stdin=raw("".join(lines)))
+        self._git.change(*STRICT, "update-index", *forget, "-z", "--index-info", stdin=b"".join(lines))
         # This brings the index's cache of folders up to date, and so drops the names of those that went.
         self._git.change(*STRICT, "write-tree")
+
+    def _index_info(
+        self, removed: Iterable[str], added: Mapping[str, tuple[str, int]], like: str | None
+    ) -> list[bytes]:
+        """Return the input of `git update-index --index-info`. `like` is any id, to save asking git for its length."""
+        no_object = "0" * len(like or self._git.run("hash-object", "--stdin").strip())
+        lines = [f"0 {no_object}\t{path}\0" for path in removed]
+        lines += [f"{mode:o} {blob}\t{path}\0" for path, (blob, mode) in added.items()]
+        return list(map(raw, lines))
 
     def drop_copies(self, kind: str | tuple[str, ...] = ("next-", "seen-"), but: str = "") -> None:
         with suppress(FileNotFoundError):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
+import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -83,7 +83,10 @@ class Transaction:
                     with suppress(OSError, CortexError), wrap_git_errors():
                         self._settle(moves)
                     raise
-                self._tree.journal_file.unlink()
+                if sys.platform == "darwin":
+                    # Git and libgit2 leave the branch in the drive's cache, which this empties.
+                    files.flush_folder(self._location.git_dir)
+                files.remove(self._tree.journal_file)
                 index_stamp = self._git_index.stamp()
         moved = {move.path for move in moves}
         dirty = {path: state for path, state in scan.dirty.items() if path not in moved}
@@ -130,7 +133,7 @@ class Transaction:
     def _write_journal(self, branch: str, commit: str, moves: Sequence[Move]) -> None:
         entry = {"prefix": self._location.prefix, "branch": branch, "commit": commit, "moves": moves}
         journal = self._tree.journal_file
-        os.replace(files.stage(journal, json.dumps(entry).encode()), journal)
+        files.replace(files.stage(journal, json.dumps(entry).encode()), journal)
         files.flush_folder(journal.parent)
 
     def _settle(self, moves: Sequence[Move]) -> None:
@@ -145,7 +148,7 @@ class Transaction:
         written = [move for move in back if not move.on_disk]
         for move in written:
             if not files.obstacle(self._location.root, move.path, above=True):
-                (self._location.root / move.path).with_name(files.TEMPORARY).unlink(missing_ok=True)
+                files.remove((self._location.root / move.path).with_name(files.TEMPORARY))
         # A file that holds neither side was saved by someone since, and stays as a hand edit.
         stray = [move for move in written if not move.is_regular or self.files.holds(move.path, move.old)]
         for _ in self.files.put(stray):
@@ -159,7 +162,7 @@ class Transaction:
             with self._git_index.changed(self._git_index.stamp(), wrong) as prepared:
                 install = prepared()
                 install()
-        self._tree.journal_file.unlink(missing_ok=True)
+        files.remove(self._tree.journal_file)
 
     def _drop_branch_lock(self, branch: str, commit: str) -> None:
         """Remove the lock that was held when the writer died. A live git's would be gone in a moment."""
