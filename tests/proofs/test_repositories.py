@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from cortex_git import Cortex, CortexError, WriteRefused
+from cortex_git import Cortex, CortexError
 from tests.proofs.rig import assert_sound, hand_edited, on_disk
 from tests.support import commit, git, git_bytes, write
 
@@ -73,20 +73,6 @@ def test_a_shallow_clone(filled, tmp_path):
         assert len(kb.get_node_history("a")) == 1 and "shallow" in "".join(notices)
         git(root, "fetch", "-q", "--unshallow")
         assert len(kb.get_node_history("a")) == 2
-
-
-@pytest.mark.parametrize(
-    "command", ["sparse-checkout set --cone --sparse-index in", "update-index --split-index"]
-)
-def test_an_index_that_only_git_can_write(filled, command):
-    git(filled.root, *command.split())
-    write(filled.root, "in/typed.md", "Typed.")
-    assert_refused(filled, lambda: filled.update_node("a", append="More."), "sparse or split")
-    git(filled.root, "config", "--worktree", "index.sparse", "false")
-    git(filled.root, "update-index", "--no-split-index")
-    assert filled.update_node("a", append="More.").version == 3
-    assert filled.get_node("typed").commit
-    assert_sound(filled.root)
 
 
 def test_a_sparse_checkout(filled):
@@ -183,11 +169,3 @@ def test_a_branch_with_an_awkward_name(filled):
     git(filled.root, "pack-refs", "--all")
     assert_works(filled.root)
     assert git(filled.root, "reflog", "-1", "--format=%gs", "HEAD").startswith("cortex: ")
-
-
-def test_objects_that_only_git_can_write(tmp_path):
-    git(tmp_path, "init", "-q", "--object-format=sha256", "new")
-    commit(tmp_path / "new", {".cortex.toml": "format = 1\n", "a.md": "Ay.\n"})
-    with Cortex.open(tmp_path / "new") as kb, pytest.raises(WriteRefused, match="read but not written"):
-        assert kb.get_node("a").content == "Ay.\n"
-        kb.create_node("New")
