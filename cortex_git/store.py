@@ -186,7 +186,7 @@ class Store:
             path,
             committed,
             limits.NODE_BYTES,
-            lambda *file: self.repository.to_git(*file),
+            lambda: self.repository,
         )
 
     def _interrupted(self) -> bool:

@@ -1,5 +1,6 @@
 """Plain git, as the tests' oracle and as the other writer."""
 
+import hashlib
 import os
 import subprocess
 from pathlib import Path
@@ -40,6 +41,10 @@ def commit(folder, files, at=None, message="Edit by hand"):
     git(folder, "add", "-A")
     git(folder, "commit", "-q", "--allow-empty", "-m", message, at=at)
     return git(folder, "rev-parse", "HEAD")
+
+
+def blob_id(data):
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest()
 
 
 def tree(folder, revision="HEAD"):

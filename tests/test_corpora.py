@@ -6,8 +6,7 @@ import pytest
 
 from cortex_git import Cortex
 from cortex_git.notes.paths import is_node
-from cortex_git.storage.git.blobs import blob_id
-from tests.support import git, git_bytes, tree
+from tests.support import blob_id, git, git_bytes, tree
 
 CORPORA = ["til", "dendron", "kepano"]
 

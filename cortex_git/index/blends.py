@@ -76,7 +76,7 @@ def _store(source: Source, event: int, node: int, number: int, file: _File | Non
     version, node_id = db.execute(sql, (node, number)).fetchone()
     path = note = None
     if file and file.data is not None:
-        path, blob = file.path, blob_id(file.data)
+        path, blob = file.path, blob_id(file.data, db.value("SELECT blob FROM notes LIMIT 1"))
         db.execute("INSERT OR IGNORE INTO blend_blobs VALUES (?, ?)", (blob, file.data))
         facts = (None, blob, *Describer()(file.data, None))
         db.execute(f"INSERT OR IGNORE INTO notes VALUES ({', '.join('?' * len(facts))})", facts)
@@ -153,10 +153,11 @@ def _merge(base: _File | None, sides: Sequence[_File], held: Sequence[set[str]])
         edited, deleted_by = (newer, "older") if older.data is None else (older, "newer")
         return _File(newer.time, survivor(edited.data or b"", deleted_by), edited.path)
     old_data, new_data = older.data, newer.data
+    like = min(older_held | newer_held, default="")
     data, _ = merge_sides(
         base.data if base else None,
         old_data,
         new_data,
-        lambda: (blob_id(new_data) in older_held, blob_id(old_data) in newer_held),
+        lambda: (blob_id(new_data, like) in older_held, blob_id(old_data, like) in newer_held),
     )
     return _File(newer.time, data, pick(base.path if base and before else None, older.path, newer.path))

@@ -35,7 +35,7 @@ def planned_version(view: View, last: Row, path: str, data: bytes | None, messag
     if data is None:
         return row._replace(live=False, change="deleted")
     note = parse(data)
-    view.planned[blob := blob_id(data)] = data
+    view.planned[blob := blob_id(data, last.blob)] = data
     return row._replace(
         id=row.id if note.id == row.own_id else note.id or row.derived_id,
         path=path,

@@ -75,7 +75,7 @@ def _read(
             path,
             scan.dirty[path].committed,
             limits.ATTACHMENT_BYTES,
-            store.repository.to_git,
+            lambda: store.repository,
         )
         for path in sorted(paths)
     }

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
-from contextlib import closing
+from contextlib import closing, suppress
 
-from cortex_git.errors import InvalidPath
+from cortex_git.errors import Busy, InvalidPath
 from cortex_git.hints import Command, Hint
 from cortex_git.index.source import Progress
 from cortex_git.operations.init import prepare
@@ -16,6 +15,7 @@ from cortex_git.storage.git import setup
 from cortex_git.storage.git.remote import Network, address, redacted
 from cortex_git.storage.git.repository import wrap_git_errors
 from cortex_git.storage.location import Location, absolute
+from cortex_git.storage.worktree import files
 from cortex_git.store import Notify, Store, wrap_os_errors
 
 
@@ -55,7 +55,8 @@ def clone(
                 )
             prepare(root, embed=False, dry_run=False, progress=progress)
         except BaseException:
-            shutil.rmtree(root, ignore_errors=True)
+            with suppress(OSError, Busy):
+                files.remove_tree(root)
             if existed:
                 root.mkdir(exist_ok=True)
             raise

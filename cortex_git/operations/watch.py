@@ -20,7 +20,6 @@ from cortex_git.operations.sync import sync as sync_base
 from cortex_git.operations.write import Write, labelled, run_write
 from cortex_git.options import WriteOptions
 from cortex_git.storage.git import trailers
-from cortex_git.storage.git.blobs import blob_id
 from cortex_git.storage.git.trailers import Message
 from cortex_git.store import Store
 
@@ -158,7 +157,10 @@ class Watch:
         linked = attachments.linked(view, self._store, write.scan, staged=False)
         return frozenset(
             [(row.path, row.blob if row.live else None) for row in view.pending()]
-            + [(path, None if data is None else blob_id(data)) for path, data in linked.items()]
+            + [
+                (path, None if data is None else self._store.repository.blob_id(data))
+                for path, data in linked.items()
+            ]
         )
 
     def _record(self, expected: Edits | None, gone: set[str] | None) -> bool:

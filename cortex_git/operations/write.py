@@ -21,7 +21,6 @@ from cortex_git.index.view import View
 from cortex_git.notes.paths import is_node
 from cortex_git.operations import attachments
 from cortex_git.storage.git import packing, trailers
-from cortex_git.storage.git.blobs import blob_id
 from cortex_git.storage.git.history import Commit
 from cortex_git.storage.git.process import detached
 from cortex_git.storage.git.repository import REGULAR, Entry, Move, wrap_git_errors
@@ -168,7 +167,7 @@ class Write:
         for path, data in contents.items():
             old = self.store.repository.entry(self.scan.head, path)
             mode = old.mode if old and old.mode & REGULAR == REGULAR else REGULAR
-            if (new := None if data is None else Entry(blob_id(data), mode)) != old:
+            if (new := None if data is None else Entry(self.store.repository.blob_id(data), mode)) != old:
                 moves.append(Move(path, old, new, on_disk))
         return moves
 

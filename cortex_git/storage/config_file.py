@@ -42,7 +42,7 @@ def merge(base: bytes | None, older: bytes, newer: bytes) -> bytes:
 def _purged(keys: dict[str, Any]) -> list[str]:
     listed = keys.get("purged")
     ids = listed if isinstance(listed, list) else []
-    return [each for each in ids if isinstance(each, str) and re.fullmatch("[0-9a-f]{40}", each)]
+    return [each for each in ids if isinstance(each, str) and re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", each)]
 
 
 def _keys(data: bytes) -> dict[str, Any]:

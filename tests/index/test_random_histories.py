@@ -12,9 +12,8 @@ from cortex_git.index import content
 from cortex_git.index.documents import length_code
 from cortex_git.index.filters import Filters, select
 from cortex_git.index.moment import PRESENT
-from cortex_git.storage.git.blobs import blob_id
 from cortex_git.when import to_datetime
-from tests.support import git, git_bytes
+from tests.support import blob_id, git, git_bytes
 
 PATHS = [f"{folder}{name}.md" for folder in ("", "sub/") for name in "abcd"]
 

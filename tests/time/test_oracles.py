@@ -8,8 +8,7 @@ import pytest
 
 from cortex_git import Cortex, to_json
 from cortex_git.notes.paths import is_node
-from cortex_git.storage.git.blobs import blob_id
-from tests.support import commit, git, tree
+from tests.support import blob_id, commit, git, tree
 
 START = 1_700_000_000
 HOUR = 3600

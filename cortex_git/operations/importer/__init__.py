@@ -42,7 +42,7 @@ def import_from(store: Store, source: str | os.PathLike[str], *, dry_run: bool =
         with store.locked():
             return store.repository.to_git(path, data)
 
-    with wrap_os_errors(), closing(Staging(store.progress, to_git)) as staging:
+    with wrap_os_errors(), closing(Staging(store.progress, to_git, store.repository.blob_id)) as staging:
         kind = _read(source, staging, store.location.root)
         return run_write(store, lambda write: _Import(write, staging, source).run(kind, dry_run))
 
@@ -146,7 +146,9 @@ class _Import:
     def _drafts(self, plan: CommitPlan, attachments: dict[str, int]) -> Iterator[Draft]:
         staging, name = self._staging, one_line(self._source.name)
         if attachments:
-            contents = ((path, blob_id(staging.data(row))) for path, row in attachments.items())
+            contents = (
+                (path, self._store.repository.blob_id(staging.data(row))) for path, row in attachments.items()
+            )
             yield Draft(Message(f"Import attachments from {name}", "import", self._run, when.now()), contents)
         done = branches = 0
         for branches, steps in plan.commits():

@@ -14,7 +14,6 @@ from cortex_git.index.source import Progress
 from cortex_git.notes.paths import is_hidden, is_inside, is_node
 from cortex_git.reports import Remark
 from cortex_git.storage.git import trailers
-from cortex_git.storage.git.blobs import blob_id
 from cortex_git.storage.git.trailers import Message
 
 
@@ -60,12 +59,15 @@ _COLUMNS = ", ".join(f'"{name}"' for name in State._fields)
 
 
 class Staging:
-    def __init__(self, progress: Progress, to_git: Callable[[str, bytes], bytes]) -> None:
+    def __init__(
+        self, progress: Progress, to_git: Callable[[str, bytes], bytes], blob_id: Callable[[bytes], str]
+    ) -> None:
         self.progress = progress
         self.skipped = 0
         self.left_out: dict[Remark, None] = {}
         self.adjusted: dict[Remark, None] = {}
         self._to_git = to_git
+        self._blob_id = blob_id
         # A database with no name is a file that the system removes, even if we are killed.
         self.connection = sqlite3.connect("")
         self.connection.executescript(
@@ -91,7 +93,7 @@ class Staging:
         if data and not exact and b"\r" in data:
             data = self._to_git(state.path or "node.md", data)
         row = self._keep(data)
-        blob = None if data is None else blob_id(data)
+        blob = None if data is None else self._blob_id(data)
         self.connection.execute(
             f"INSERT INTO states VALUES (?, ?, ?{', ?' * len(state)})", (row, blob, position, *state)
         )

@@ -152,16 +152,14 @@ def _carry_out(
         blobs = eraser.blobs
         for blob in blobs:
             repository.add_blobs([eraser.data(repository.read(blob))])
-    new = rewrite.rewrite(location, plan.replaced, plan.edits, plan.refs.tips)
-    signed = repository.signed(new.values(), plan.refs.tips)
-    new = {tip: signed[commit] for tip, commit in new.items()}
+    new = rewrite.rewrite(store.git, repository, plan.replaced, plan.edits, plan.refs.tips)
     head = new[scan.head]
     committed = repository.entry(head, CONFIG_FILE)
-    if not committed or committed.blob != blob_id(config):
+    if not committed or committed.blob != repository.blob_id(config):
         repository.add_blobs([config])
         words = eraser.words(raw(message.text)).decode(errors="replace") or "Record a purge"
         head = repository.commit(
-            [head], {CONFIG_FILE: Entry(blob_id(config))}, message._replace(text=words)
+            [head], {CONFIG_FILE: Entry(repository.blob_id(config))}, message._replace(text=words)
         ).id
     # A file that is as git has it changes with the branch. The others are changed here, and stay uncommitted.
     dirty = {*scan.dirty, *(eraser.file(None, path, None)[0] for path in scan.dirty)}
@@ -172,7 +170,7 @@ def _carry_out(
     _clean_files(store, plan, skipped={move.path for move in moves if not move.on_disk})
     if CONFIG_FILE in dirty:
         file = location.root / CONFIG_FILE
-        os.replace(files.stage(file, config_file.with_purged(file.read_bytes(), plan.earliest)), file)
+        files.replace(files.stage(file, config_file.with_purged(file.read_bytes(), plan.earliest)), file)
     moved = plan.refs.move({**new, **blobs}, eraser.words, but=scan.branch)
     if head != scan.head:
         store.transaction.advance(scan, moves, lambda: head, "purge")
@@ -190,13 +188,13 @@ def _clean_files(store: Store, plan: PurgePlan, skipped: set[str]) -> None:
             continue
         file = root / path
         if isinstance(eraser, TextEraser):
-            os.replace(files.stage(file, eraser.data(found.data)), file)
+            files.replace(files.stage(file, eraser.data(found.data)), file)
             if (new := eraser.path(path)) != path:
                 files.check_writable(root, new)
                 (root / new).parent.mkdir(parents=True, exist_ok=True)
-                os.replace(file, root / new)
+                files.replace(file, root / new)
         else:
-            file.unlink()
+            files.remove(file)
         files.flush_folder(files.prune(root, file.parent))
 
 

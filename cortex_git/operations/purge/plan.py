@@ -67,7 +67,7 @@ class PurgePlan:
             if eraser.finds(data):
                 in_objects = True
                 if kind == "blob":
-                    eraser.blobs[name] = blob_id(eraser.data(data))
+                    eraser.blobs[name] = blob_id(eraser.data(data), name)
             store.progress("searching objects", count, 0)
         self.on_disk = [path for path in sorted(ours) if holds(eraser, location.root, path)]
         self.left = [
@@ -119,7 +119,7 @@ class PurgePlan:
             if new and after != (path, new):
                 self.paths.add(after[0])
                 self.versions.add((path, new))
-            elif isinstance(eraser, NodeEraser) and new in eraser.blobs and new != blob_id(b""):
+            elif isinstance(eraser, NodeEraser) and new in eraser.blobs and new != blob_id(b"", commit):
                 copy = f"{path} has had the same text, and stays because it is another file"
                 if copy not in self.left:
                     self.left.append(copy)

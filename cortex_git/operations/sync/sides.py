@@ -52,7 +52,7 @@ class Sides:
 
     def holding(self, file: File, data: bytes) -> File:
         """The file with other bytes."""
-        if (blob := blob_id(data)) != file.entry.blob:
+        if (blob := blob_id(data, file.entry.blob)) != file.entry.blob:
             self.unwritten[blob] = data
         return file._replace(entry=file.entry._replace(blob=blob))
 

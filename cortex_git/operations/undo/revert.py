@@ -40,7 +40,7 @@ class Reverted(NamedTuple):
 
     @property
     def state(self) -> tuple[str, str] | None:
-        return None if self.data is None else (self.path, blob_id(self.data))
+        return None if self.data is None else (self.path, blob_id(self.data, self.row.blob))
 
     @property
     def leaves(self) -> bool:
@@ -147,7 +147,7 @@ class Reversal:
             if state_of(before) == state_of(after):
                 continue
             if before is None or not before.live:
-                if data is not None and (path, blob_id(data)) != state_of(after):
+                if data is not None and (path, blob_id(data, row.blob)) != state_of(after):
                     return None
                 data = None
             elif not after.live:
@@ -230,7 +230,7 @@ class Reversal:
             if committed == steps[0].old or (stays and not later):
                 continue
             if later or hand_edits.read(
-                store.location.root, path, committed, limits.ATTACHMENT_BYTES, repository.to_git
+                store.location.root, path, committed, limits.ATTACHMENT_BYTES, lambda: repository
             ):
                 self._conflicts[path] = ("changed since", "`git log` and `git status` show the later change")
             else:

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import os
-import shutil
-import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, cast
 
-from cortex_git.storage.git import packing
+from cortex_git.storage.git import packing, reflogs
 from cortex_git.storage.git.blobs import read_object
 from cortex_git.storage.git.process import Git, failure
-from cortex_git.storage.git.rewrite import SCRATCH
 from cortex_git.storage.location import Location
+from cortex_git.storage.worktree.files import remove_tree
 
 # Each can hold old text or old commits' ids, and git makes again whichever it needs.
 _LEFTOVERS = (
@@ -27,7 +25,7 @@ _LEFTOVERS = (
         "index.stash.*",
         "fast_import_crash_*",
     ),
-    *("rr-cache/*", "lost-found", "filter-repo", f"{SCRATCH}*", "info/refs", "objects/info/packs"),
+    *("rr-cache/*", "lost-found", "filter-repo", "cortex-rewrite-*", "info/refs", "objects/info/packs"),
     *(
         "objects/info/commit-graph*",
         "objects/pack/multi-pack-index*",
@@ -46,34 +44,22 @@ def sweep(location: Location, git: Git) -> None:
     """Drop the reflogs, unreachable objects and leftovers, and our own folder. It needs both locks."""
     folder = location.common_dir
     with packing.alone(folder):
-        logs = [
-            file for file in folder.glob("logs/**/*") if file.is_file() and file != folder / "logs/refs/stash"
-        ]
-        for path in (*logs, *(path for pattern in _LEFTOVERS for path in folder.glob(pattern))):
-            _remove(path)
+        reflogs.drop_all_but_stashes(location, git)
+        for path in [path for pattern in _LEFTOVERS for path in folder.glob(pattern)]:
+            remove_tree(path)
         git.change("-c", f"core.hooksPath={os.devnull}", "pack-refs", "--all")
         git.run("repack", "-a", "-d", "-l", "-n", "-q", "--no-write-bitmap-index")
         git.run("prune", "--expire=now")
         for pack in list(folder.glob("objects/pack/*.pack")):
             if not pack.with_suffix(".idx").exists():
-                _remove(pack)
+                remove_tree(pack)
     forget(location)
     unfinished(location).unlink(missing_ok=True)
 
 
 def forget(location: Location) -> None:
     """Drop every index of ours. Their free pages hold even text that was never committed."""
-    _remove(location.state_dir)
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        # Windows does not delete a read-only file.
-        if os.name == "nt" and path.exists():
-            path.chmod(stat.S_IWRITE)
-        path.unlink(missing_ok=True)
+    remove_tree(location.state_dir)
 
 
 def objects(git: Git) -> Iterator[tuple[str, str, bytes]]:

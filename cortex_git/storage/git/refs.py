@@ -8,13 +8,10 @@ import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-import pygit2
-from pygit2.enums import ObjectType
-
 from cortex_git.storage.git.process import STRICT, Git, raw, text
+from cortex_git.storage.git.reflogs import Stashes
 from cortex_git.storage.git.repository import Repository
 from cortex_git.storage.location import Location
-from cortex_git.storage.worktree import files
 
 Scrub = Callable[[bytes], bytes]
 
@@ -32,11 +29,9 @@ class Refs:
     """The refs and stashes as they were when this was made."""
 
     def __init__(self, location: Location, git: Git, repository: Repository) -> None:
-        self._git, self._repository = git, repository.libgit2
-        self._stash_log = location.common_dir / "logs" / "refs" / "stash"
-        # Every stash but the newest is only a line in this log.
-        self._stash_lines = self._stash_log.read_bytes().splitlines() if self._stash_log.exists() else []
-        self.stashes = [line[41:81].decode() for line in self._stash_lines]
+        self._git, self._objects = git, repository.objects
+        self._stashes = Stashes(location, git)
+        self.stashes = self._stashes.commits
         self.all = []
         listing = git.run("for-each-ref", "--format=%(refname) %(objectname) %(upstream) %(symref)")
         for line in text(listing).split("\n")[:-1]:
@@ -46,10 +41,9 @@ class Refs:
         self.tips = {*self.stashes, *(ref.commit for ref in self.all if ref.commit)}
 
     def _commit(self, target: str) -> str | None:
-        found = self._repository[target]
-        if isinstance(found, pygit2.Tag):
-            return self._commit(str(found.target))
-        return target if isinstance(found, pygit2.Commit) else None
+        if (kind := self._objects.kind(target)) == "tag":
+            return self._commit(self._objects.read(target).split(maxsplit=2)[1].decode())
+        return target if kind == "commit" else None
 
     def move(self, new: Mapping[str, str], scrub: Scrub, *, but: str) -> dict[str, str]:
         """Follow the new ids, all at once and only if no ref has moved meanwhile. Gives the refs' new targets."""
@@ -57,27 +51,20 @@ class Refs:
         moved = [ref for ref in self.all if targets.get(ref.name, ref.target) != ref.target]
         updates = "".join(f"update {ref.name} {targets[ref.name]} {ref.target}\n" for ref in moved)
         self._git.change("-c", f"core.hooksPath={os.devnull}", "update-ref", "--stdin", stdin=raw(updates))
-        if self._stash_lines:
-            ids = ["0" * 40, *(new.get(stash, stash) for stash in self.stashes)]
-            log = b"".join(
-                f"{ids[place]} {ids[place + 1]}".encode() + scrub(line[81:]) + b"\n"
-                for place, line in enumerate(self._stash_lines)
-            )
-            os.replace(files.stage(self._stash_log, log), self._stash_log)
+        self._stashes.rewrite(new, scrub)
         return {ref.name: targets[ref.name] for ref in moved}
 
     def _follow(self, target: str, new: Mapping[str, str], scrub: Scrub) -> str:
-        tag = self._repository[target]
-        if not isinstance(tag, pygit2.Tag):
+        if self._objects.kind(target) != "tag":
             return new.get(target, target)
-        start, kind, rest = tag.read_raw().split(b"\n", 2)
-        lines = [b"object " + self._follow(str(tag.target), new, scrub).encode(), kind, scrub(rest)]
+        start, kind, rest = self._objects.read(target).split(b"\n", 2)
+        lines = [b"object " + self._follow(start.split()[1].decode(), new, scrub).encode(), kind, scrub(rest)]
         if lines == [start, kind, rest]:
             return target
         unsigned = re.sub(
             rb"(?ms)^-----BEGIN (PGP SIGNATURE|SSH SIGNATURE|SIGNED MESSAGE)-----.*", b"", b"\n".join(lines)
         )
-        return str(self._repository.odb.write(ObjectType.TAG, unsigned))
+        return self._objects.write("tag", unsigned)
 
     def pushes(self, moved: Mapping[str, str], branch: str) -> Iterator[str]:
         """The commands that bring the remotes up to these new targets, unless someone has pushed since."""

@@ -24,7 +24,7 @@ from cortex_git.errors import (
     StorageError,
 )
 from cortex_git.storage.git.branches import PROPOSAL_KINDS
-from cortex_git.storage.git.process import Git, text
+from cortex_git.storage.git.process import Git, program, text
 
 # Long enough to find a password and type it.
 _TYPING_SECONDS = 300.0
@@ -165,7 +165,7 @@ class Network:
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as complaints:
             try:
                 process = subprocess.Popen(
-                    ["git", *args],
+                    [program(), *args],
                     cwd=self._folder,
                     env=env,
                     stdin=subprocess.DEVNULL,
