@@ -130,6 +130,7 @@ def test_a_split_or_sparse_index(kb, tmp_path, command):
     root = kb.root
     commit(root, {"in/a.md": f"First {SECRET}.\n", "out/b.md": "Bee.\n"})
     git(tmp_path, "clone", "-q", root, "other")
+    git(tmp_path / "other", "config", "receive.denyCurrentBranch", "updateInstead")
     commit(tmp_path / "other", {"in/theirs.md": "Theirs.\n", "out/b.md": "Bee, more.\n"})
     git(root, *command.split())
     write(root, "in/typed.md", "Typed.")

@@ -22,7 +22,6 @@ from cortex_git.operations.importer.staging import Staging
 from cortex_git.operations.write import Write, one_line, run_write
 from cortex_git.reports import ImportReport, Remark
 from cortex_git.storage.git import fast_import
-from cortex_git.storage.git.blobs import blob_id
 from cortex_git.storage.git.fast_import import Draft
 from cortex_git.storage.git.history import IMPORT_RUN_PREFIX
 from cortex_git.storage.git.trailers import Message

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Mapping
 from typing import Unpack
 
@@ -14,7 +13,6 @@ from cortex_git.options import WriteOptions
 from cortex_git.reports import PurgeReport
 from cortex_git.storage import config_file
 from cortex_git.storage.git import history, prune, refs, rewrite, trailers
-from cortex_git.storage.git.blobs import blob_id
 from cortex_git.storage.git.process import raw
 from cortex_git.storage.git.repository import Entry
 from cortex_git.storage.git.trailers import Message
