@@ -84,9 +84,13 @@ class Inserter(Batch):
         super().__init__(db)
         self._tables = tables
         self._size = 0
+        self._lists_words = bool(db.value(f"SELECT 1 FROM {tables}_vocabulary LIMIT 1"))
 
     def add(self, texts: Mapping[int, str], **rows: Sequence[Sequence[object]]) -> None:
         self.rows[f"{self._tables}_text (rowid, words)"] += texts.items()
+        if self._lists_words:
+            said = {word for tokens in texts.values() for word in tokens.split() if word[0] != "_"}
+            self.rows[f"{self._tables}_vocabulary"] += [(word,) for word in said]
         self._size += sum(map(len, texts.values())) + 200 * sum(map(len, rows.values()))
         for table, new in rows.items():
             self.rows[f"{self._tables}_{table}"] += new
@@ -96,25 +100,45 @@ class Inserter(Batch):
 
 
 def tokenise(path: str, data: bytes, note: Note, uncounted: Sequence[str] = ()) -> tuple[str, int]:
-    """A version's words in order, for phrases and prefixes, then `_stem_count` once for each stem.
+    """A version's words in order, for phrases and prefixes, then `_stem_count` once for each English stem. For each
+    other language that it is in, `__language` and `__language_stem_count` follow. Returns those and its length.
 
     FTS5 tells which documents hold a token, but not how often; so the count is made part of the token.
     """
-    from cortex_git.notes.words import stems, words
+    from cortex_git.notes import languages
+    from cortex_git.notes.words import inner_words, stems, words
 
-    labels = [words(label) for label in (note.title or "", stem(path), *note.aliases, *note.tags)]
+    names = (note.title or "", stem(path), *note.aliases, *note.tags)
     # The folder that cortex chose says nothing about a note.
     folder = re.sub(r"^nodes(/\d{4}-\d\d)?$", "", path.rpartition("/")[0])
-    others = [words(text) for text in (folder, note.id, note.status, *_texts(note.metadata)) if text]
+    fields = [text for text in (folder, note.id, note.status, *_texts(note.metadata)) if text]
     # Fields that could not be parsed are searched as the text that they are.
-    body = words(decode(data[0 if note.problem else note.body_start :]))
+    content = decode(data[0 if note.problem else note.body_start :])
+    labels, others, body = list(map(words, names)), list(map(words, fields)), words(content)
     plain = [word for part in others for word in part] + body
+    labelled = [word for label in labels for word in label]
+    text = "\n".join((*names, *fields, content))
+
     counts = Counter(stems(plain))
-    for each in dict.fromkeys(stems([word for label in labels for word in label])):
+    for each in dict.fromkeys(stems(labelled)):
         counts[each] += _LABEL_WEIGHT
-    ordered = " _ ".join(map(" ".join, (*labels, *others, [*body, *uncounted])))
-    counted = " ".join([f"_{each}_{count if count < MOST else MOST}" for each, count in counts.items()])
-    return f"{ordered} {counted}", len(plain)
+    # Once only, so that a note on JavaScript is a poor match for "java".
+    for each in stems([word for word, _ in inner_words(text)]):
+        counts.setdefault(each, 1)
+    tokens = [" _ ".join(map(" ".join, (*labels, *others, [*body, *uncounted]))), _counted("_", counts)]
+
+    said = plain + labelled
+    for language in languages.detect(text, said):
+        known = dict(languages.stemmed(language, text, dict.fromkeys(said)))
+        counts = Counter(filter(None, map(known.get, plain)))
+        for each in dict.fromkeys(filter(None, map(known.get, labelled))):
+            counts[each] += _LABEL_WEIGHT
+        tokens += f"__{language}", _counted(f"__{language}_", counts)
+    return " ".join(tokens), len(plain)
+
+
+def _counted(prefix: str, counts: Mapping[str, int]) -> str:
+    return " ".join([f"{prefix}{each}_{count if count < MOST else MOST}" for each, count in counts.items()])
 
 
 def _texts(value: object) -> list[str]:

@@ -49,6 +49,11 @@ def named(question: str) -> list[Date]:
     return dates[:_MOST]
 
 
+def without(question: str) -> str:
+    """What a question says besides its dates."""
+    return re.sub(_DATE, " ", " ".join(question.lower().split()))
+
+
 def periods(dates: Iterable[Date], years: range) -> list[when.Period]:
     """The periods meant, of which yearly ones in these years. What is no possible date is only words."""
     found = []

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import zlib
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -46,6 +47,18 @@ def passages(content: str) -> list[Cut]:
             whole = (start, end) if kind == "code" else None
             found += (Cut(*span, whole) for span in _packed(content, start, end))
         leads = kind == "heading" or content[end - 1] in ":："
+    return found
+
+
+def of_lines(content: str, lines: Collection[str]) -> list[Cut]:
+    """The passages that have any of these stripped lines, each narrowed to run from the first to the last."""
+    spans = [each.span() for each in re.finditer(r"\S.*", content) if each[0].strip() in lines]
+    starts, ends = [start for start, _ in spans], [end for _, end in spans]
+    found = []
+    for start, end, _ in passages(content):
+        first, last = bisect_right(ends, start), bisect_left(starts, end) - 1
+        if first <= last:
+            found.append(Cut(max(start, starts[first]), min(end, ends[last])))
     return found
 
 

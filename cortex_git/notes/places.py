@@ -2,18 +2,54 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from cortex_git.notes.query import Term
-from cortex_git.notes.words import fold, is_unspaced, stems, unfold, words_from
+from cortex_git.notes.words import fold, inner_words, is_unspaced, stems, unfold, words, words_from
 
 Spans = list[tuple[int, int]]
 
 # A table of contents is long, and is a hit for nearly every query.
 _KEPT_LENGTH = 300_000
-_fold_again = lru_cache(maxsize=32)(fold)
+
+
+class _Searched:
+    """A text, with what searching it needs worked out once."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self.folded = fold(text)
+        self._by_stem: dict[str, dict[str, list[str]]] = {}
+
+    @cached_property
+    def inner(self) -> dict[str, Spans]:
+        """The spans of the words inside camelCase names, by their stems."""
+        found: dict[str, Spans] = {}
+        for word, start in inner_words(self._text):
+            found.setdefault(stems([word])[0], []).append((start, start + len(word)))
+        return found
+
+    def find(self, term: Term) -> Iterator[tuple[int, int]]:
+        """The spans of the folded text that a term matches."""
+        if term.kind == "inside":
+            return (each.span() for each in re.finditer(re.escape(term.words[0]), self.folded))
+        if not term.language:
+            return _find(self.folded, term)
+        if term.language not in self._by_stem:
+            from cortex_git.notes.languages import stemmed
+
+            by_stem: dict[str, list[str]] = {}
+            for word, stem in stemmed(term.language, self._text, dict.fromkeys(words(self._text))):
+                by_stem.setdefault(stem, []).append(word)
+            self._by_stem[term.language] = by_stem
+        written = self._by_stem[term.language].get(term.words[0], ())
+        return (span for word in written for span in _find(self.folded, Term("phrase", (word,), False)))
+
+
+_searched_again = lru_cache(maxsize=64)(_Searched)
 
 
 def places(text: str, sought: Sequence[Sequence[Term]], most: int | None = None) -> list[Spans]:
@@ -21,12 +57,19 @@ def places(text: str, sought: Sequence[Sequence[Term]], most: int | None = None)
 
     Only the first `most` of each term are looked for.
     """
-    folded = (_fold_again if len(text) < _KEPT_LENGTH else fold)(text) if sought else ""
-    found = [{span for term in terms for span in islice(_find(folded, term), most)} for terms in sought]
+    if not sought:
+        return []
+    searched = (_searched_again if len(text) < _KEPT_LENGTH else _Searched)(text)
+    found = [{span for term in terms for span in islice(searched.find(term), most)} for terms in sought]
     if not text.isascii():
         edges = sorted({edge for spans in found for span in spans for edge in span})
         moved = dict(zip(edges, unfold(text, edges), strict=True))
         found = [{(moved[start], moved[end]) for start, end in spans} for spans in found]
+    # As in the index, a word inside a name counts only where the word does not stand by itself.
+    for terms, spans in zip(sought, found, strict=True):
+        for term in () if spans else terms:
+            if term.kind == "stem" and not term.language and _opening(term.words[0]) in searched.folded:
+                spans.update(searched.inner.get(term.words[0], [])[:most])
     return list(map(sorted, found))
 
 

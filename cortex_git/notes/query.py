@@ -10,39 +10,47 @@ from typing import Literal, NamedTuple
 from cortex_git.errors import LimitExceeded
 from cortex_git.limits import QUERY_BYTES
 from cortex_git.notes import dates
-from cortex_git.notes.words import is_unspaced, stems, words
+from cortex_git.notes.words import STOP_WORDS, is_unspaced, spellings, stems, words
 
 
 class Term(NamedTuple):
-    """One thing to look for: a stem, or adjacent surface words, of which a prefix's last may go on."""
+    """One thing to look for: a stem, or adjacent surface words, of which a prefix's last may go on; or letters
+    inside a word.
 
-    kind: Literal["stem", "prefix", "phrase"]
+    A stem is English unless it has a `language`. `typed` is the word that it came from, for other stemmers.
+    """
+
+    kind: Literal["stem", "prefix", "phrase", "inside"]
     words: tuple[str, ...]
     required: bool
+    typed: str = ""
+    language: str = ""
 
 
 class Question(NamedTuple):
-    """All that a query says: its terms, the pairs of words that follow each other in it, and its dates."""
+    """All that a query says: its terms, the pairs of words that follow each other in it, and its dates.
+
+    One that is `only_time` asks what was written on those dates.
+    """
 
     text: str
     terms: list[Term]
     pairs: list[tuple[str, str]]
     dates: list[dates.Date]
+    only_time: bool = False
 
     @property
     def meant(self) -> str:
-        """What a model is asked: nothing, if there is no word to look for."""
-        return self.text if self.terms else ""
+        """What a model is asked: nothing, if there is no subject to look for."""
+        return self.text if self.terms and not self.only_time else ""
 
 
 _MOST_PAIRS = 8
-_STOP_WORDS = """
-    a about am an and any are as at be been being but by can could did do does doing for from had has have
-    having he her here hers him his how i if in into is it its me my nor not of on or our ours shall she
-    should so some such than that the their theirs them then there these they this those to too us very was
-    we were what when where which while who whom whose why will with would you your yours
+# The stems of what a question that is only about a time may say besides.
+_ABOUT_TIME = """
+    learn learnt write wrote written note add chang happen work record save say said new thing stuff everyth anyth
+    show tell list all up down updat get got go went done made make read think thought rememb out
 """
-_STOP = frozenset(_STOP_WORDS.split())
 _ENDINGS = ("s", "t", "d", "m", "ll", "re", "ve")
 _STRAIGHT = str.maketrans("“”„‟＂‘’ʼ＇＊", '"""""\'\'\'\'*')
 
@@ -53,9 +61,16 @@ def question(text: str) -> Question:
     said = telling_words(text)
     said = [word for word, stem in zip(said, stems(said), strict=True) if stem in sought]
     pairs = dict.fromkeys(pair for pair in pairwise(said) if pair[0] != pair[1])
-    return Question(
-        text.encode(errors="replace").decode(), terms, list(pairs)[:_MOST_PAIRS], dates.named(text)
-    )
+    text, named = text.encode(errors="replace").decode(), dates.named(text)
+    rest = dates.without(text) if named else text
+    if (
+        not named
+        or '"' in text.translate(_STRAIGHT)
+        or set(stems(telling_words(rest))).difference(_ABOUT_TIME.split())
+    ):
+        return Question(text, terms, list(pairs)[:_MOST_PAIRS], named)
+    # A bare date may be a name too, as "1984" is. In a question, its words would bring notes of any time.
+    return Question(text, [] if words(rest) else terms, [], named, only_time=True)
 
 
 def parse(text: str) -> list[Term]:
@@ -75,12 +90,15 @@ def parse(text: str) -> list[Term]:
             found.append((_adjacent(phrase, starred=_starred(part), required=True), False))
     terms = [term for term, stop in found if not stop] or [term for term, _ in found]
     required = {term[:2] for term in terms if term.required}
-    return list(dict.fromkeys(term._replace(required=term[:2] in required) for term in terms))
+    distinct: dict[object, Term] = {}
+    for term in terms:
+        distinct.setdefault(term[:2], term._replace(required=term[:2] in required))
+    return list(distinct.values())
 
 
 def telling_words(text: str) -> list[str]:
     """A text's words in order, without those that any text might have."""
-    return [word for word in words(text) if word not in _STOP and word not in _ENDINGS]
+    return [word for word in words(text) if word not in STOP_WORDS and word not in _ENDINGS]
 
 
 def _starred(text: str) -> bool:
@@ -94,6 +112,10 @@ def _plain(typed: str, shouted: bool) -> Iterator[tuple[Term, bool]]:
     parts = words(typed)
     if not parts:
         return
+    # Stars on both sides are Markdown's emphasis as often as not, and either way the word itself is found.
+    if re.match(r"\*\w", typed) and len(parts) == 1 and not is_unspaced(parts[0]):
+        yield Term("inside", (parts[0],), False), False
+        return
     if _starred(typed):
         yield _adjacent(parts, starred=True), False
         return
@@ -102,9 +124,11 @@ def _plain(typed: str, shouted: bool) -> Iterator[tuple[Term, bool]]:
         return
     # IT, US and WHO are names, but people also type the operators of other search engines.
     name = typed.isupper() and not shouted and parts[0] not in ("a", "i", "and", "or", "not")
+    spelled = spellings(typed)
     for number, (word, stem) in enumerate(zip(parts, stems(parts), strict=True)):
         if len(word) > 1 or not is_unspaced(word):
-            yield Term("stem", (stem,), False), word in _STOP and not name
+            written = spelled.get(word, word)
+            yield Term("stem", (stem,), False, written), written in STOP_WORDS and not name
         elif not _ends_run(parts, number):
             yield _adjacent([word]), False
     if len(parts) > 1 and not any(map(is_unspaced, parts)):

@@ -7,6 +7,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from string import ascii_letters, digits
 
 _LOWER = bytes(
     ord(char.lower()) if char.isalnum() or char in "+#" else ord(" ") for char in map(chr, range(128))
@@ -37,6 +38,17 @@ _UNSPACED = (
     (0xF900, 0xFAFF), (0x20000, 0x3FFFF),
 )  # fmt: skip
 
+_STOP_WORDS = """
+    a about am an and any are as at be been being but by can could did do does doing for from had has have
+    having he her here hers him his how i if in into is it its me my nor not of on or our ours shall she
+    should so some such than that the their theirs them then there these they this those to too us very was
+    we were what when where which while who whom whose why will with would you your yours
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+# From a capital that begins a word inside a name, as in `refreshToken` or `HTTPServer`, to the name's end.
+_HUMP = r"[A-Z](?:(?<=[a-z].)|(?<=[A-Z0-9].)(?=[a-z][a-z]))[A-Za-z0-9]*"
+_NAME_PART = r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
+
 _CACHED = 1 << 16
 _LONGEST_CACHED = 40
 
@@ -62,6 +74,38 @@ def words(text: str) -> list[str]:
 def stems(words: Sequence[str]) -> list[str]:
     """The English stem of each word."""
     return list(map(_STEMS.__getitem__, words))
+
+
+@lru_cache(2 * _CACHED)
+def stem_in(language: str, word: str) -> str:
+    """A word's stem by Snowball's rules for a language, folded."""
+    return (len(word) <= _LONGEST_CACHED and "".join(words(_stem(word, language)))) or "".join(words(word))
+
+
+def spellings(text: str) -> dict[str, str]:
+    """Those folded words of a text that lost accents of Latin or Arabic letters, with them. Stemmers need these."""
+    if text.isascii():
+        return {}
+    lower = unicodedata.normalize("NFC", text).replace("İ", "i").lower()
+    written = (word for word in dict.fromkeys(re.findall(r"\w+", lower)) if re.search("[ß-ɏآ-ئ]", word))
+    return {fold(word): word for word in written}
+
+
+def inner_words(text: str) -> Iterator[tuple[str, int]]:
+    """The folded words inside a text's camelCase names, each with where it starts."""
+    for hump in re.finditer(_HUMP, text):
+        before = text[max(hump.start() - _LONGEST_CACHED, 0) : hump.start()]
+        start = hump.start() - len(before) + len(before.rstrip(ascii_letters + digits))
+        # What is longer is encoded data.
+        if hump.end() - start < 2 * _LONGEST_CACHED:
+            yield from ((word, start + offset) for word, offset in _name_parts(text[start : hump.end()]))
+
+
+@lru_cache(_CACHED)
+def _name_parts(name: str) -> list[tuple[str, int]]:
+    parts = [(part[0].lower(), part.start()) for part in re.finditer(_NAME_PART, name)]
+    # An id made of random letters falls into scraps.
+    return [part for part in parts if len(part[0]) > 1] if len(name) >= 2.5 * len(parts) else []
 
 
 def is_unspaced(word: str) -> bool:
@@ -197,11 +241,11 @@ class _Stems(dict[str, str]):
         return stem
 
 
-def _stem(word: str) -> str:
+def _stem(word: str, language: str = "english") -> str:
     import snowballstemmer
 
     # Threads must not share a stemmer, and a new one costs about as much as a lock.
-    return str(snowballstemmer.stemmer("english").stemWord(word))
+    return str(snowballstemmer.stemmer(language).stemWord(word))
 
 
 _fold_short = lru_cache(_CACHED)(_fold_run)

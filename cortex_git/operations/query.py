@@ -11,11 +11,13 @@ from cortex_git.errors import InvalidInput, LimitExceeded
 from cortex_git.index.filters import Filters
 from cortex_git.index.moment import ALL_TIME
 from cortex_git.index.rows import Row
+from cortex_git.index.search import periods
 from cortex_git.index.search.corpus import Corpus
 from cortex_git.index.search.ranking import Found, Meaning, Ranking, best_of_all
 from cortex_git.index.view import View
 from cortex_git.model import Hit, Span
 from cortex_git.notes.parse import decode
+from cortex_git.notes.passages import of_lines, passages
 from cortex_git.notes.query import Question
 from cortex_git.notes.query import question as read_question
 from cortex_git.notes.snippet import Text, matches, snippet
@@ -26,6 +28,8 @@ from cortex_git.store import Store
 from cortex_git.when import FOREVER
 
 Result = TypeVar("Result")
+
+_LISTED = 4
 
 
 def query(
@@ -93,6 +97,15 @@ def rank(corpus: Corpus, questions: Sequence[Question], meanings: Sequence[Meani
 
 def note_guesses(view: View, rankings: Sequence[Ranking], found: Sequence[tuple[Ranking, Found]]) -> None:
     """Add a notice where the hits do not have the words that were typed, since a reader would take it that they do."""
+    guessed = {
+        term.typed: forms.guesses
+        for each in rankings
+        for term, forms in each.matches.forms.items()
+        if forms.guesses
+    }
+    for typed, guesses in guessed.items() if found else ():
+        tried = ", ".join(guesses[:_LISTED]) + " and more" * (len(guesses) > _LISTED)
+        view.notices.append(f'no node has "{typed}", so these were tried: {tried}')
     worded = any(holders for each in rankings for holders in each.matches.postings.values())
     if found and found[0][0].meaning and found[0][1].score < 1 and not worded:
         view.notices.append("no node has any of these words; the hits are only close in meaning")
@@ -116,9 +129,10 @@ def records(corpus: Corpus, found: Sequence[tuple[Ranking, Found]]) -> list[Hit]
     for (ranking, each), text in zip(found, texts(view, rows), strict=True):
         sought, start = list(ranking.matches.held(each.doc).values()), 0
         if ranking.meaning and not sought and (closeness := ranking.meaning.of_passages(each.doc)):
-            from cortex_git.notes.passages import passages
-
             start = passages(text.content)[closeness.index(max(closeness))].start if closeness[1:] else 0
+        elif ranking.question.only_time and not sought:
+            _, new = periods.new_lines(corpus, ranking.periods, each.row)
+            start = next((cut.start for cut in of_lines(text.content, new)), 0)
         quote = snippet(text, sought, start=start)
         made.append(
             view.record(

@@ -8,12 +8,13 @@ from typing import NamedTuple, Unpack
 from cortex_git import limits, when
 from cortex_git.errors import InvalidInput
 from cortex_git.index.filters import Filters
+from cortex_git.index.search import periods
 from cortex_git.index.search.corpus import Corpus
 from cortex_git.index.search.passage_scores import Candidate, passage_scores
 from cortex_git.index.search.ranking import Meaning, Ranking, best_of_all
 from cortex_git.model import Passage
 from cortex_git.notes.outline import outline
-from cortex_git.notes.passages import Cut, passages
+from cortex_git.notes.passages import Cut, of_lines, passages
 from cortex_git.notes.places import places
 from cortex_git.notes.query import Term
 from cortex_git.notes.snippet import Quote, best_cluster, matching_fields
@@ -73,10 +74,17 @@ def recall(
     def answer(corpus: Corpus, meanings: Sequence[Meaning | None]) -> list[Passage]:
         view, rankings = corpus.view, rank(corpus, questions, meanings)
         found = best_of_all(rankings, only, max(_NOTES, budget // _CHARACTERS_A_NOTE))
-        rows = [each.row for _, each in found]
+        # A question about a time is answered by the version of that time, and by what was new in it.
+        written = [
+            periods.new_lines(corpus, ranking.periods, each.row)
+            if ranking.question.only_time
+            else (each.row, None)
+            for ranking, each in found
+        ]
+        rows = [row for row, _ in written]
         notes = [
-            Candidate(each.doc, text, passages(text.content))
-            for (_, each), text in zip(found, texts(view, rows), strict=True)
+            Candidate(each.doc, text, passages(text.content) if new is None else of_lines(text.content, new))
+            for (_, each), (_, new), text in zip(found, written, texts(view, rows), strict=True)
         ]
         sought = [list(ranking.matches.held(each.doc).values()) for ranking, each in found]
         offers = sorted(_offers(corpus, rankings, notes, sought), key=lambda offer: -offer.score)
@@ -100,7 +108,7 @@ def _offers(
         spans = places(note.text.content, sought[number], 1) if note.text.header else []
         lacking = [terms for terms, found in zip(sought[number], spans, strict=False) if not found]
         quotes = matching_fields(note.text, lacking)
-        if not (quotes or scores):
+        if not (quotes or note.text.content.strip()):
             quotes = [Quote(note.text.title, None, 1)]
         yield from (_Offer(best, number, 0, quote) for quote in quotes)
         yield from (_Offer(score, number, place) for place, score in enumerate(scores))

@@ -13,14 +13,21 @@ from cortex_git.errors import LimitExceeded
 from cortex_git.limits import QUERY_BYTES
 from cortex_git.notes.query import parse
 from cortex_git.notes.snippet import matches
-from cortex_git.notes.words import stems, words
+from cortex_git.notes.words import inner_words, stems, words
 
 
 def search(notes: dict[str, str], query: str) -> list[str]:
     """The notes that FTS5 finds, those with more terms first; highlighting must agree on each term."""
     with closing(sqlite3.connect(":memory:")) as db:
         db.execute("""CREATE VIRTUAL TABLE t USING fts5(name UNINDEXED, word, stem, tokenize="ascii")""")
-        rows = [(name, " ".join(words(text)), " ".join(stems(words(text)))) for name, text in notes.items()]
+        rows = [
+            (
+                name,
+                " ".join(words(text)),
+                " ".join(stems(words(text) + [word for word, _ in inner_words(text)])),
+            )
+            for name, text in notes.items()
+        ]
         db.executemany("INSERT INTO t VALUES (?, ?, ?)", rows)
         counts: Counter[str] = Counter()
         allowed = set(notes)
@@ -28,6 +35,8 @@ def search(notes: dict[str, str], query: str) -> list[str]:
             column, star = "stem" if term.kind == "stem" else "word", "*" * (term.kind == "prefix")
             match = f'{column}: "{" ".join(term.words)}"{star}'
             found = [name for (name,) in db.execute("SELECT name FROM t WHERE t MATCH ?", [match])]
+            if term.kind == "inside":
+                found = [name for name, written, _ in rows if term.words[0] in written]
             assert found == [name for name, text in notes.items() if matches(text, [term])], term
             counts.update(found)
             if term.required:
@@ -53,6 +62,8 @@ def search(notes: dict[str, str], query: str) -> list[str]:
         ("why don't Ana’s tests", "stem ana, stem test"),
         ("召回率", "stem 召回, stem 回率"),
         ('率 "召回率"', "prefix 率, +phrase 召回 回率"),
+        ("*Haus *kauf* *召回", "inside haus, inside kauf, stem 召回"),
+        ("the thé", "stem the"),
         ('* "" - ()', ""),
     ],
 )

@@ -9,6 +9,7 @@ from heapq import nlargest
 
 from cortex_git.index.documents import LENGTH_BITS, LENGTHS
 from cortex_git.index.search.corpus import Corpus, Postings
+from cortex_git.index.search.forms import look_up
 from cortex_git.notes.query import Term
 from cortex_git.notes.words import stems
 
@@ -35,7 +36,9 @@ class Matches:
             if term.required and term.kind == "phrase"
             for each in stems(term.words)
         ]
-        self.postings = {term: corpus.postings(term) for term in dict.fromkeys([*terms, *inside])}
+        typed = {term[:2] for term in terms}
+        self.forms = look_up(corpus, [*terms, *(term for term in inside if term[:2] not in typed)])
+        self.postings = {term: forms.postings for term, forms in self.forms.items()}
         self._weighted = sorted(
             ((rarity(corpus, each.nodes), each) for each in self.postings.values() if each),
             key=lambda pair: -pair[0],
@@ -47,7 +50,11 @@ class Matches:
 
     def held(self, doc: int) -> dict[Term, list[Term]]:
         """The query's terms that a document holds, each with the forms in which it does."""
-        return {term: [term] for term, holders in self.postings.items() if doc in holders}
+        return {
+            term: [form for form, holders in forms.each.items() if doc in holders]
+            for term, forms in self.forms.items()
+            if doc in forms.postings
+        }
 
     def scores(self, docs: Iterable[int]) -> dict[int, float]:
         """The score of each of these documents, which is 0 if it holds no term."""

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 from cortex_git.index.cache import Kept, cached
 from cortex_git.index.content import ensure_indexed, lengths
@@ -14,6 +14,7 @@ from cortex_git.index.documents import LENGTH_BITS, LENGTHS, MOST
 from cortex_git.index.moment import ALL_TIME, Moment, OnTimeline
 from cortex_git.index.names import AFTER_ALL
 from cortex_git.index.schema import EVER_HELD
+from cortex_git.index.search import vocabulary
 from cortex_git.index.view import View
 from cortex_git.notes.query import Term
 
@@ -21,11 +22,11 @@ from cortex_git.notes.query import Term
 _NEAR = 2
 
 
-class Postings(dict[int, int]):
+class Postings(dict[int, float]):
     """How often each document holds a term. `groups` has the same by falling count."""
 
-    def __init__(self, groups: dict[int, list[int]], nodes: int | None = None) -> None:
-        self.groups = sorted(groups.items(), reverse=True)
+    def __init__(self, groups: Mapping[Any, list[int]], nodes: int | None = None) -> None:
+        self.groups: list[tuple[float, list[int]]] = sorted(groups.items(), reverse=True)
         for count, docs in self.groups:
             self.update(dict.fromkeys(docs, count))
         self.nodes = len(self) if nodes is None else nodes
@@ -53,7 +54,8 @@ class Corpus:
         self._db = view.db
         self._key = moment.cache_key(view.db)
         self._tables = ensure_indexed(view, moment)
-        self.table = f"{self._tables.name}_docs"
+        self.tables = self._tables.name
+        self.table = f"{self.tables}_docs"
         # SQL for the `event` and `doc` of each document.
         self.source = self.table
         self._docs: set[int] | None = None
@@ -78,7 +80,28 @@ class Corpus:
         return _Measures(nodes, total / docs if docs else 1)
 
     def postings(self, term: Term) -> Postings:
-        return self.cached((term.kind, term.words), partial(self._postings, term))
+        return self.cached((term.kind, term.words, term.language), partial(self._postings, term))
+
+    @cached_property
+    def languages(self) -> list[str]:
+        """The languages besides English that indexed documents are in, which may be of another moment."""
+
+        def skim() -> list[str]:
+            sql = f"SELECT term FROM {self.tables}_words WHERE term >= ? AND term <= '__~' LIMIT 1"
+            found: list[str] = []
+            while token := self._db.value(sql, f"__{found[-1]}`" if found else "__"):
+                found.append(token[2:].partition("_")[0])
+            return found
+
+        return self.cached("languages", skim)
+
+    def written_in(self, language: str) -> int:
+        """How many nodes are in a language."""
+        return self.postings(Term("phrase", (f"__{language}",), False)).nodes
+
+    def counted(self, counts: Mapping[int, float]) -> Postings:
+        """The postings of a term that the moment's documents hold so often."""
+        return self._with_nodes(_grouped(counts))
 
     def holders(self, stem: str) -> int:
         """How many nodes hold a stem."""
@@ -91,26 +114,37 @@ class Corpus:
         return self.postings(Term("stem", (stem,), False)).nodes
 
     def _postings(self, term: Term) -> Postings:
-        words = f"{self._tables.name}_words WHERE term >= ? AND term <= ?"
+        words = f"{self.tables}_words WHERE term >= ? AND term <= ?"
         groups: dict[int, list[int]] = {}
         if term.kind == "stem":
-            first, last = _counted(term.words[0])
+            first, last = _counted(term.words[0], term.language)
             sql = f"SELECT term, json_group_array(doc) FROM {words} GROUP BY term"
             for token, docs in self._db.execute(sql, (first, last)):
                 groups[int(token[len(first) :])] = json.loads(docs)
         elif term.kind == "prefix" and len(term.words) == 1:
-            counts = Counter(self._db.numbers("doc", words, term.words[0], term.words[0] + AFTER_ALL))
-            for doc, count in counts.items():
-                groups.setdefault(count, []).append(doc)
+            groups = _grouped(
+                Counter(self._db.numbers("doc", words, term.words[0], term.words[0] + AFTER_ALL))
+            )
+        elif term.kind == "inside":
+            source = f"json_each(?) CROSS JOIN {self.tables}_words ON term = value"
+            groups = _grouped(
+                Counter(self._db.numbers("doc", source, json.dumps(self.holding(term.words[0]))))
+            )
         else:
             # Words hold no quotes, so nothing that was typed can act as FTS5's syntax.
             phrase = f'"{" ".join(term.words)}"{"*" if term.kind == "prefix" else ""}'
-            groups[1] = self._db.numbers("rowid", f"{self._tables.name}_text(?)", phrase)
+            groups[1] = self._db.numbers("rowid", f"{self.tables}_text(?)", phrase)
         if self._tables.is_whole:
             return Postings(groups)
         if self.moment is ALL_TIME:
             groups = self._of_chunks(groups, counted=term.kind == "stem" or len(term.words) == 1)
-        groups = {count: self.within(docs) for count, docs in groups.items()}
+        return self._with_nodes({count: self.within(docs) for count, docs in groups.items()})
+
+    def holding(self, part: str) -> list[str]:
+        """The indexed words that have these letters in them, which may be of another moment."""
+        return self.cached(("holding", part), partial(vocabulary.holding, self._db, self.tables, part))
+
+    def _with_nodes(self, groups: Mapping[Any, list[int]]) -> Postings:
         if self.moment is not ALL_TIME:
             return Postings(groups)
         every = json.dumps([doc for docs in groups.values() for doc in docs])
@@ -140,13 +174,13 @@ class Corpus:
         """The document of each of these events that has at most so many links written in it."""
         source = f"""
             json_each(?) CROSS JOIN {self.table} ON event = value
-            WHERE NOT EXISTS (SELECT 1 FROM {self._tables.name}_links WHERE event = value AND position = ?)
+            WHERE NOT EXISTS (SELECT 1 FROM {self.tables}_links WHERE event = value AND position = ?)
         """
         return {event_of(doc): doc for doc in self._db.numbers("doc", source, json.dumps(list(events)), most)}
 
     def near(self, one: str, other: str, among: Collection[int]) -> set[int]:
         """Those of the documents in which two words stand close together."""
-        source, near = f"{self._tables.name}_text(?)", f'NEAR("{one}" "{other}", {_NEAR})'
+        source, near = f"{self.tables}_text(?)", f'NEAR("{one}" "{other}", {_NEAR})'
         if self.moment is ALL_TIME:
             return set(among) & set(
                 self._db.numbers("doc", f"{source} t CROSS JOIN ever_chunks ON chunk = t.rowid", near)
@@ -155,12 +189,12 @@ class Corpus:
 
     def some_holders(self, stem: str, most: int) -> list[int]:
         """At most so many documents in the content tables that hold a stem, which is quick however common it is."""
-        source = f"(SELECT doc FROM {self._tables.name}_words WHERE term >= ? AND term <= ? LIMIT {most})"
+        source = f"(SELECT doc FROM {self.tables}_words WHERE term >= ? AND term <= ? LIMIT {most})"
         return self._db.numbers("doc", source, *_counted(stem))
 
     def some_with_all(self, words: Iterable[str], most: int) -> list[int]:
         """At most so many documents in the content tables that hold all of these words."""
-        source = f"(SELECT rowid AS doc FROM {self._tables.name}_text(?) ORDER BY rowid DESC LIMIT {most})"
+        source = f"(SELECT rowid AS doc FROM {self.tables}_text(?) ORDER BY rowid DESC LIMIT {most})"
         return self._db.numbers("doc", source, " ".join(f'"{word}"' for word in words))
 
 
@@ -171,6 +205,14 @@ def event_of(doc: int) -> int:
     return doc >> LENGTH_BITS
 
 
-def _counted(stem: str) -> tuple[str, str]:
+def _grouped(counts: Mapping[int, Any]) -> dict[Any, list[int]]:
+    groups: dict[Any, list[int]] = {}
+    for doc, count in counts.items():
+        groups.setdefault(count, []).append(doc)
+    return groups
+
+
+def _counted(stem: str, language: str = "") -> tuple[str, str]:
     """The range of the tokens that say how often a document holds a stem."""
-    return f"_{stem}_", f"_{stem}_a"
+    start = f"__{language}_{stem}_" if language else f"_{stem}_"
+    return start, f"{start}a"

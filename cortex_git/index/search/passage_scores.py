@@ -54,7 +54,8 @@ def passage_scores(corpus: Corpus, ranking: Ranking, notes: Sequence[Candidate])
     scores = []
     for note, worded in zip(notes, by_words, strict=True):
         own = [score / unit for score in worded]
-        if own and ranking.meaning and (closeness := ranking.meaning.of_passages(note.doc)):
+        closeness = ranking.meaning.of_passages(note.doc) if ranking.meaning else []
+        if len(closeness) == len(own):
             own = [score + _MEANING_WEIGHT * close for score, close in zip(own, closeness, strict=True)]
         shared = _NOTE_WEIGHT * worth[note.doc] / best
         padded = [0.0, 0.0, *own, 0.0, 0.0]
@@ -77,6 +78,8 @@ def _rarity(corpus: Corpus, occurrences: float) -> float:
 
 def _by_words(note: Candidate, held: dict[Term, list[Term]], weights: dict[Term, float]) -> list[float]:
     """BM25 for each passage."""
+    if not note.cuts:
+        return []
     starts = [cut.start for cut in note.cuts]
     scores = [0.0] * len(starts)
     for term, spans in zip(held, places(note.text.content, list(held.values()), _HITS_PER_TERM), strict=True):

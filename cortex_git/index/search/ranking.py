@@ -6,7 +6,6 @@ no limit or filter, and the work does not grow with the base.
 
 from __future__ import annotations
 
-import json
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -15,15 +14,15 @@ from typing import NamedTuple, Protocol
 
 from cortex_git import when
 from cortex_git.index import filters, links
-from cortex_git.index.documents import LENGTH_BITS
 from cortex_git.index.filters import Filters
-from cortex_git.index.moment import ALL_TIME, AtCommit
+from cortex_git.index.moment import ALL_TIME
 from cortex_git.index.names import Name
 from cortex_git.index.rows import Row
 from cortex_git.index.schema import ALIAS, EVER_HELD, PATH
+from cortex_git.index.search import periods
 from cortex_git.index.search.bm25 import Matches
 from cortex_git.index.search.corpus import Corpus, event_of
-from cortex_git.notes import dates
+from cortex_git.index.search.forms import without_stop_words
 from cortex_git.notes.query import Question, Term
 from cortex_git.notes.words import stems
 
@@ -85,9 +84,10 @@ class Ranking:
     ) -> None:
         self._corpus = corpus
         self._view = corpus.view
-        self.question = question
+        self.question = question = without_stop_words(corpus, question)
         self.meaning = meaning
         self.matches = Matches(corpus, question.terms)
+        self.periods = periods.named(corpus, question.dates)
         self._size = _WIDE_POOL if meaning or question.dates else _POOL
         self._by_words = self.matches.best(self._size)
         self._unit = max(self._by_words.values(), default=1.0)
@@ -104,6 +104,11 @@ class Ranking:
         relevance = self._with_nearness(self._relevance({*self._by_words, *self._meant, *self._named}))
         best = max(relevance.values(), default=0.0) or 1.0
         pool = _Pool({doc: value / best for doc, value in relevance.items()}, best)
+        if self.question.only_time:
+            times = periods.written(self._corpus, self.periods)
+            places = {time: place for place, time in enumerate(sorted(set(times.values()), reverse=True))}
+            # Above any note that only has some of the date's words, and the latest first.
+            return _Pool(pool.values | {doc: 1 + 1 / (1 + places[time]) for doc, time in times.items()}, best)
         return self._with_links(pool) if self._follows_links else pool
 
     def _allowed(self, docs: Iterable[int]) -> Iterable[int]:
@@ -132,28 +137,9 @@ class Ranking:
             for doc, closeness in self.meaning.closeness(docs).items():
                 if found[doc] or doc in self._meant:
                     found[doc] += _MEANING_WEIGHT * closeness
-        for doc in self._dated(docs) if self.question.dates and docs else ():
+        for doc in periods.written(self._corpus, self.periods, docs, _GRACE) if self.periods else ():
             found[doc] *= 1 + _DATE_GAIN
         return found
-
-    def _dated(self, docs: Collection[int]) -> set[int]:
-        """Those that were written or changed in a period that the question names, up to their own version."""
-        db, moment = self._view.db, self._corpus.moment
-        if isinstance(moment, AtCommit):
-            sql = f"""
-                SELECT value, p.time FROM json_each(?) CROSS JOIN events e ON e.id = value >> {LENGTH_BITS}
-                CROSS JOIN events p ON p.lineage = e.lineage AND NOT p.kind AND {moment.ancestry.holds("+p.seq")}
-            """
-        else:
-            sql = f"""
-                SELECT value, p.valid_from FROM json_each(?) CROSS JOIN versions v ON v.event = value >> {LENGTH_BITS}
-                CROSS JOIN versions p ON p.node = v.node AND p.number {"=" if moment is ALL_TIME else "<="} v.number
-                AND p.heads IS NULL
-            """
-        times = db.execute(sql, (json.dumps(list(docs)),)).fetchall()
-        edges = [when.to_datetime(edge(time for _, time in times)).year for edge in (min, max)]
-        periods = dates.periods(self.question.dates, range(edges[0] - 1, edges[1] + 2))
-        return {doc for start, end in periods for doc, time in times if start <= time <= end + _GRACE}
 
     def _with_nearness(self, pool: dict[int, float]) -> dict[int, float]:
         """Return the values, raised for the leading documents in which the question's words stand close together."""
