@@ -121,7 +121,7 @@ def test_a_commit_that_cannot_be_stored_is_never_reported_made(tmp_path):
         with Cortex.init(folder) as kb:
             remount(size=shutil.disk_usage(folder).used)
             # It has its parent's tree, so the commit is the only object to write.
-            with pytest.raises(StorageError, match="could not be stored"), wrap_os_errors():
+            with pytest.raises(StorageError, match="No space left"), wrap_os_errors():
                 kb._store.repository.commit([git(folder, "rev-parse", "HEAD")], {}, Message("Empty", "user"))
 
     on_a_small_disk(folder, trial)

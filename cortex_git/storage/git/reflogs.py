@@ -62,8 +62,9 @@ class Stashes:
                 *(*STRICT, "update-ref", "-m", text(message) or "stash", _STASH, commit),
                 env=Person.parse(person).environment("COMMITTER"),
             )
+        # Without `--rewrite`, which would make the first new line name an old stash, and so keep that alive.
         for _ in range(len(self._read()) - len(stashes)):
-            self._git.change(*STRICT, "reflog", "delete", "--rewrite", f"{_STASH}@{{{len(stashes)}}}")
+            self._git.change(*STRICT, "reflog", "delete", f"{_STASH}@{{{len(stashes)}}}")
 
 
 def drop_all_but_stashes(location: Location, git: Git) -> None:

@@ -21,8 +21,10 @@ if TYPE_CHECKING:
 
 Install = Callable[[], None]
 
+# In a sparse index, `--index-info` would add a file beside the one entry that stands for its whole folder.
+_UPDATE_INDEX = (*STRICT, "-c", "index.sparse=false", "-c", "core.fsync=index", "update-index")
 # Git 2.36 and later sync the file while we work, which leaves our own fsync nothing to do.
-_UPDATE = (*STRICT, "-c", "core.fsync=index", "update-index", "--force-write-index", "-z", "--index-info")
+_UPDATE = (*_UPDATE_INDEX, "--force-write-index", "-z", "--index-info")
 
 
 class GitIndex:
@@ -126,7 +128,7 @@ class GitIndex:
         """
         lines = self._index_info(removed, added, None)
         forget = ("--clear-resolve-undo", "--no-untracked-cache", "--no-split-index", "--force-write-index")
-        self._git.change(*STRICT, "update-index", *forget, "-z", "--index-info", stdin=b"".join(lines))
+        self._git.change(*_UPDATE_INDEX, *forget, "-z", "--index-info", stdin=b"".join(lines))
         # This brings the index's cache of folders up to date, and so drops the names of those that went.
         self._git.change(*STRICT, "write-tree")
 
