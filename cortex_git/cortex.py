@@ -117,7 +117,7 @@ class Cortex:
     # Taking changes back, and looking after a base
     undo = _method(operations.undo.undo)
     diff_undo = _method(operations.undo.diff_undo)
-    diff_changes = _question(operations.undo.diff_changes)
+    diff_changes = _method(operations.undo.diff_changes)
     purge = _method(operations.purge.purge)
     doctor = _method(operations.doctor.doctor)
 

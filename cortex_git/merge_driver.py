@@ -1,33 +1,34 @@
-"""The merge of nodes for plain git, which runs `python -m cortex_git.merge_driver BASE OURS THEIRS PATH MODE`."""
+"""The merge of nodes for plain git, which runs `python -m cortex_git.merge_driver BASE OURS THEIRS PATH`."""
 
 import sys
 from pathlib import Path
 
-from cortex_git.notes.conflicts import has_conflict
+from cortex_git.notes.conflicts import lines
 from cortex_git.notes.merge import merge
+from cortex_git.notes.merge_lines import three_way
 from cortex_git.notes.parse import parse
-from cortex_git.notes.paths import is_node
+from cortex_git.storage.git.merge_settings import is_theirs_older
+from cortex_git.storage.git.process import Git
 
 
-def main(base: str, ours: str, theirs: str, path: str, mode: str = "keep") -> int:
-    """Leave the result in `ours` and give 0, or leave the three files for git's own merge and give 1.
-
-    A conflict is such a result if `mode` is "keep", and is left to git if it is "stop", or if the file is no
-    node, where `status` would not list it.
-    """
-    # Git gives no times, so bytes decide; and it gives an empty base for a file that both sides created.
+def main(base: str, ours: str, theirs: str, path: str) -> int:
+    """Leave a clean merge in `ours` and give 0. For a conflict give 1, so that git marks it and stops."""
+    # Git gives an empty base for a file that both sides created.
     before = Path(base).read_bytes() or None
-    older, newer = sorted(Path(side).read_bytes() for side in (ours, theirs))
-    if before is None and len({parse(older).id, parse(newer).id} - {None}) == 2:
+    sides = [Path(side).read_bytes() for side in (ours, theirs)]
+    if before is None and len({parse(side).id for side in sides} - {None}) == 2:
         return 1
-    data, conflict = merge(before, older, newer)
-    if conflict:
-        if mode == "stop" or not is_node(path) or not has_conflict(data, parse(data)):
-            return 1
-        print(f"cortex: {path!a} holds a conflict; edit it, or run `cortex resolve`")
-    Path(ours).write_bytes(data)
-    return 0
+    merged, swapped = merge(before, *sides), merge(before, *sides[::-1])
+    if merged != swapped and is_theirs_older(Git(Path.cwd()), path, theirs):
+        merged = swapped
+    if not merged.conflict:
+        Path(ours).write_bytes(merged.data)
+    elif all(one == other for one, other in three_way(*map(lines, (before or b"", *sides)))):
+        # Git would see no conflict, as where each side added one key in another place. Without a base it does.
+        Path(base).write_bytes(b"")
+    return int(merged.conflict)
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    # The command that an earlier release wrote into a clone's settings has a fifth word.
+    sys.exit(main(*sys.argv[1:5]))

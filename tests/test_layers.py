@@ -17,7 +17,7 @@ LAYERS = """
     __main__ cli mcp web merge_driver __init__ cortex discovery operations store index storage notes
     options reports model when errors hints limits
 """.split()  # noqa: SIM905
-FACES = {"mcp", "web", "merge_driver"}
+FACES = {"mcp", "web"}
 FILES = {
     ".".join(file.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): file
     for file in PACKAGE.rglob("*.py")

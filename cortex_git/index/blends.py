@@ -11,8 +11,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cortex_git.index.ancestry import Ancestry
+from cortex_git.index.copies import is_copy
 from cortex_git.index.event_log import Describer
-from cortex_git.index.schema import BLEND
+from cortex_git.index.schema import BLEND, Database
 from cortex_git.index.source import Source
 from cortex_git.storage.git.blobs import blob_id
 
@@ -39,11 +40,15 @@ class _Event(NamedTuple):
 
 
 class _File(NamedTuple):
-    """A node's file on one side of a merge. `data` is None if the node is deleted there."""
+    """A node's file on one side of a merge. `data` is None if the node is deleted there.
+
+    `event` made it, unless it is itself a blend.
+    """
 
     time: int
     data: bytes | None
     path: str
+    event: int | None = None
 
     @property
     def state(self) -> tuple[str, bytes] | None:
@@ -113,8 +118,9 @@ class _Blender:
                 theirs = Ancestry.load(other.ancestry)
                 # Histories that merged each other have several nearest ancestors. Their merge is the base.
                 bases = self._last_events(reached & theirs)
-                held = self._blobs(reached - theirs), self._blobs(theirs - reached)
-                file = _merge(self.merged(bases) if bases else None, (file, self._file(other)), held)
+                held = self._among(reached - theirs), self._among(theirs - reached)
+                base = self.merged(bases) if bases else None
+                file = _merge(self._source.db, base, (file, self._file(other)), held)
                 reached |= theirs
             self._merged[heads] = file
         return self._merged[heads]
@@ -123,7 +129,7 @@ class _Blender:
         (data,) = self._source.read_blobs([event.blob]) if event.live else [None]
         if event.live and data is None:
             raise _TooLarge
-        return _File(event.time, data, event.path)
+        return _File(event.time, data, event.path, event.id)
 
     def _last_events(self, among: Ancestry) -> tuple[int, ...]:
         """Return the node's events in these commits that no other in them descends from."""
@@ -134,13 +140,13 @@ class _Blender:
                 among -= Ancestry.load(event.ancestry)
         return tuple(found)
 
-    def _blobs(self, among: Ancestry) -> set[str]:
-        return {event.blob for event in self._events.values() if event.seq in among}
+    def _among(self, commits: Ancestry) -> list[_Event]:
+        return [event for event in self._events.values() if event.seq in commits]
 
 
-def _merge(base: _File | None, sides: Sequence[_File], held: Sequence[set[str]]) -> _File:
-    """Merge two sides' files. `held` has the blobs that each side went through since `base`."""
-    from cortex_git.notes.merge import merge_sides, survivor
+def _merge(db: Database, base: _File | None, sides: Sequence[_File], held: Sequence[list[_Event]]) -> _File:
+    """Merge two sides' files. `held` has the events that each side went through since `base`."""
+    from cortex_git.notes.merge import Retraced, merge_sides, survivor
     from cortex_git.notes.merge_lines import pick
 
     (older, older_held), (newer, newer_held) = sorted(
@@ -152,12 +158,13 @@ def _merge(base: _File | None, sides: Sequence[_File], held: Sequence[set[str]])
     if older.data is None or newer.data is None:
         edited, deleted_by = (newer, "older") if older.data is None else (older, "newer")
         return _File(newer.time, survivor(edited.data or b"", deleted_by), edited.path)
-    old_data, new_data = older.data, newer.data
-    like = min(older_held | newer_held, default="")
-    data, _ = merge_sides(
-        base.data if base else None,
-        old_data,
-        new_data,
-        lambda: (blob_id(new_data, like) in older_held, blob_id(old_data, like) in newer_held),
-    )
+    like = next((event.blob for event in (*older_held, *newer_held)), "")
+    old_blob, new_blob = blob_id(older.data, like), blob_id(newer.data, like)
+
+    def retraced() -> Retraced:
+        originals = [event.id for event in older_held if event.blob == new_blob]
+        copied = newer.event is not None and is_copy(db, newer.event, originals)
+        return Retraced(bool(originals), any(event.blob == old_blob for event in newer_held), copied)
+
+    data, _ = merge_sides(base.data if base else None, older.data, newer.data, retraced)
     return _File(newer.time, data, pick(base.path if base and before else None, older.path, newer.path))

@@ -1,12 +1,16 @@
-"""Questions about lineages and their events on every branch, which purge and import need."""
+"""Questions about lineages and their events on every branch, which purge, import and sync need."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from cortex_git.index import names
 from cortex_git.index.ancestry import Ancestry
+from cortex_git.index.copies import is_copy
+from cortex_git.index.event_log import Event
+from cortex_git.index.moment import AtCommit
 from cortex_git.index.rows import Row
 from cortex_git.index.schema import ID
 from cortex_git.index.view import View
@@ -75,3 +79,26 @@ def events_in(view: View, among: Ancestry) -> Iterator[tuple[str, int, str, str 
     """
     for span in among.ranges():
         yield from view.db.execute(sql, span)
+
+
+def is_copy_from(view: View, event: Event, lineage: int, among: Ancestry) -> bool:
+    """Whether an event was squashed, rebased or picked from one that a lineage has in these commits."""
+    sql = "SELECT id, seq FROM events WHERE lineage = ? AND note = ? AND NOT kind"
+    alike = view.db.execute(sql, (lineage, event.content.note)).fetchall()
+    return is_copy(view.db, event.id, (each for each, seq in alike if seq in among))
+
+
+def titled_paths(view: View) -> list[tuple[str, str]]:
+    """Return each path and title that any node has had together, on any branch."""
+    sql = """
+        SELECT DISTINCT e.path, n.title FROM events e CROSS JOIN notes n ON n.id = e.note
+        WHERE e.relabels AND n.title IS NOT NULL
+    """
+    return view.db.execute(sql).fetchall()
+
+
+def derived_ids_at(view: View, commit: str, paths: Iterable[str]) -> dict[str, str]:
+    """Return the derived id of the node that a commit has at each of these paths, where it has one."""
+    moment, wanted = AtCommit(commit, view.index_commits(commit)), set(paths)
+    rows = view.at({each for path in wanted for each in names.lineages_at(view, path)}, moment)
+    return {row.path: row.derived_id for row in rows if row.path in wanted}

@@ -74,7 +74,13 @@ class Name:
         if not matches:
             return None
         best = min(kind for kind, _ in matches)
-        found = sorted((row for kind, row in matches if kind == best), key=lambda row: row.valid_from)
+        found = [row for kind, row in matches if kind == best]
+        if best == STEM:
+            # A file's name wins over another node's title only where it alone is spelled as typed.
+            is_exact = any(stem(row.path) == self.typed for row in found)
+            titled = (row for kind, row in matches if kind == TITLE)
+            found += (row for row in titled if not is_exact or row.title == self.typed)
+        found.sort(key=lambda row: row.valid_from)
         if best in (ID, PATH):
             found = [row for row in found if self.typed == row.id or self._path == row.path] or found
             # Two nodes can have had one path, or have it on two branches. It names the later.
@@ -82,6 +88,13 @@ class Name:
         if len(nodes := {row.node: row for row in found}) > 1:
             raise self._ambiguous(sorted(nodes.values(), key=lambda row: row.path))
         return found[-1]
+
+    def check_unique(self, found: Row) -> None:
+        """Raise `AmbiguousNode` if `found` was chosen for its file's name, and others have that as their title."""
+        if self.kind(found) == STEM:
+            today = self._view.at(self.lineages, PRESENT)
+            if rivals := [row for row in today if row.node != found.node and self.kind(row) == TITLE]:
+                raise self._ambiguous([found, *rivals])
 
     def past(self) -> Row | None:
         """A version that had the name, or that carried it as an id which another node kept."""
@@ -140,6 +153,12 @@ def find(view: View, typed: NodeName, moment: Moment = PRESENT) -> Row:
         else Hint(Command("query"), " searches the text, and ", Command("list"), " lists all")
     )
     raise NodeNotFound(f'no node is named "{typed}"', hint)
+
+
+def beyond_doubt(view: View, typed: NodeName, found: Row) -> Row:
+    """Return the node that a name found, unless it could mean another. For commands that remove a node."""
+    Name(view, in_base(view, typed)).check_unique(found)
+    return found
 
 
 def in_base(view: View, typed: NodeName) -> str:

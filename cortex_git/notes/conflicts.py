@@ -15,10 +15,15 @@ _ENTRY = r"(?s)(.*?)( ?\(deleted\))?(?: \([0-9]+\))?"
 
 
 class Segment(NamedTuple):
-    """A line as `text`, or a whole conflict with its two `readings`, the older first."""
+    """A line as `text`, or a whole conflict with its two `readings`, in the order written."""
 
     text: bytes
     readings: tuple[bytes, bytes] | None = None
+
+    @property
+    def is_dated(self) -> bool:
+        """Whether a conflict's markers are ours, which put the older reading first."""
+        return self.text.partition(b"\n")[0].strip(b"< \r") == b"older"
 
 
 class DisputedField(NamedTuple):

@@ -17,6 +17,18 @@ class Merged(NamedTuple):
     conflict: bool
 
 
+class Retraced(NamedTuple):
+    """Whether each side has held the other's bytes since they parted, and whether the newer copied the older's."""
+
+    by_older: bool
+    by_newer: bool
+    newer_is_copy: bool
+
+
+# Gives a conflict's two readings, the older first.
+ByAge = Callable[[conflicts.Segment], tuple[bytes, bytes]]
+
+
 def merge(base: bytes | None, older: bytes, newer: bytes) -> Merged:
     """Both sides' changes to `base`, which is None if each side created the file.
 
@@ -41,19 +53,18 @@ def merge(base: bytes | None, older: bytes, newer: bytes) -> Merged:
     return Merged(bom + (data.replace(b"\n", b"\r\n") if crlf else data), conflict)
 
 
-def merge_sides(
-    base: bytes | None, older: bytes, newer: bytes, passed: Callable[[], tuple[bool, bool]]
-) -> Merged:
+def merge_sides(base: bytes | None, older: bytes, newer: bytes, retraced: Callable[[], Retraced]) -> Merged:
     """Merge as `merge` does, but a conflict goes to a side that once held the other's bytes and moved on.
 
-    That happens when a squash brings back an earlier state. `passed` says whether the older side, and whether
-    the newer, has held the other's bytes since `base`.
+    The older side wins so only over a mere copy of its past, as when a squash brings back an earlier state.
     """
     merged = merge(base, older, newer)
     if merged.conflict:
-        older_passed, newer_passed = passed()
-        if older_passed != newer_passed:
-            return Merged(older if older_passed else newer, False)
+        by_older, by_newer, newer_is_copy = retraced()
+        if by_newer and not by_older:
+            return Merged(newer, False)
+        if by_older and newer_is_copy and not by_newer:
+            return Merged(older, False)
     return merged
 
 
@@ -70,13 +81,13 @@ def survivor(edited: bytes, deleted_by: str) -> bytes:
         return splice.with_content(edited[:start], conflicts.marked([pair], newline), newline)
 
 
-def resolved(data: bytes, keep: str) -> bytes | None:
+def resolved(data: bytes, keep: str, by_age: ByAge | None = None) -> bytes | None:
     """The file with each conflict ended in favour of "older", "newer" or "both". None if that deletes it.
 
-    A field holds one value, so with "both" it stays as it is.
+    A field holds one value, so with "both" it stays as it is. Without `by_age`, a first reading is the older.
     """
     start = conflicts.markers_start(data, parse(data))
-    data = data[:start] + _chosen(data[start:], keep)
+    data = data[:start] + _chosen(data[start:], keep, by_age)
     fields = splice.fields(data)
     for entry in conflicts.entries(fields):
         if entry.deleted and keep in str(entry.value):
@@ -93,14 +104,17 @@ def resolved(data: bytes, keep: str) -> bytes | None:
     return data
 
 
-def _chosen(text: bytes, keep: str) -> bytes:
-    sides = {"older": [0], "newer": [1], "both": [0, 1]}[keep]
-    return b"".join(
-        b"".join(_chosen(segment.readings[side], keep) for side in sides)
-        if segment.readings
-        else segment.text
-        for segment in conflicts.segments(text)
-    )
+def _chosen(text: bytes, keep: str, by_age: ByAge | None) -> bytes:
+    parts = []
+    for segment in conflicts.segments(text):
+        if not segment.readings:
+            parts.append(segment.text)
+        elif keep == "both":
+            parts += (_chosen(reading, keep, by_age) for reading in segment.readings)
+        else:
+            older, newer = by_age(segment) if by_age else segment.readings
+            parts.append(_chosen(older if keep == "older" else newer, keep, by_age))
+    return b"".join(parts)
 
 
 def is_text(data: bytes) -> bool:

@@ -10,11 +10,13 @@ from cortex_git.notes.parse import BOM, split
 
 # What stands for a purged text. Letters alone, since it must be harmless in YAML, in a link and in a file's name.
 WORD = "REDACTED"
+# The fewest characters that a purged text may have.
+SHORTEST = 4
 
 _BLANKS = " \t\r\n\x85\u2028\u2029"
 _NAMED = dict(zip('\0\a\b\t\n\v\f\r\x1b "/\\\x85\xa0\u2028\u2029', '0abtnvfre "/\\N_LP', strict=True))
 _ESCAPE = r"\\(?:x..|u....|U.{8}|.)"
-_JOINED_LINE = r"\\[\r\n\x85\u2028\u2029][ \t\n]*+"
+_JOINED_LINE = r"\\[\r\n\x85\u2028\u2029][ \t\n]*(?![ \t\n])"
 _QUOTES = ('"', "'", "")
 
 
@@ -85,10 +87,11 @@ def _pattern(text: str, quote: str) -> re.Pattern[str]:
             for part in parts
         )
         return re.compile(f"({''.join(spelled)})")
-    blanks = f"(?:{_JOINED_LINE}|\\\\\t|{'|'.join(map(_escapes, _BLANKS))})++"
+    # No two of these begin alike, so a failed match takes them back in linear time.
+    blanks = f"(?:{_JOINED_LINE}|\\\\\t|{'|'.join(map(_escapes, _BLANKS))})+"
     spelled = (blanks if part[0] in _BLANKS else f"(?:{_escapes(part)})" for part in parts)
     # Other escapes are passed over whole, so that no match begins inside one.
-    return re.compile(f"({f'(?:{_JOINED_LINE})*+'.join(spelled)})|{_ESCAPE}", re.DOTALL)
+    return re.compile(f"({f'(?:{_JOINED_LINE})*'.join(spelled)})|{_ESCAPE}", re.DOTALL)
 
 
 def _escapes(char: str) -> str:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 
 from cortex_git.errors import Busy, InvalidPath
 from cortex_git.hints import Command, Hint
 from cortex_git.index.source import Progress
+from cortex_git.index.view import View
 from cortex_git.operations.init import prepare
-from cortex_git.operations.sync.checkout import fitted
-from cortex_git.storage.git import setup
+from cortex_git.operations.sync.fit_names import fitted
+from cortex_git.storage.git import setup, tracking
 from cortex_git.storage.git.remote import Network, address, redacted
 from cortex_git.storage.git.repository import wrap_git_errors
 from cortex_git.storage.location import Location, absolute
@@ -51,7 +54,8 @@ def clone(
             network.clone(url, root, setup.FORMATS)
             with closing(Store(location, notify=notify)) as store:
                 setup.check_out_clone(
-                    store.git, lambda tip: fitted(store, tip, store.repository.moves(None, tip))
+                    store.git,
+                    lambda tip: fitted(store, tip, store.repository.moves(None, tip), partial(_ask, store)),
                 )
             prepare(root, embed=False, dry_run=False, progress=progress)
         except BaseException:
@@ -61,6 +65,11 @@ def clone(
                 root.mkdir(exist_ok=True)
             raise
     return location
+
+
+def _ask(store: Store, question: Callable[[View], str]) -> str:
+    with tracking.without_head(store.git):
+        return store.read(question)
 
 
 def _name(url: str) -> str:

@@ -18,7 +18,7 @@ from cortex_git.operations.purge import purged_commits_present
 from cortex_git.operations.status import status
 from cortex_git.operations.write import run_write
 from cortex_git.reports import Checkup, Finding
-from cortex_git.storage.git import prune
+from cortex_git.storage.git import prune, stray_refs
 from cortex_git.storage.git.repository import wrap_git_errors
 from cortex_git.storage.worktree.locks import GIT_PATIENCE
 from cortex_git.store import Store, wrap_os_errors
@@ -46,7 +46,10 @@ def doctor(store: Store, *, rebuild: bool = False) -> Checkup:
 
 
 def _objects(store: Store) -> Iterator[Finding]:
-    if (report := prune.check_objects(store.git)) is not None:
+    for file in (strays := stray_refs.find(store.location)):
+        yield Finding("error", "repository", str(file), stray_refs.CAUSE, stray_refs.REMEDY)
+    # Git would report such a file as damage.
+    if not strays and (report := prune.check_objects(store.git)) is not None:
         hint = (
             "copy the whole folder first; then put the files from another clone's .git/objects into this one's, "
             "after deleting those named as corrupt, or clone again and copy your notes in"

@@ -11,6 +11,7 @@ from cortex_git import when
 from cortex_git.errors import InvalidInput, InvalidPath, InvalidTime, StaleVersion, VersionNotFound
 from cortex_git.hints import Command, Hint
 from cortex_git.index import names
+from cortex_git.index.moment import PRESENT, Instant
 from cortex_git.index.names import NodeName
 from cortex_git.index.rows import Row
 from cortex_git.index.view import View
@@ -22,6 +23,7 @@ from cortex_git.options import WriteOptions
 from cortex_git.storage.git.trailers import Message
 from cortex_git.store import Store
 
+_LISTED = 8
 _EARLIEST = -62_104_000_000 * 1_000_000
 
 
@@ -163,13 +165,26 @@ def delete_node(
     **options: Unpack[WriteOptions],
 ) -> NodeVersion:
     """Remove the node's file. Its history stays, and the deletion is its last version."""
-    message = labelled(**options)
+    message, sources = labelled(**options), list[str]()
 
     def plan(view: View) -> tuple[str, Plan]:
-        row = current(view, node, expected_version)
+        row = names.beyond_doubt(view, node, current(view, node, expected_version))
+        sources[:] = _linking_to(view, row) if store.is_heard else []
         return row.path, Plan({row.path: None}, titled(message, "Delete", row.title))
 
-    return write_one(store, plan)
+    gone = write_one(store, plan)
+    if sources:
+        more = f" and {len(sources) - _LISTED} more" if len(sources) > _LISTED else ""
+        store.notify(f"that breaks the links to it in {', '.join(sources[:_LISTED])}{more}")
+    return gone
+
+
+def _linking_to(view: View, row: Row) -> list[str]:
+    """Return the paths of the other nodes that link to this one."""
+    from cortex_git.index.links import Resolver
+
+    resolver = Resolver(view, PRESENT)
+    return sorted({edge.source.path for edge in resolver.incoming([resolver.end_of(row)])} - {row.path})
 
 
 def restore_node(
@@ -180,15 +195,20 @@ def restore_node(
     at: when.When | None = None,
     **options: Unpack[WriteOptions],
 ) -> Node:
-    """Add a version with an old one's exact bytes. A deleted node needs neither `version` nor `at`."""
+    """Add a version with an old one's bytes. A deleted node needs neither `version` nor `at`.
+
+    Its links follow the files that have moved since, and its attachments that are gone come back with it.
+    """
+    from cortex_git.operations.mend_links import Revival
+
     message = labelled(**options)
     if version is not None and at is not None:
         raise InvalidInput("a version and a time were both given", "give one of them")
 
     def plan(view: View) -> tuple[str, Plan]:
-        last = names.find(view, node)
+        last, moment = names.find(view, node), view.moment(at)
         if at is not None:
-            old = names.existing_version(view, last, view.moment(at))
+            old = names.existing_version(view, last, moment)
         else:
             if version is None and last.live:
                 raise InvalidInput(
@@ -209,17 +229,15 @@ def restore_node(
         target = last.path
         if not last.live and is_taken(view, store, target):
             target = path_beside(view, store, target, last.id)
-        if posixpath.dirname(target) != posixpath.dirname(old.path) and b"](" in view.data(old):
-            view.notices.append(
-                f"that version lay at {old.path}, so its relative links may now lead elsewhere"
-            )
+        revival = Revival(store, view, old, target, moment.until if isinstance(moment, Instant) else None)
+        view.notices += (f"brought back {path} too" for path in revival.attachments)
         ours = view.numbered(last.node, old.number) == old
         source = f"version {old.number}" if ours else f"commit {(old.commit or '')[:10]}"
         if old.blend:
-            source = f"how it read at {view.moment(at)}"
+            source = f"how it read at {moment}"
         subject = message.text or f"Restore {one_line(old.title)} to {source}"
         label = message._replace(text=subject, restores=True, nodes={target: last.derived_id})
-        return target, Plan({target: view.data(old)}, label, exact=True)
+        return target, Plan({target: revival.data, **revival.attachments}, label, exact=True)
 
     return write_node(store, plan)
 

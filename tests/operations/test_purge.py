@@ -1,7 +1,16 @@
 """After a purge the secret is nowhere, and all else is as it was."""
 
+import base64
+import gzip
+import json
 import shlex
+import subprocess
+import sys
 import tomllib
+import unicodedata
+import zipfile
+import zlib
+from urllib.parse import quote
 
 import pytest
 import yaml
@@ -251,3 +260,54 @@ def test_a_text_goes_however_the_frontmatter_spells_it(kb, gap):
     for name in (node.id, "folded", "pending"):
         assert kb.get_node(name).metadata == {"token": "use REDACTED"}
     assert kb.get_node(titled.id).title in ("Is REDACTED", "Key")
+
+
+@pytest.mark.parametrize("typed", ["NFC", "NFD"])
+def test_a_text_goes_in_every_encoding(kb, typed):
+    secret = "Größe 7Kq9z"
+    spellings = {
+        "nfd.md": unicodedata.normalize("NFD", secret).encode(),
+        "url.md": quote(secret).encode(),
+        "data.json": json.dumps(secret).encode(),
+        **{f"{each}.txt": secret.encode(each) for each in ("cp1252", "mac-roman", "utf-16", "utf-16-be")},
+    }
+    wrapped = {f"{size}.txt": base64.b64encode(f"{'u' * size}:{secret}!".encode()) for size in range(3)}
+    commit(kb.root, spellings | wrapped)
+    assert kb.purge(text=unicodedata.normalize(typed, secret)).left == []
+    assert traces(kb.root, "7Kq9z") == []
+    assert (kb.root / "utf-16.txt").read_text("utf-16") == (kb.root / "utf-16-be.txt").read_text("utf-16-be")
+    assert not any(b"7Kq" in base64.b64decode((kb.root / name).read_bytes()) for name in wrapped)
+
+
+def test_a_short_text_goes_from_names_and_links_but_not_from_other_words(kb):
+    node = kb.create_node("PIN Blue!", folder=".")
+    kb.create_node("Index", "[[pin-blue]] [p](pin-blue.md), blueberries are blue\n", path="index.md")
+    assert kb.purge(text="Blue!").left == []
+    assert kb.get_node(node.id).path == "pin-REDACTED.md"
+    assert kb.get_node("index").content == "[[pin-REDACTED]] [p](pin-REDACTED.md), blueberries are blue\n"
+    kb.create_node("Named by hand", path="code-xy12.md")
+    assert "code-xy12.md" in kb.purge(text="XY12").left[0]
+
+
+def test_a_text_in_a_compressed_file_fails_the_purge(kb):
+    with zipfile.ZipFile(kb.root / "memo.docx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("word/document.xml", SECRET * 9)
+    pdf = b"%PDF-1.4\nstream\n" + zlib.compress(SECRET.encode() * 9) + b"\nendstream\n"
+    commit(kb.root, {"scan.pdf": pdf})
+    commit(kb.root, {"scan.pdf": None})
+    write(kb.root, "log.gz", gzip.compress(SECRET.encode() * 9))
+    command = [sys.executable, "-m", "cortex_git", "-C", kb.root, "purge", "--text", SECRET, "--yes"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1 and "No commit" not in done.stderr
+    assert all(name in done.stdout for name in ("memo.docx", "scan.pdf", "log.gz"))
+
+
+def test_clones_that_lack_or_borrow_objects_get_no_all_clear(kb, tmp_path):
+    kb.create_node("Key", SECRET)
+    git(kb.root, "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "-q", "--filter=blob:none", kb.root.as_uri(), "partial")
+    with Cortex.open(tmp_path / "partial") as partial, pytest.raises(WriteRefused, match="partial"):
+        partial.purge(text=SECRET)
+    git(tmp_path, "clone", "-q", "--shared", kb.root, "shared")
+    with Cortex.open(tmp_path / "shared") as shared:
+        assert "borrows" in shared.purge("key").left[0]

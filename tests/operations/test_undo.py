@@ -187,6 +187,7 @@ def test_attachments_that_others_use_or_changed_stay(kb):
 
 
 def test_a_merge_is_undone_only_by_name(kb):
+    git(kb.root, "config", "user.name", "Test"), git(kb.root, "config", "user.email", "test@example.org")
     commit(kb.root, {"a.md": TEXT, "gone.md": "gone\n"}, at="2024-01-01T00:00Z")
     git(kb.root, "switch", "-qc", "side")
     commit(
@@ -220,7 +221,7 @@ def test_what_would_delete_everything_is_refused(tmp_path):
         kb.update_node("a", append="more")
     git(tmp_path, "clone", "-q", "--depth=1", (tmp_path / "notes").as_uri(), "shallow")
     with Cortex.open(tmp_path / "shallow") as kb, pytest.raises(WriteRefused, match="shallow"):
-        kb.undo()
+        kb.undo("HEAD")
 
 
 @pytest.mark.parametrize(
@@ -279,3 +280,47 @@ def test_log_runs_and_undo_choose_the_same_changes(kb, writer):
     assert len(logged) == (2 if writer == "agent" else 1)
     assert {title for run in kb.runs(created_by=writer) for title in run.titles} == logged
     assert {each.title for each in kb.undo(of_writer=writer, since="2000", dry_run=True)} == logged
+
+
+def test_a_plain_undo_takes_the_callers_own_change_and_says_so(kb, monkeypatch):
+    monkeypatch.setenv("GIT_AUTHOR_NAME", "Ann"), monkeypatch.setenv("GIT_AUTHOR_EMAIL", "ann@example.org")
+    kb.create_node("Mine", **AGENT)
+    monkeypatch.setenv("GIT_AUTHOR_EMAIL", "another.ann@example.org")
+    kb.create_node("Theirs")
+    monkeypatch.setenv("GIT_AUTHOR_EMAIL", "new@example.org")
+    with pytest.raises(VersionNotFound, match="yours"):
+        kb.undo()
+    monkeypatch.setenv("GIT_AUTHOR_EMAIL", "Ann@example.org")
+    notices = []
+    with Cortex.open(kb.root, notify=notices.append) as ann:
+        assert [each.title for each in ann.undo()] == ["Mine"]
+    assert any('"Add Mine", by agent:a as Ann' in each for each in notices)
+
+
+def test_people_without_an_identity_are_told_apart_by_their_clones(kb, tmp_path):
+    git(tmp_path, "init", "-q", "--bare", "remote.git")
+    kb.create_node("Mine")
+    kb.sync(tmp_path / "remote.git")
+    with Cortex.clone(tmp_path / "remote.git", tmp_path / "other") as other:
+        other.create_node("Theirs")
+        other.sync(), kb.sync()
+    assert [each.title for each in kb.undo()] == ["Mine"]
+
+
+@pytest.mark.parametrize("trailer", ["", "\nCortex-Change: restored"])
+def test_files_that_an_agents_commit_only_took_along_stay(kb, trailer):
+    commit(kb.root, {"photo.png": b"\0old"})
+    files = {"a.md": "![[scan.pdf]] ![[photo.png]]\n", "scan.pdf": b"\0scan", "photo.png": b"\0retouched"}
+    commit(kb.root, files, message=f"Add A\n\nCreated-By: agent:a\nCortex-Run: r1{trailer}")
+    kb.undo(of_run="r1")
+    assert not (kb.root / "a.md").exists()
+    assert all((kb.root / name).read_bytes() == files[name] for name in ("scan.pdf", "photo.png"))
+
+
+def test_links_written_since_a_move_follow_it_back(kb):
+    commit(kb.root, {"old/a.md": TEXT, "old/p.png": b"\0", "b.md": "[a](old/a.md)\n\nend\n"})
+    move = kb.move_folder("old", "new")[0].commit
+    kb.update_node("b", append="\n[again](new/a.md)\n")
+    kb.create_node("C", "[a](new/a.md) ![](new/p.png)\n", path="c.md")
+    kb.undo(move)
+    assert kb.broken_links() == [] and kb.get_node("c").content == "[a](old/a.md) ![](old/p.png)\n"

@@ -125,7 +125,7 @@ def test_a_rewrite_stops_sync_and_a_replay_leaves_out_what_it_removed(pair, remo
     commit(b.root, {"keys.md": "top\nthe code is swordfish!\nthe lock is new\n"})
     b.update_node("secret", append="and the window\n")
     b.update_node("secret", append="and the gate\n")
-    mine = b.create_node("Mine", "the door is red\nremember hunter2\n", path="mine.md", created_by="agent:b")
+    mine = b.create_node("Mine", "the door is red\n", path="mine.md", created_by="agent:b")
     write(b.root, "old.md", "one\ntwo\n")
     git(b.root, "fetch", "-q")
     for _ in range(2):

@@ -80,7 +80,7 @@ def test_three_clones_converge_and_lose_no_line(seed, remote, tmp_path, monkeypa
         assert marks("".join(version.content for version in logs[0])) == written
         assert marks("".join(file.read_text() for file in bases[0].root.glob("*.md"))) >= written - removed
         for path in bases[0].status().conflicts:
-            bases[0].resolve(path)
+            bases[0].resolve(path, "both")
         assert bases[0].status().conflicts == []
         final = "".join(file.read_text() for file in bases[0].root.glob("*.md"))
         assert marks(final) >= written - removed and not re.search("<<<|===|>>>|conflicts:", final)

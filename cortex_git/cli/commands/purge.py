@@ -54,8 +54,6 @@ def _purge_plan(plan: PurgeReport) -> Iterator[Line]:
         yield [
             f"This rewrites {counted(plan.commits, 'commit')} and {counted(plan.messages, 'message')}, on:"
         ]
-    elif plan.refs:
-        yield ["These copies of the old history will go:"]
     yield from _some(plan.refs)
     yield [
         "Reflogs, unreachable objects and the index will be dropped. ",
@@ -65,7 +63,7 @@ def _purge_plan(plan: PurgeReport) -> Iterator[Line]:
 
 
 def _purged(done: PurgeReport) -> Iterator[Line]:
-    yield [Styled("Purged from this clone.", "strong")]
+    yield [Styled("Purged only in part." if done.left else "Purged from this clone.", "strong")]
     yield from _not_reached(done)
     yield [
         "It is still in other clones, backups and exports, and in the host's caches, forks and pull requests."
@@ -113,6 +111,7 @@ def purge(node: str | None, text: str | None, yes: bool, dry_run: bool, as_json:
     """Remove a node, or a secret text, from all of history.
 
     This rewrites commits and cannot be undone. To keep a node's history, use `cortex delete`.
+    It exits with 1 if it names a place where the text may remain.
     """
     options.at_most_one({"NODE": node, "--text": text})
     if node is None and text is None:
@@ -123,7 +122,8 @@ def purge(node: str | None, text: str | None, yes: bool, dry_run: bool, as_json:
         # The index may still remember it from an edit that was never recorded.
         plan = kb.purge(text=secret, **write) if not dry_run else plan
         report(plan, as_json, _not_reached(plan))
-        notice("No commit, object or file that git sees holds that text.")
+        if not plan.left:
+            notice("No commit, object or file that git sees holds that text.")
     elif dry_run:
         report(plan, as_json, _purge_plan(plan))
     else:
@@ -131,5 +131,8 @@ def purge(node: str | None, text: str | None, yes: bool, dry_run: bool, as_json:
             notice(*line)
         if not (yes or _agreed(stdin_is_spent=text == "-" and not sys.stdin.isatty())):
             raise CortexError("nothing was purged", "answer y, or pass --yes")
-        done = kb.purge(plan.id or node, text=secret, **write)
-        report(done, as_json, _purged(done))
+        plan = kb.purge(plan.id or node, text=secret, **write)
+        report(plan, as_json, _purged(plan))
+    if plan.left and not dry_run:
+        notice(Styled("error:", "error"), f" it may remain in {counted(len(plan.left), 'place')}")
+        click.get_current_context().exit(1)

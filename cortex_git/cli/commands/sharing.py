@@ -62,8 +62,9 @@ def _conflict_lines(paths: list[str]) -> Iterator[Line]:
 def _sync_lines(done: SyncReport) -> Iterator[Line]:
     moved = f"pulled {counted(done.pulled, 'commit')}, pushed {done.pushed:,}"
     yield [
-        "In step with ",
+        "Synced with " if done.conflicts else "In step with ",
         Styled(done.upstream, "strong"),
+        ", but not all is settled" if done.conflicts else "",
         f": {moved}." if done.pulled or done.pushed else ".",
     ]
     if done.left_out:
@@ -85,17 +86,18 @@ def sync(as_json: bool, **given: Any) -> None:
     report(done, as_json, _sync_lines(done))
 
 
-@click.command(epilog=options.examples("cortex resolve roadmap --keep newer", "cortex resolve journal"))
+@click.command(
+    epilog=options.examples("cortex resolve roadmap --keep newer", "cortex resolve journal --keep both")
+)
 @options.node()
 @click.option(
     "--keep",
     type=click.Choice(["older", "newer", "both"]),
-    default="both",
-    help="Which reading stays. Default: both texts, and the later value of a field.",
+    help="Which reading stays. With both, a field keeps its later value.",
 )
 @options.writing()
 @options.as_json
-def resolve(node: str, keep: str, as_json: bool, **write: Any) -> None:
+def resolve(node: str, keep: str | None, as_json: bool, **write: Any) -> None:
     """End the conflicts that a merge left in a node."""
     resolved = open_base().resolve(node, keep, **write)
     report(resolved, as_json, [written(resolved)])

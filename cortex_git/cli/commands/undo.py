@@ -51,7 +51,7 @@ def _undone(versions: list[NodeVersion]) -> Iterator[Line]:
 @click.option("-m", "--message", metavar="MESSAGE", help="Why, for the history.")
 @options.as_json
 def undo(dry_run: bool, message: str | None, as_json: bool, **choice: Any) -> None:
-    """Take back the last change, a commit or a run, and keep what came after.
+    """Take back your last change, a commit or a run, and keep what came after.
 
     The undo is one new commit, which can be undone in turn. $CORTEX_BY and $CORTEX_RUN label it.
     """

@@ -12,7 +12,7 @@ from cortex_git.operations.write import Write, labelled, run_write
 from cortex_git.options import WriteOptions
 from cortex_git.reports import PurgeReport
 from cortex_git.storage import config_file
-from cortex_git.storage.git import history, prune, refs, rewrite, trailers
+from cortex_git.storage.git import history, prune, refs, rewrite, stray_refs, trailers
 from cortex_git.storage.git.process import raw
 from cortex_git.storage.git.repository import Entry
 from cortex_git.storage.git.trailers import Message
@@ -69,13 +69,13 @@ def purged_commits_present(store: Store) -> list[str]:
 def _finish(store: Store, *, dry_run: bool) -> PurgeReport:
     """Sweep up after a node that is out of this branch's history already."""
     holders = refs.containing(store.git, purged_commits_present(store))
-    # These are the copies that `sync --replay` keeps of what it left out.
-    ours = [ref for ref in holders if ref.startswith("refs/cortex/")]
     if not dry_run:
-        refs.delete(store.git, ours)
         _sweep(store)
-    left = [f"{ref} holds the old history; delete it, and purge again" for ref in holders if ref not in ours]
-    return PurgeReport(found=True, refs=ours, left=left)
+    left = [
+        f"{ref} holds the old history; purge what was purged elsewhere, or delete that ref and purge again"
+        for ref in holders
+    ]
+    return PurgeReport(found=True, left=left)
 
 
 def _check(store: Store) -> None:
@@ -92,6 +92,15 @@ def _check(store: Store) -> None:
     if (location.common_dir / "shallow").exists():
         raise WriteRefused(
             "a shallow clone does not hold all that must be rewritten", "run `git fetch --unshallow`"
+        )
+    if prune.is_partial(store.git):
+        raise WriteRefused(
+            "a partial clone lacks files of its history, so the text may remain in them, here and on the remote",
+            "sync, purge in a clone made without `--filter`, and then delete this one",
+        )
+    if strays := stray_refs.find(location):
+        raise WriteRefused(
+            f"{strays[0]} {stray_refs.CAUSE}, and would keep the old history", stray_refs.REMEDY
         )
     if any(location.common_dir.glob("worktrees/*")):
         raise WriteRefused(
@@ -175,6 +184,8 @@ def _carry_out(
     _clean_staging(store, plan)
     _sweep(store)
     left = list(_remains(store, eraser)) if isinstance(eraser, TextEraser) else []
+    if not left and any(history.resolve(store.git, commit) for commit in plan.earliest):
+        left.append("the old commits are still in objects that this clone borrows from another repository")
     push = list(plan.refs.pushes(moved, scan.branch))
     return report._replace(left=[*report.left, *left], push=push)
 

@@ -6,7 +6,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import takewhile
 from operator import eq
 
@@ -15,18 +15,18 @@ from cortex_git.index import lineages, names
 from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.notes.merge import is_text
-from cortex_git.notes.paths import file_stem, key, stem
-from cortex_git.notes.spellings import WORD, Spellings
+from cortex_git.notes.paths import key, stem
+from cortex_git.notes.spellings import SHORTEST, WORD, Spellings
+from cortex_git.operations.purge import forms
+from cortex_git.operations.purge.forms import SHORTEST_CUT
 from cortex_git.operations.write import one_line
 from cortex_git.storage.git import trailers
 from cortex_git.storage.git.process import raw, text
 
-_SHORTEST = 4
-_SHORTEST_SLUG = 8
-# Less than this of a key's start is mostly the prefix that all its kind share.
-_SHORTEST_CUT = 16
 # No subject of ours is cut sooner.
 _SUBJECT_CUT = 100
+# A file's stem where it ends a path or a wikilink's target.
+_AS_NAME = rb"(?<![\w-])(?:%b)(?=\.(?i:md|mdx|markdown)\b|(?:[|#][^\[\]\n]*)?\]\])"
 _TRAILER = (
     rb"(?im)^((?:Created-By|Cortex-Run): |Cortex-(?:Time|Node|Change|Recorded): \S+ ?)([^\r\n]*)(\r?\n|\Z)"
 )
@@ -71,23 +71,23 @@ def _unquoted(path: str) -> str:
 class TextEraser(Eraser):
     """Replaces a text. `blobs` is for the caller to fill with the new id of each blob that holds it."""
 
-    def __init__(self, secret: str, paths: Collection[str]) -> None:
-        if len(secret.strip()) < _SHORTEST or secret in WORD:
+    def __init__(self, secret: str, paths: Collection[str], titled: Iterable[tuple[str, str]]) -> None:
+        """`paths` are all that files have had, and `titled` those of nodes with their titles."""
+        if len(secret.strip()) < SHORTEST or secret in WORD:
             raise InvalidInput(
                 "that text is too short to purge",
-                f"give {_SHORTEST} or more characters that are not part of {WORD}",
+                f"give {SHORTEST} or more characters that are not part of {WORD}",
             )
-        plain = secret.replace("\r\n", "\n")
-        # As typed, with either line end, and between single or double quotes.
-        forms = {secret, plain, plain.replace("\n", "\r\n"), plain.replace("'", "''")}
-        forms.add(json.dumps(plain, ensure_ascii=False)[1:-1])
-        forms.update(_in_names(secret, paths))
-        self._spellings = Spellings(secret)
+        self._spellings = [Spellings(reading) for reading in sorted(forms.readings(secret))]
         self._subject = raw(one_line(secret))
-        self._is_respelled = self._subject != raw(secret.strip()) and len(self._subject) >= _SHORTEST
-        encoded = {*map(raw, forms), secret.encode("utf-16-le", "surrogatepass")}
-        self._forms = sorted(encoded, key=len, reverse=True)
+        self._is_respelled = self._subject != raw(secret.strip()) and len(self._subject) >= SHORTEST
+        self._encoded = forms.encoded(secret)
+        spelled = {*forms.spelled(secret), *map(raw, forms.long_in_names(secret, paths))}
+        self._forms = sorted({*spelled, *self._encoded}, key=lambda form: (-len(form), form))
         self.longest = len(self._forms[0])
+        # A short slug may be an everyday word, so it goes only from its files' names, and from links to those.
+        self._slugs = {raw(name): raw(slug) for name, slug in forms.short_in_names(secret, titled).items()}
+        self._stems = re.compile(_AS_NAME % b"|".join(map(re.escape, self._slugs))) if self._slugs else None
         self.blobs: dict[str, str] = {}
         held = [path for path in paths if self.finds(raw(path))]
         taken = set(map(key, paths))
@@ -100,22 +100,39 @@ class TextEraser(Eraser):
         raise InvalidInput("two files would get one name", "purge one of the two nodes first")
 
     def finds(self, data: bytes) -> bool:
-        return any(form in data for form in self._forms) or bool(self._spellings.spans(data))
+        return (
+            any(form in data for form in self._forms)
+            or any(each.spans(data) for each in self._spellings)
+            or bool(self._stems and self._stems.search(data))
+        )
+
+    def finds_packed(self, data: bytes) -> bool:
+        """Whether the text is compressed in a file, where it cannot be replaced."""
+        return any(map(self.finds, forms.unpacked(data)))
 
     def words(self, data: bytes) -> bytes:
+        return self._replaced(data, lambda length: self._word)
+
+    def _replaced(self, data: bytes, blank: Callable[[int], bytes]) -> bytes:
+        """The bytes without any form of the text. `blank` gives what stands for one of a length."""
         for form in self._forms:
-            data = data.replace(form, self._word)
-        return data
+            data = data.replace(form, self._encoded.get(form) or blank(len(form)))
+
+        def renamed(name: re.Match[bytes]) -> bytes:
+            slug = self._slugs[name[0]]
+            return name[0].replace(slug, blank(len(slug)))
+
+        return self._stems.sub(renamed, data) if self._stems else data
 
     label = words
 
     def message(self, data: bytes, files: Mapping[str, File], *, gone: Collection[str] = ()) -> bytes:
         """A subject has a title on one line, and a long one cut short, perhaps in the middle of the text."""
         subject, newline, rest = data.partition(b"\n")
-        start = subject.rfind(self._subject[:_SHORTEST_CUT])
+        start = subject.rfind(self._subject[:SHORTEST_CUT])
         if start >= 0 and not self.finds(subject[start:]):
             end = start + sum(takewhile(bool, map(eq, subject[start:], self._subject)))
-            if end >= _SUBJECT_CUT and end - start >= _SHORTEST_CUT:
+            if end >= _SUBJECT_CUT and end - start >= SHORTEST_CUT:
                 subject = subject[:start] + self._word + subject[end:]
         if self._is_respelled:
             subject = subject.replace(self._subject, self._word)
@@ -134,34 +151,20 @@ class TextEraser(Eraser):
         def blank(length: int) -> bytes:
             return b"X" * length if keeps_length else self._word
 
-        for start, end in reversed(self._spellings.spans(data)):
-            data = data[:start] + blank(end - start) + data[end:]
-        for form in self._forms:
-            data = data.replace(form, blank(len(form)))
-        return data
+        for spellings in self._spellings:
+            for start, end in reversed(spellings.spans(data)):
+                data = data[:start] + blank(end - start) + data[end:]
+        return self._replaced(data, blank)
 
     def file(self, commit: str | None, path: str, blob: str | None) -> File:
         return self.path(path), blob and self.blobs.get(blob, blob)
 
 
-def _in_names(secret: str, paths: Collection[str]) -> Iterator[str]:
-    """What the text became in the names of files that had it in their title, which may be only its start."""
-    for by_title in (False, True):
-        whole = file_stem(secret, by_title=by_title)
-        if len(whole) < _SHORTEST_SLUG or whole == file_stem("", by_title=by_title):
-            continue
-        for path in paths:
-            name = path.rpartition("/")[2]
-            if whole in path:
-                yield whole
-            elif (start := name.rfind(whole[:_SHORTEST_CUT])) >= 0:
-                cut = file_stem(name[:start] + whole, by_title=by_title)
-                if name.startswith(cut) and len(cut) - start >= _SHORTEST_CUT:
-                    yield cut[start:]
-
-
 class NodeEraser(Eraser):
-    """Removes a node, from the commits in which it has a path and no others. The index must know them all."""
+    """Removes the node of the version `last`, from the commits in which it has a path and no others.
+
+    The index must know them all.
+    """
 
     def __init__(self, view: View, last: Row) -> None:
         self._view = view

@@ -4,21 +4,28 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
-from cortex_git.index import lineages
+from cortex_git.errors import NodeNotFound
+from cortex_git.index import lineages, names
+from cortex_git.index.moment import AtCommit
+from cortex_git.index.rows import Row
 from cortex_git.index.view import View
-from cortex_git.limits import FRONTMATTER_BYTES
+from cortex_git.limits import ATTACHMENT_BYTES, FRONTMATTER_BYTES
 from cortex_git.operations.proposals.review import find_anywhere
+from cortex_git.operations.purge import forms
 from cortex_git.operations.purge.erase import Eraser, File, NodeEraser, TextEraser, pinned
+from cortex_git.storage import config_file
 from cortex_git.storage.git import diffs, history, prune
 from cortex_git.storage.git.blobs import blob_id
 from cortex_git.storage.git.diffs import Change
 from cortex_git.storage.git.process import raw, text
-from cortex_git.storage.git.refs import Refs
+from cortex_git.storage.git.refs import BACKUPS, Refs
 from cortex_git.storage.git.rewrite import CommitEdit
 from cortex_git.storage.worktree import files
+from cortex_git.storage.worktree.filtered_files import FilteredFiles
 from cortex_git.store import Store
 
 
@@ -53,21 +60,40 @@ class PurgePlan:
         return diffs.read(self._store.git, ([commit, *parents] for commit, parents in self._graph.items()))
 
     def _for_node(self, name: str) -> NodeEraser:
-        eraser = NodeEraser(self._view, find_anywhere(self._store, self._view, name))
+        last: Row | None
+        try:
+            last = names.beyond_doubt(self._view, name, find_anywhere(self._store, self._view, name))
+            self.on_disk = [last.path] if last.live else []
+        except NodeNotFound:
+            if not (last := self._replaced_node(name)):
+                raise
+        eraser = NodeEraser(self._view, last)
         self.paths |= eraser.paths
-        self.on_disk = [eraser.last.path] if eraser.last.live else []
         return eraser
+
+    def _replaced_node(self, name: str) -> Row | None:
+        """Find a node that was purged elsewhere, in the old history that a replay has kept."""
+        backups = [ref.commit for ref in self.refs.all if ref.name.startswith(BACKUPS)]
+        for commit in (*backups, *config_file.purged(self._store.repository, self._view.head)):
+            if commit and commit in self._graph:
+                with suppress(NodeNotFound):
+                    return names.find(self._view, name, AtCommit(commit, self._view.index_commits(commit)))
+        return None
 
     def _for_text(self, secret: str) -> TextEraser:
         store, location = self._store, self._store.location
         ours = set(store.tree.paths())
-        eraser = TextEraser(secret, ours | {change.path for _, change in self._changes()})
-        in_objects = False
+        written = {(change.path, change.new) for _, change in self._changes()}
+        paths = ours | {path for path, _ in written}
+        eraser = TextEraser(secret, paths, lineages.titled_paths(self._view))
+        in_objects, packed = False, set()
         for count, (name, kind, data) in enumerate(prune.objects(store.git), 1):
             if eraser.finds(data):
                 in_objects = True
                 if kind == "blob":
-                    eraser.blobs[name] = blob_id(eraser.data(data), name)
+                    eraser.blobs[name] = blob_id(data := eraser.data(data), name)
+            if eraser.finds_packed(data):
+                packed.add(name)
             store.progress("searching objects", count, 0)
         self.on_disk = [path for path in sorted(ours) if holds(eraser, location.root, path)]
         self.left = [
@@ -75,6 +101,23 @@ class PurgePlan:
             for path in store.tree.paths(ignored=True)
             if holds(eraser, location.root, path)
         ]
+        self.left += (
+            f"{eraser.path(path)} holds it compressed; remove that file, and from history with git-filter-repo"
+            for path in sorted(
+                {path for path, blob in written if blob in packed}
+                | {path for path in ours if _holds_packed(eraser, location.root, path)}
+            )
+        )
+        filtered = FilteredFiles(location, store.git, store.repository)
+        self.left += (
+            f"{eraser.path(path)} has a git filter, so its history may hold it encrypted"
+            for path in self.on_disk
+            if filtered.may_be_secret(path)
+        )
+        self.left += (
+            f"the name of {path} may be another spelling of it; if so, purge that spelling too"
+            for path in forms.like_in_name(secret, map(eraser.path, paths))
+        )
         self.left += (
             f"{eraser.path(ref.name)} has it in its name, and is yours to rename or delete"
             for ref in self.refs.all
@@ -171,3 +214,11 @@ def holds(eraser: TextEraser, root: Path, path: str) -> bool:
             if eraser.finds(tail := tail[-eraser.longest :] + chunk):
                 return True
     return eraser.finds(raw(path))
+
+
+def _holds_packed(eraser: TextEraser, root: Path, path: str) -> bool:
+    if files.obstacle(root, path) or not os.path.exists(root / path):
+        return False
+    with open(root / path, "rb") as file:
+        start = file.read(8)
+        return start.startswith(forms.ARCHIVES) and eraser.finds_packed(start + file.read(ATTACHMENT_BYTES))

@@ -13,6 +13,7 @@ from cortex_git import limits
 from cortex_git.errors import PushRejected, RemoteUnreachable, WriteRefused
 from cortex_git.operations.proposals.carry import Carrier
 from cortex_git.reports import SyncReport
+from cortex_git.storage.git import stray_refs
 from cortex_git.storage.git.remote import Network
 from cortex_git.storage.git.tracking import Tracking
 from cortex_git.store import Store, wrap_os_errors
@@ -45,9 +46,16 @@ def sync(
     # Loading libgit2 takes as long as a fetch from nearby, so the two go together.
     threading.Thread(target=_load_pull).start()
     with wrap_os_errors():
-        network = Network(store.location.work, timeout, prompt)
+        for file in (strays := stray_refs.find(store.location)):
+            store.notify(f"{file} {stray_refs.CAUSE}; {stray_refs.REMEDY}")
+        network = Network(store.location.work, timeout, prompt, has_stray_refs=bool(strays))
         with _recording_if_offline(store):
             tracking = Tracking(store.git, url, network)
+        if tracking.passed_over:
+            store.notify(
+                f"{tracking.local} tracks {tracking.passed_over}, where `git push` would not send it, "
+                f"so it syncs with {tracking.upstream}"
+            )
         carrier, pulled, pushed = Carrier(store, network), 0, 0
         for attempt in range(_TRIES):
             with _recording_if_offline(store):

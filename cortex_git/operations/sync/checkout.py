@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import errno
 import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from cortex_git.errors import WriteRefused
 from cortex_git.notes.paths import free_path, is_hidden, is_node, key
+from cortex_git.operations.sync.fit_names import fitted
 from cortex_git.operations.write import Write
-from cortex_git.storage.git import trees
-from cortex_git.storage.git.process import raw
 from cortex_git.storage.git.repository import SUBMODULE, Entry, Move
 from cortex_git.storage.git.tracking import Tracking
-from cortex_git.storage.git.trailers import Message
 from cortex_git.storage.worktree import files
 from cortex_git.storage.worktree.filtered_files import FilteredFiles, is_rules
-from cortex_git.store import Store
 
 
 def check_out(write: Write, commit: str, tracking: Tracking) -> bool:
@@ -27,7 +23,7 @@ def check_out(write: Write, commit: str, tracking: Tracking) -> bool:
     filtered = FilteredFiles(store.location, store.git, store.repository)
     if head and any(is_rules(move.path) for move in moves):
         _check_no_plain_text(tracking, filtered, head, commit)
-    if (fitting := fitted(store, commit, moves)) != commit:
+    if (fitting := fitted(store, commit, moves, write.ask)) != commit:
         commit, moves = fitting, store.repository.moves(head, fitting)
     dirty = write.scan.dirty
     staged = [move.path for move in moves if move.path in dirty and dirty[move.path].staged]
@@ -63,41 +59,6 @@ def _check_no_plain_text(tracking: Tracking, filtered: FilteredFiles, head: str,
             f"the remote gives {min(plain)} a git filter, which may encrypt it, and it is committed here without",
             "make a new clone, and commit that change there with git",
         )
-
-
-def fitted(store: Store, commit: str, moves: Sequence[Move]) -> str:
-    """The commit, or one after it which renames the arriving files whose names this file system cannot hold."""
-    new = {move.path: move.new for move in moves if move.new and not move.old}
-    long = {path for path in new if _is_too_long(store.location.root, path)}
-    ignores_case = bool(new) and store.repository.setting("core.ignorecase")
-    if not (long or ignores_case):
-        return commit
-    paths = list(trees.paths(store.git, commit))
-    taken = {key(path) for path in paths if path not in new}
-    taken |= {key(folder) for path in paths for folder in files.folders_of(path)}
-    every = set(map(key, paths))
-    entries: dict[str, Entry | None] = {}
-    for path, entry in sorted(new.items()):
-        if path in long or (ignores_case and key(path) in taken):
-            free = free_path(path, entry.blob[:8], lambda path: key(path) in every)
-            every.add(key(free))
-            entries |= {path: None, free: entry}
-            why = "is too long a name here" if path in long else "differs from another name only in case"
-            store.notify(f"{path} {why}, so it is now {free}")
-        taken.add(key(path))
-    message = Message("Rename files whose names a file system cannot hold", "merge")
-    return store.repository.commit([commit], entries, message).id if entries else commit
-
-
-def _is_too_long(root: Path, path: str) -> bool:
-    """macOS and Windows allow 255 characters, and Linux only as many bytes."""
-    name = path.rpartition("/")[2]
-    try:
-        if len(raw(name)) > 255:
-            os.lstat(root / name)
-    except OSError as error:
-        return error.errno == errno.ENAMETOOLONG
-    return False
 
 
 class _Room:

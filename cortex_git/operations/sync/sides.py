@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import stat
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from cortex_git.index import lineages
 from cortex_git.index.event_log import Event
 from cortex_git.index.schema import ID, PATH
 from cortex_git.index.view import View
-from cortex_git.notes.paths import is_node
+from cortex_git.notes.merge import Retraced
+from cortex_git.notes.paths import is_node, key
 from cortex_git.storage.git import history
 from cortex_git.storage.git.blobs import blob_id
 from cortex_git.storage.git.process import is_unicode
@@ -40,6 +43,7 @@ class Sides:
 
     def __init__(self, store: Store, view: View, commits: Iterable[str]) -> None:
         self._store = store
+        self._view = view
         self._repository = store.repository
         self._reached = {commit: view.index_commits(commit) for commit in commits}
         # An event log remembers what it has read, so it must be newer than the last commit learnt.
@@ -71,6 +75,12 @@ class Sides:
     def own_id(self, file: File) -> str | None:
         event = self.event(file)
         return event.content.own_id if event else None
+
+    def labels(self, file: File) -> set[str]:
+        """A node's title and aliases, in the form in which links are compared with them."""
+        event = self.event(file)
+        names = [event.content.title, *json.loads(event.content.aliases)] if event else []
+        return {key(name) for name in names if name}
 
     def derived_id(self, file: File) -> str | None:
         event = self.event(file)
@@ -109,3 +119,10 @@ class Sides:
             return False
         own = self._reached[file.commit] - self._reached[other.commit]
         return self._event_log.has_held(event.lineage, other.entry.blob, own)
+
+    def retraced(self, older: File, newer: File) -> Retraced:
+        """How the histories of a node's two sides repeat each other."""
+        early, late = self.event(older), self.event(newer)
+        own = self._reached[older.commit] - self._reached[newer.commit]
+        copied = early and late and lineages.is_copy_from(self._view, late, early.lineage, own)
+        return Retraced(self.has_held(older, newer), self.has_held(newer, older), bool(copied))

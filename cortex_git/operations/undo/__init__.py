@@ -13,22 +13,16 @@ from cortex_git.index.preview import planned_version
 from cortex_git.index.rows import Row, state_of
 from cortex_git.index.view import View
 from cortex_git.model import NodeDiff, NodeVersion
-from cortex_git.notes.conflicts import has_conflict as has_conflict
-from cortex_git.notes.parse import parse as parse
 from cortex_git.notes.paths import is_node
 from cortex_git.operations.diff import compare
 from cortex_git.operations.undo.revert import LISTED, Reversal
-from cortex_git.operations.undo.revert import Reverted as Reverted
 from cortex_git.operations.undo.select import Choice, Target, changed_stretches, select_target
-from cortex_git.operations.write import Plan as Plan
 from cortex_git.operations.write import Write, labelled, run_write
 from cortex_git.options import WriteOptions
 from cortex_git.storage.git import trailers
-from cortex_git.storage.git.blobs import blob_id as blob_id
 from cortex_git.storage.git.repository import wrap_git_errors
 from cortex_git.storage.git.trailers import Message
 from cortex_git.store import Store
-from cortex_git.when import FOREVER as FOREVER
 
 Result = TypeVar("Result")
 
@@ -45,7 +39,7 @@ def undo(
     skip_conflicts: bool = False,
     **options: Unpack[WriteOptions],
 ) -> list[NodeVersion]:
-    """Take back the last change, a commit, a run, or what a writer did since a time, in one new commit.
+    """Take back your own last change, a commit, a run, or what a writer did since a time, in one new commit.
 
     Later changes stay. Where one is in the way this raises `UndoConflict` and changes nothing, or with
     `skip_conflicts` leaves that node alone. A `dry_run` gives the versions that it would make.
@@ -60,7 +54,7 @@ def undo(
     def action(write: Write) -> list[NodeVersion]:
         nonlocal target
         # Chosen once: when a write starts again, the last commit may be the hand edits that it just recorded.
-        target = chosen = target or write.ask(lambda view: _target(view, choice))
+        target = chosen = target or write.ask(lambda view: _target(store, view, choice))
         planned = write.ask(lambda view: Reversal(store, view, chosen, skip_conflicts).plan(message))
         made = write.apply(planned) if planned.files else None
         if others := sum(not is_node(path) for path in planned.files):
@@ -88,7 +82,7 @@ def diff_undo(
 
 
 def diff_changes(
-    view: View,
+    store: Store,
     commit: str | None = None,
     *,
     of_run: str | None = None,
@@ -97,11 +91,16 @@ def diff_changes(
     until: when.When | None = None,
 ) -> list[NodeDiff]:
     """What the commits that `undo` would choose did. A node has several diffs if others changed it between."""
-    target = select_target(view, Choice(commit, of_run, of_writer, since, until))
-    found = sorted(
-        (each for node in changed_stretches(view, target) for each in node), key=lambda each: each.after.path
-    )
-    return [compare(view, *each, each.after) for each in found if state_of(each.before) != each.after.state]
+    choice = Choice(commit, of_run, of_writer, since, until)
+
+    def question(view: View) -> list[NodeDiff]:
+        stretches = changed_stretches(view, select_target(store, view, choice))
+        found = sorted((each for node in stretches for each in node), key=lambda each: each.after.path)
+        return [
+            compare(view, *each, each.after) for each in found if state_of(each.before) != each.after.state
+        ]
+
+    return store.read(question)
 
 
 def _dry_run(
@@ -112,7 +111,7 @@ def _dry_run(
     describe: Callable[[View, Row, Row], Result],
 ) -> list[Result]:
     def question(view: View) -> list[Result]:
-        reversal = Reversal(store, view, _target(view, choice), skip_conflicts)
+        reversal = Reversal(store, view, _target(store, view, choice), skip_conflicts)
         label = reversal.plan(message).message
         view.notices += (
             f"{path} would {'go' if data is None else 'be restored'} too"
@@ -130,8 +129,8 @@ def _dry_run(
         return store.read(question)
 
 
-def _target(view: View, choice: Choice) -> Target:
-    chosen = select_target(view, choice)
+def _target(store: Store, view: View, choice: Choice) -> Target:
+    chosen = select_target(store, view, choice)
     if set(chosen.commits) & set(view.shallow_commits):
         raise WriteRefused(
             f"this shallow clone does not hold what came before {chosen.name}",
@@ -146,6 +145,10 @@ def _target(view: View, choice: Choice) -> Target:
                     "to take it back all the same, which deletes them, run ", Command("undo", f"{commit[:8]}")
                 ),
             )
+        name = store.repository.stored_commit(commit).author_name.decode(errors="replace")
+        view.notices.append(
+            f"your last change is {chosen.name}, by {last.created_by} as {name} on {when.local(last.committed)}"
+        )
         if run and changes.run_size(view, run) > 1:
             view.notices.append(f"this is only the last change in run {run}, all of which `--run` takes back")
     return chosen

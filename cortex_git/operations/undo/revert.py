@@ -6,9 +6,9 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from cortex_git import limits
-from cortex_git.errors import UndoConflict
+from cortex_git.errors import InvalidPath, UndoConflict, UnreadableNode
 from cortex_git.hints import Command, CommandLineOnly, Hint
-from cortex_git.index import queries
+from cortex_git.index import names, queries
 from cortex_git.index.attachments import Files
 from cortex_git.index.content import link_name
 from cortex_git.index.queries import WrittenLink
@@ -19,9 +19,10 @@ from cortex_git.notes.merge import merge
 from cortex_git.notes.parse import parse
 from cortex_git.notes.paths import is_hidden, is_node, key
 from cortex_git.operations.edit import is_taken, path_beside
+from cortex_git.operations.move_links import Redirection
 from cortex_git.operations.undo.select import Stretch, Target, changed_stretches
 from cortex_git.operations.write import Plan, one_line
-from cortex_git.storage.git import diffs
+from cortex_git.storage.git import diffs, history, tracking
 from cortex_git.storage.git.blobs import blob_id
 from cortex_git.storage.git.trailers import Message
 from cortex_git.storage.worktree import hand_edits
@@ -29,6 +30,7 @@ from cortex_git.storage.worktree.files import walk
 from cortex_git.store import Store
 
 LISTED = 8
+_WRITERS_OF_FILES = ("editor", "import", "merge")
 
 
 class Reverted(NamedTuple):
@@ -60,10 +62,13 @@ class Reversal:
         self.others: dict[str, bytes | None] = {}
         # Each path that cannot be taken back, with the reason and the way forward.
         self._conflicts: dict[str, tuple[str, str]] = {}
+        # For each node that was changed since, the stretches that were merged out of it.
+        self._stretches: dict[int, list[Stretch]] = {}
         for stretches in changed_stretches(view, target):
             self._reverse(stretches)
         self._make_room()
         self._reverse_attachments()
+        self._follow_moves()
         self.steps.sort(key=lambda step: step.path)
         if self._conflicts and not skip_conflicts:
             hint = self._conflicts[min(self._conflicts)][1]
@@ -102,6 +107,7 @@ class Reversal:
         elif (step := self._merged(row, stretches := self._standing(stretches))) is None:
             self._clash(row, stretches)
         elif state_of(row) != step.state:
+            self._stretches[row.node] = stretches
             self.steps.append(step)
 
     def _standing(self, stretches: list[Stretch]) -> list[Stretch]:
@@ -139,10 +145,10 @@ class Reversal:
         step = self._merged(later, group)
         return step is not None and step.state != state_of(later)
 
-    def _merged(self, row: Row, stretches: list[Stretch]) -> Reverted | None:
-        """Each stretch taken out of what others have made of it since, or None if one cannot be."""
+    def _merged(self, row: Row, stretches: list[Stretch], data: bytes | None = None) -> Reverted | None:
+        """Each stretch taken out of what others have made of it since, or of `data`. None if one cannot be."""
         view = self._view
-        path, data = row.path, view.data(row) if row.live else None
+        path, data = row.path, (data or view.data(row)) if row.live else None
         for before, after in reversed(stretches):
             if state_of(before) == state_of(after):
                 continue
@@ -210,14 +216,21 @@ class Reversal:
     def _reverse_attachments(self) -> None:
         store, target = self._store, self._target
         commits = [(commit, *filter(None, [target.parent])) for commit in target.commits]
-        made: dict[str, list[diffs.Change]] = {}
-        for _, change in diffs.read(store.git, commits, store.location.prefix):
+        changed: dict[str, list[diffs.Change]] = {}
+        for commit, change in diffs.read(store.git, commits, store.location.prefix):
             # Hidden files, the config file among them, configure programs and are never ours to write.
             ours = change.path.startswith(store.location.scope) and not is_hidden(change.path)
             if ours and change.is_regular and not is_node(change.path):
-                made.setdefault(change.path, []).append(change)
+                changed.setdefault(commit, []).append(change)
+        made: dict[str, list[diffs.Change]] = {}
+        for found in history.read(store.git, store.location.prefix, [c for c in commits if c[0] in changed]):
+            for change in changed[found.id]:
+                if self._is_writers_own(found, change):
+                    made.setdefault(change.path, []).append(change)
         repository, head = store.repository, self._view.head
-        arrived = [path for path, steps in made.items() if steps[0].old is None]
+        # A file that only moved goes back, and its links with it.
+        left = {steps[0].old for steps in made.values() if steps[-1].new is None}
+        arrived = [path for path, steps in made.items() if steps[0].old is None and steps[-1].new not in left]
         linked = self._still_linked(arrived) if arrived else ()
         for path, steps in sorted(made.items()):
             entry = repository.entry(head, path)
@@ -235,6 +248,54 @@ class Reversal:
                 self._conflicts[path] = ("changed since", "`git log` and `git status` show the later change")
             else:
                 self.others[path] = repository.read(blob) if blob else None
+
+    def _is_writers_own(self, commit: history.Commit, change: diffs.Change) -> bool:
+        """Whether a commit's writer made this change to an attachment.
+
+        A write of nodes makes no other file. Earlier releases put in its commit the files that it linked to, and
+        those are the user's.
+        """
+        message, git = commit.message, self._store.git
+        is_move = bool(message.nodes) and None in commit.files.values()
+        is_plain_git = message.created_by is None
+        if is_plain_git or message.created_by in _WRITERS_OF_FILES or commit.is_imported:
+            return True
+        if message.restores and not message.undoes:
+            return change.old is None and tracking.has_had(
+                git, commit.id, self._view.location.prefix + change.path
+            )
+        return is_move or message.undoes
+
+    def _follow_moves(self) -> None:
+        """Rewrite the links that were written to a node since the move that is being taken back."""
+        view = self._view
+        paths = {step.row.path: step.path for step in self.steps if step.leaves and step.arrives}
+        if not (paths := paths | self._moving_attachments()):
+            return
+        stepping = {step.row.path: step for step in self.steps if step.row.live}
+        try:
+            rewritten = Redirection(view, paths, None).files()
+        except (InvalidPath, UnreadableNode):
+            view.notices.append("links written since the move could not be made to follow it back")
+            return
+        for path, data in rewritten.items():
+            if (step := stepping.get(path)) is None:
+                (row,) = (row for row in names.at_path(view, path) if row.path == path)
+                self.steps.append(Reverted(row, path, data))
+            elif stretches := self._stretches.get(step.row.node):
+                both = self._merged(step.row, stretches, data) or step
+                self.steps[self.steps.index(step)] = both._replace(path=step.path)
+
+    def _moving_attachments(self) -> dict[str, str]:
+        """The path to which each attachment returns that leaves another."""
+        arriving = {
+            blob_id(data, self._target.commits[0]): path
+            for path, data in self.others.items()
+            if data is not None
+        }
+        leaving = (path for path, data in self.others.items() if data is None)
+        entries = ((path, self._store.repository.entry(self._view.head, path)) for path in leaving)
+        return {path: arriving[entry.blob] for path, entry in entries if entry and entry.blob in arriving}
 
     def _still_linked(self, paths: Collection[str]) -> set[str | None]:
         """Those of these files that a node which was written since will still link to."""

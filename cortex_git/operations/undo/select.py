@@ -12,13 +12,17 @@ from cortex_git.index import changes
 from cortex_git.index.moment import AtCommit, describe_moment
 from cortex_git.index.rows import Row
 from cortex_git.index.view import View
-from cortex_git.storage.git import history
+from cortex_git.storage.git import history, tracking
+from cortex_git.storage.git.process import text
+from cortex_git.store import Store
 
 _LOOK = Hint(Command("log"), " lists the changes, with their commits, runs and writers")
+# The address that commits get where git has none, and that any number of people therefore share.
+_NOBODY = "cortex@localhost"
 
 
 class Choice(NamedTuple):
-    """What was asked for. With nothing set, it is the last change."""
+    """What was asked for. With nothing set, it is the caller's own last change."""
 
     commit: str | None = None
     run: str | None = None
@@ -46,9 +50,9 @@ class Stretch(NamedTuple):
     after: Row
 
 
-def select_target(view: View, choice: Choice) -> Target:
+def select_target(store: Store, view: View, choice: Choice) -> Target:
     if choice == Choice():
-        return _one(view, _last(view))
+        return _one(view, _last(store, view))
     if choice.commit is not None:
         if choice != Choice(choice.commit):
             raise InvalidInput("a commit cannot be given with a run, a writer or a time", "give one of them")
@@ -62,12 +66,26 @@ def select_target(view: View, choice: Choice) -> Target:
     return _several(view, choice)
 
 
-def _last(view: View) -> str:
-    """The newest commit that changed something. A merge only brings together what others did."""
+def _last(store: Store, view: View) -> str:
+    """The newest commit by this git identity that changed something. A merge only brings together what others did."""
     folder = view.location.prefix + view.location.scope
+    caller = store.repository.signatures(0, 0)[0]
+    here = tracking.made_here(view.git) if view.head and caller.email == _NOBODY else None
+    others = False
     for commit in history.changes_newest_first(view.git, view.head, folder) if view.head else ():
         if changes.is_change(view, commit):
-            return commit
+            made = store.repository.stored_commit(commit)
+            author = text(made.author_name), text(made.author_email).lower()
+            if author == (caller.name, caller.email.lower()) and (here is None or commit in here):
+                if others:
+                    view.notices.append("the newer changes are other people's, and stay")
+                return commit
+            others = True
+    if others:
+        raise VersionNotFound(
+            f"no change here is yours, as {caller.name} <{caller.email}>",
+            Hint(Command("log"), " lists them, and ", Command("undo", "COMMIT"), " takes back anyone's"),
+        )
     raise VersionNotFound(
         "no change has been committed yet", Hint("a pending hand edit is committed by ", Command("record"))
     )

@@ -1,11 +1,13 @@
 """Telling plain git to merge nodes our way, in this clone's own settings and in no tracked file."""
 
 import json
+import os
 import re
 import shlex
 import sys
 from pathlib import Path
 
+from cortex_git.storage.git import history
 from cortex_git.storage.git.process import Git, raw
 from cortex_git.storage.location import Location
 
@@ -18,12 +20,10 @@ def install(location: Location, git: Git) -> None:
     if chosen not in (b"unspecified", b"cortex"):
         return
     python = shlex.quote(Path(sys.executable).as_posix()).replace("%", "%%")
-    # In a history that is not ours alone, `git merge && git push` must not ship markers.
-    mode = "stop" if location.prefix else "keep"
     # -P keeps Python from importing out of the work tree, whose files come from remotes. If cortex is gone or
     # declines, git's own merge follows.
     command = (
-        f"{python} -P -m cortex_git.merge_driver %O %A %B %P {mode} 2>/dev/null"
+        f"{python} -P -m cortex_git.merge_driver %O %A %B %P 2>/dev/null"
         " || git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B || exit 1"
     )
     git.change("config", "merge.cortex.driver", command)
@@ -34,3 +34,17 @@ def install(location: Location, git: Git) -> None:
         file.parent.mkdir(exist_ok=True)
         with open(file, "ab") as stream:
             stream.write(raw("".join(f"\n{pattern} merge=cortex" for pattern in patterns) + "\n"))
+
+
+def is_theirs_older(git: Git, path: str, theirs: str) -> bool:
+    """For a merge driver: whether the incoming side, whose bytes are in the file `theirs`, was written first."""
+    # A merge names its other side in the environment. A rebase or a cherry-pick does not.
+    tips = [name.removeprefix("GITHEAD_") for name in os.environ if name.startswith("GITHEAD_")]
+    if not tips:
+        blob = git.ask("hash-object", "--no-filters", "--", theirs)
+        options = ("--format=%H", "--no-show-signature", "--topo-order", "--reverse", f"--find-object={blob}")
+        tips = (git.ask("log", *options, "--all", "--not", "HEAD", "--") or "").split()
+    if not tips:
+        return False
+    incoming, own = (history.last_change(git, tip, path).time(path) for tip in (tips[0], "HEAD"))
+    return incoming < own

@@ -30,6 +30,8 @@ _LEFTOVERS = (
         "objects/info/commit-graph*",
         "objects/pack/multi-pack-index*",
         "objects/pack/*.keep",
+        # Left from when this was a partial clone, it would keep its pack whole.
+        "objects/pack/*.promisor",
         "objects/pack/.tmp-*",
     ),
 )
@@ -38,6 +40,12 @@ _LEFTOVERS = (
 def unfinished(location: Location) -> Path:
     """The file that exists from a purge's first change until its sweep has ended."""
     return location.git_dir / "cortex-purging"
+
+
+def is_partial(git: Git) -> bool:
+    """Whether this clone may lack objects, which git then fetches as it needs them."""
+    promisors = git.ask("config", "--type=bool", "--get-regexp", r"^remote\..*\.promisor$") or ""
+    return "true" in promisors.split() or bool(git.ask("config", "--get", "extensions.partialClone"))
 
 
 def sweep(location: Location, git: Git) -> None:

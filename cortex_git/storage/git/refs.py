@@ -8,12 +8,16 @@ import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from cortex_git.storage.git.process import STRICT, Git, raw, text
+from cortex_git.storage.git.process import Git, raw, text
 from cortex_git.storage.git.reflogs import Stashes
 from cortex_git.storage.git.repository import Repository
+from cortex_git.storage.git.tracking import may_push_to
 from cortex_git.storage.location import Location
 
 Scrub = Callable[[bytes], bytes]
+
+# Where a replay keeps the commits that it replaced. Nothing pushes these refs.
+BACKUPS = "refs/cortex/"
 
 
 class Ref(NamedTuple):
@@ -32,6 +36,7 @@ class Refs:
         self._git, self._objects = git, repository.objects
         self._stashes = Stashes(location, git)
         self.stashes = self._stashes.commits
+        self._settings = repository.settings.all()
         self.all = []
         listing = git.run("for-each-ref", "--format=%(refname) %(objectname) %(upstream) %(symref)")
         for line in text(listing).split("\n")[:-1]:
@@ -69,16 +74,21 @@ class Refs:
     def pushes(self, moved: Mapping[str, str], branch: str) -> Iterator[str]:
         """The commands that bring the remotes up to these new targets, unless someone has pushed since."""
         current = next(ref for ref in self.all if ref.name == branch)
+        local = branch.removeprefix("refs/heads/")
         for remote in text(self._git.run("remote")).split():
             tracking = f"refs/remotes/{remote}/"
             for ref in (ref for ref in self.all if ref.name in moved):
                 source, there = moved[ref.name][:12], ref.name.replace(tracking, "refs/heads/", 1)
                 if not ref.name.startswith((tracking, "refs/tags/")):
                     continue
-                if ref.name == (current.upstream or branch.replace("refs/heads/", tracking, 1)):
+                name = ref.name.removeprefix(tracking)
+                is_followed = ref.name == current.upstream and may_push_to(
+                    self._git, self._settings, local, name
+                )
+                if is_followed or name == local:
                     if self._git.ask("merge-base", "--is-ancestor", source, branch) is None:
                         yield f"git merge {source}"
-                    source = branch.removeprefix("refs/heads/")
+                    source = local
                 lease = f"--force-with-lease={there}:{ref.target}"
                 yield shlex.join(["git", "push", lease, "--", remote, f"{source}:{there}"])
 
@@ -87,8 +97,3 @@ def containing(git: Git, commits: Sequence[str]) -> list[str]:
     """Return the names of the refs that reach any of these commits."""
     holding = [f"--contains={commit}" for commit in commits]
     return text(git.run("for-each-ref", "--format=%(refname)", *holding)).split() if holding else []
-
-
-def delete(git: Git, names: Sequence[str]) -> None:
-    """Delete these refs, all at once."""
-    git.change(*STRICT, "update-ref", "--stdin", stdin=raw("".join(f"delete {name}\n" for name in names)))

@@ -23,12 +23,16 @@ from cortex_git.errors import (
     RemoteUnreachable,
     StorageError,
 )
+from cortex_git.storage.git import stray_refs
 from cortex_git.storage.git.branches import PROPOSAL_KINDS
-from cortex_git.storage.git.process import Git, program, text
+from cortex_git.storage.git.process import Git, program, raw, text
 
 # Long enough to find a password and type it.
 _TYPING_SECONDS = 300.0
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
+# A pre-push hook that looks through `*.md` must find those files, as it does under plain git.
+_FOR_HOOKS = {"GIT_LITERAL_PATHSPECS": "0"}
+_PORCELAIN = r"(?m)^(To \S.*|Done|[ +*!=-]\t\S+:refs/.*)$"
 _LOGIN = (
     r"Authentication failed|could not read (Username|Password)|Permission denied \(|"
     r"Host key verification failed|returned error: 40[13]"
@@ -81,15 +85,18 @@ class Network:
     """Git's commands that reach out. One that is silent for `timeout` seconds is stopped.
 
     With `prompt`, a refused login is tried once more with the terminal, where git and ssh ask their questions.
+    `has_stray_refs` makes git pass over the files among its refs that it would stop at.
     """
 
-    def __init__(self, folder: Path, timeout: float, prompt: bool) -> None:
+    def __init__(self, folder: Path, timeout: float, prompt: bool, *, has_stray_refs: bool = False) -> None:
         if not timeout > 0:
             raise InvalidInput(f"{timeout} is no time to wait", "give a number of seconds above 0")
         self._folder = folder
         self._timeout = timeout
         self._may_prompt = prompt
         self._prompting = False
+        self._options = stray_refs.NO_PRUNING if has_stray_refs else ()
+        self._environment = stray_refs.PASS_OVER if has_stray_refs else {}
 
     def branches(self, remote: str) -> tuple[list[str], str | None]:
         """The remote's branches, and its default one if that exists."""
@@ -141,9 +148,17 @@ class Network:
             return False
         if verdict or "failed to push some refs" in answer.complaint:
             why = answer.complaint.partition("failed to push some refs")[0].rstrip("; ")
+            # Git leaves what a pre-push hook prints among its own output.
+            printed = _summary(raw(re.sub(_PORCELAIN, "", answer.output)))
+            if verdict:
+                raise PushRejected(
+                    f"{upstream} rejected the push: {f'{why} {redacted(verdict)}'.strip()}",
+                    "your changes are committed here; sync again when the remote will take them",
+                )
             raise PushRejected(
-                f"{upstream} rejected the push: {f'{why} {redacted(verdict)}'.strip()}",
-                "your changes are committed here; sync again when the remote will take them",
+                f"the push to {upstream} was stopped: "
+                f"{'; '.join(filter(None, [printed, why])) or 'no reason was given'}",
+                "your changes are committed here; mend what the pre-push hook objects to, and sync again",
             )
         raise _unreachable(upstream.remote, answer)
 
@@ -160,12 +175,13 @@ class Network:
 
     def _run(self, remote: str, args: tuple[str, ...], environment: Mapping[str, str] = {}) -> Answer:
         seconds = max(self._timeout, _TYPING_SECONDS) if self._prompting else self._timeout
-        env = Git(self._folder, {**environment, **({} if self._prompting else _NO_PROMPTS)}).environment()
+        prompts = {} if self._prompting else _NO_PROMPTS
+        env = Git(self._folder, {**_FOR_HOOKS, **self._environment, **environment, **prompts}).environment()
         # Files and not pipes, which a helper that outlives git, such as a shared ssh connection, would hold open.
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as complaints:
             try:
                 process = subprocess.Popen(
-                    [program(), *args],
+                    [program(), *self._options, *args],
                     cwd=self._folder,
                     env=env,
                     stdin=subprocess.DEVNULL,
