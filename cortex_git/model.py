@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, is_dataclass
 from datetime import datetime
@@ -16,7 +17,6 @@ class Body(NamedTuple):
 
     raw: bytes
     content: str
-    metadata: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,9 @@ class NodeVersion:
     `recorded_at` is when it was really written down, which differs from `valid_from` if it was backdated or
     waited on a branch. A `blend` is what a sync would have made, at the time asked about, of this version and
     another machine's; no commit has those bytes.
+
+    `true_from` and `true_until` are the times in those two keys, if it has them. `truth` is "expired" or
+    "upcoming" if they do not cover the moment asked about, and otherwise None.
     """
 
     id: str
@@ -50,7 +53,12 @@ class NodeVersion:
     conflict: bool
     recorded_at: datetime
     blend: bool
+    true_from: datetime | None
+    true_until: datetime | None
+    truth: str | None
     _load: Callable[[], Body] = field(repr=False, compare=False)
+    _metadata: str = field(repr=False, compare=False)
+    _load_fields: Callable[[], dict[str, Any]] = field(repr=False, compare=False)
 
     @cached_property
     def _body(self) -> Body:
@@ -66,10 +74,15 @@ class NodeVersion:
         """The text after the frontmatter."""
         return self._body.content
 
-    @property
+    @cached_property
     def metadata(self) -> dict[str, Any]:
         """Every frontmatter key but id, title, status and tags."""
-        return self._body.metadata
+        return dict(json.loads(self._metadata))
+
+    @cached_property
+    def fields(self) -> dict[str, Any]:
+        """The status, the tags, the metadata, and the `key:: value` fields in the text."""
+        return self._load_fields()
 
 
 class Node(NodeVersion):

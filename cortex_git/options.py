@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypedDict
 
+from cortex_git.when import When
+
 
 class WriteOptions(TypedDict, total=False):
     """The keyword arguments of every write: the writer's label, the run that groups writes, and the reason.
@@ -24,8 +26,12 @@ class FilterOptions(TypedDict, total=False):
 
     tags: Sequence[str]
     status: str | None
-    where: Mapping[str, object] | None
+    where: Mapping[str, object] | Sequence[str] | None
     folder: str | None
+    without: Sequence[str]
+    since: When | None
+    until: When | None
+    author: str | None
 
 
 class Restrictions(NamedTuple):

@@ -225,6 +225,29 @@ class Links(NamedTuple):
     incoming: list[Link]
 
 
+class MatchedLine(NamedTuple):
+    """A line that `grep` found in a version. `line` counts from 1 in the whole file."""
+
+    id: str
+    path: str
+    version: int
+    line: int
+    text: str
+
+
+class Stretch(NamedTuple):
+    """A time in which a node held a text or a field's value, between the versions that brought it and took it away.
+
+    `vanished` is None while it holds. `id`, `path` and `title` are those of the last version that held it.
+    """
+
+    id: str
+    path: str
+    title: str
+    appeared: NodeVersion
+    vanished: NodeVersion | None
+
+
 class Graph(NamedTuple):
     """Nodes, by path, and the links between them."""
 

@@ -12,6 +12,12 @@ from cortex_git.cli import commands
 from cortex_git.cli.options import examples
 from cortex_git.cli.output.failures import report_failure
 
+# What other tools call our commands.
+_ELSEWHERE = {
+    "search": "query", "find": "query", "ls": "list", "cat": "show", "get": "show", "new": "add", "create": "add",
+    "rm": "delete", "remove": "delete", "move": "mv", "rename": "mv", "revert": "undo", "pull": "sync", "push": "sync",
+}  # fmt: skip
+
 
 class _Cortex(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -31,8 +37,9 @@ class _Cortex(click.Group):
             # Click suggests only commands that are already loaded.
             from difflib import get_close_matches
 
+            known = _ELSEWHERE | {name: name for name in commands.MODULES}
             guess = "".join(
-                f" Did you mean '{name}'?" for name in get_close_matches(args[0], commands.MODULES, 1)
+                f" Did you mean '{known[name]}'?" for name in get_close_matches(args[0], known, 1)
             )
             ctx.fail(f"No such command '{args[0]}'.{guess}")
         return super().resolve_command(ctx, args)

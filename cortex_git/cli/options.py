@@ -9,7 +9,8 @@ import click
 
 from cortex_git import Cortex
 from cortex_git.cli.opening import from_here, named_folder
-from cortex_git.errors import CortexError
+from cortex_git.errors import CortexError, InvalidInput
+from cortex_git.notes.fields import conditions
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -48,6 +49,18 @@ def pairs(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -
     return found
 
 
+def _conditions(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    try:
+        conditions(values)
+    except InvalidInput as error:
+        raise click.BadParameter(f"{error.message}; {error.hint}.") from None
+    return values
+
+
+def _names(ctx: click.Context, param: click.Parameter, typed: str | None) -> list[str]:
+    return list(filter(None, map(str.strip, (typed or "").split(","))))
+
+
 def _complete_node(ctx: click.Context, param: click.Parameter, prefix: str) -> list[str]:
     import shlex
 
@@ -80,6 +93,38 @@ def node(name: str = "node", *, required: bool = True) -> Callable[[F], F]:
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 at = click.option("--at", metavar="T", help="As things stood at this time, commit or tag.")
+true_at = click.option(
+    "--true-at", metavar="T", help="What was true at this time, whenever it was written down."
+)
+dry_run = click.option("--dry-run", is_flag=True, help="Only show what would change.")
+where = click.option(
+    "--where",
+    metavar="COND",
+    multiple=True,
+    callback=_conditions,
+    help="Only where a field is set (K), or passes K=V, K!=V, K<V, K<=V, K>V or K>=V. Repeatable.",
+)
+folder = click.option(
+    "--folder", metavar="DIR", callback=_folder_here, help="Only beneath this folder of the base."
+)
+author = click.option("--author", metavar="NAME", help="Only what this git author changed.")
+
+# Passes `sort` and `reverse`, and the fields of a `Layout`.
+layout = together(
+    click.option("--sort", metavar="KEY", help="Order by this field, or by title, path, changed or author."),
+    click.option("--reverse", is_flag=True, help="Reverse the order."),
+    click.option("--columns", metavar="A,B", callback=_names, help="Show these fields, named as for --sort."),
+    click.option("--csv", "as_csv", is_flag=True, help="Print CSV."),
+    click.option("--paths", is_flag=True, help="Print only the paths."),
+    click.option("-0", "null", is_flag=True, help="Print only the paths, each ended by NUL, for `xargs -0`."),
+)
+
+
+def one_layout(given: dict[str, Any], as_json: bool) -> None:
+    """Refuse the options of `layout` that exclude each other."""
+    paths = given["paths"] or given["null"]
+    at_most_one({"--json": as_json, "--csv": given["as_csv"], "--paths": paths})
+    at_most_one({"--columns": given["columns"] or None, "--paths": paths})
 
 
 def limit(default: int) -> Callable[[F], F]:
@@ -93,22 +138,20 @@ def limit(default: int) -> Callable[[F], F]:
     )
 
 
-def filters(*, default_limit: int) -> Callable[[F], F]:
-    """Passes `tags`, `status`, `where`, `folder` and `limit`."""
+def filters(*, default_limit: int | None) -> Callable[[F], F]:
+    """Passes the library's `FilterOptions`, and `limit` if it has a default."""
     return together(
         click.option("--tag", "tags", metavar="X", multiple=True, help="Only with this tag. Repeatable."),
         click.option("--status", metavar="S", help="Only with this status."),
+        where,
+        folder,
         click.option(
-            "--where",
-            metavar="KEY=VALUE",
-            multiple=True,
-            callback=pairs,
-            help="Only with this field. Repeatable.",
+            "--not", "without", metavar="WORD", multiple=True, help="Only without this word. Repeatable."
         ),
-        click.option(
-            "--folder", metavar="DIR", callback=_folder_here, help="Only beneath this folder of the base."
-        ),
-        limit(default_limit),
+        click.option("--since", metavar="T", help="Only what was changed from the start of T."),
+        click.option("--until", metavar="T", help="Only what was changed up to the end of T."),
+        author,
+        *([] if default_limit is None else [limit(default_limit)]),
     )
 
 

@@ -1,9 +1,12 @@
-"""Selects changes by writer, run and period. `log`, `runs` and `undo` all choose by these rules."""
+"""Selects changes by writer, author, run, folder and period. `log`, `undo` and the filters share these rules."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from cortex_git import when
@@ -12,6 +15,7 @@ from cortex_git.index.moment import AtCommit, Instant, listed
 from cortex_git.index.rows import Row
 from cortex_git.index.schema import BLEND, PENDING
 from cortex_git.index.view import View
+from cortex_git.notes.paths import key
 from cortex_git.when import FOREVER
 
 # Fewer versions than this are quicker to find through their commits than by going back through time.
@@ -24,6 +28,7 @@ class Selection(NamedTuple):
 
     A writer such as `agent` also selects every `agent:<client>`. A version is in the period if it took effect
     or was recorded in it. What `init` and `import` brought in goes by the time that it took effect alone.
+    `authors` has the names of git authors. `in_folder` has the events that changed a file in the chosen folder.
     """
 
     created_by: str | None = None
@@ -31,6 +36,8 @@ class Selection(NamedTuple):
     start: int = -FOREVER
     end: int = FOREVER
     commits: Ancestry | None = None
+    authors: Sequence[str] | None = None
+    in_folder: Sequence[int] | None = None
 
     def commits_sql(self) -> tuple[str, list[str]]:
         """Return SQL for whether a commit `c` is selected, whatever its time, and the parameters."""
@@ -42,16 +49,33 @@ class Selection(NamedTuple):
         if self.run is not None:
             conditions.append("c.run = ?")
             parameters.append(self.run)
+        if self.authors is not None:
+            conditions.append("c.author IN (SELECT value FROM json_each(?))")
+            parameters.append(json.dumps(self.authors))
         if self.commits is not None:
             conditions.append(self.commits.holds("c.seq"))
         return " AND ".join(conditions) or "1", parameters
 
+    def versions_sql(self) -> tuple[str, list[str]]:
+        """Return the tables `v`, `e` and `c` with a WHERE clause for the selected versions, and the parameters."""
+        chosen, parameters = self.commits_sql()
+        tables = "versions v CROSS JOIN events e ON e.id = v.event CROSS JOIN commits c ON c.seq = e.seq"
+        timely = f"(v.valid_from {self.between} OR v.recorded {self.between} AND NOT v.imported)"
+        return f"{tables} WHERE v.heads IS NULL AND {timely} AND {chosen} AND {self.folder_sql}", parameters
+
     @property
     def period_sql(self) -> str:
-        """SQL for whether an event `e` is in the period. Its version `v` is NULL if it only repeats another."""
-        return (
-            f"(coalesce(v.valid_from, e.time) {self.between} OR v.recorded {self.between} AND NOT v.imported)"
+        """SQL for whether an event `e` is in the period and the folder. Its version `v` is NULL if it only repeats
+        another.
+        """
+        timely = (
+            f"coalesce(v.valid_from, e.time) {self.between} OR v.recorded {self.between} AND NOT v.imported"
         )
+        return f"(({timely}) AND {self.folder_sql})"
+
+    @property
+    def folder_sql(self) -> str:
+        return "1" if self.in_folder is None else f"+e.id IN ({listed(self.in_folder)})"
 
     @property
     def between(self) -> str:
@@ -65,9 +89,13 @@ def select(
     run: str | None = None,
     since: when.When | None = None,
     until: when.When | None = None,
+    author: str | None = None,
+    folder: str | None = None,
 ) -> Selection:
     """Build a selection from what a person typed. `since` and `until` are times or commits."""
-    selection = Selection(created_by, run)
+    selection = Selection(created_by, run, authors=None if author is None else _authors(view, author))
+    if prefix := folder_prefix(folder):
+        selection = selection._replace(in_folder=_events_in(view, prefix))
     last = view.moment(until, blended=False)
     if isinstance(last, AtCommit):
         selection = selection._replace(commits=last.ancestry)
@@ -81,6 +109,54 @@ def select(
     return selection._replace(start=period.start if period else when.now())
 
 
+def _authors(view: View, typed: str) -> list[str]:
+    """Return the git authors with this name in any letter case, or else those whose name has it as whole words."""
+    known, wanted = (
+        view.db.column("SELECT DISTINCT author FROM commits WHERE author IS NOT NULL"),
+        key(typed.strip()),
+    )
+    found = [name for name in known if key(name) == wanted] or [
+        name for name in known if wanted and re.search(rf"(?<!\w){re.escape(wanted)}(?!\w)", key(name))
+    ]
+    if not found:
+        view.notices.append(f'no git author is named "{typed}"')
+    elif len(set(map(key, found))) > 1:
+        view.notices.append(f'"{typed}" names several git authors: {", ".join(sorted(found))}')
+    return found
+
+
+def folder_prefix(folder: str | None) -> str:
+    """Return how the paths beneath a typed folder begin, without letter case; "" for the whole base."""
+    path = posixpath.normpath(os.fspath(folder or ".").replace("\\", "/")).strip("/")
+    return "" if path in ("", ".") else f"{key(path)}/"
+
+
+def in_folder(view: View, column: str, prefix: str) -> tuple[str, list[str]]:
+    """Return SQL for whether the path in a column begins with a `folder_prefix`, and the parameters."""
+    view.db.create_function("begins", 2, lambda path, start: key(path).startswith(start))
+    # SQLite folds the case of ASCII alone, so only other paths need Python.
+    is_ascii = f"length({column}) = length(CAST({column} AS BLOB))"
+    return f"iif({is_ascii}, instr(lower({column}), ?) = 1, begins({column}, ?))", [prefix, prefix]
+
+
+def _events_in(view: View, prefix: str) -> list[int]:
+    """Return the events whose file is in a folder, or has just left it."""
+    (came, parameters), (now, _), (before, _) = (in_folder(view, f"{each}.path", prefix) for each in "reb")
+    source = f"""
+        events e CROSS JOIN events b ON b.id = coalesce(e.base, e.id) WHERE ({now} OR {before})
+        AND e.lineage IN (SELECT lineage FROM events r INDEXED BY events_by_path WHERE r.relabels AND {came})
+    """
+    return view.db.numbers("e.id", source, *parameters * 3)
+
+
+def numbers(view: View, selection: Selection, nodes: Iterable[int]) -> set[tuple[int, int]]:
+    """Return the node and the number of each selected version of these nodes."""
+    source, parameters = selection.versions_sql()
+    return set(
+        view.db.execute(f"SELECT v.node, v.number FROM {source} AND v.node IN ({listed(nodes)})", parameters)
+    )
+
+
 def versions(view: View, selection: Selection, limit: int, offset: int) -> list[Row]:
     """Return a page of the selected versions, newest first. A `limit` of -1 is all."""
     chosen, parameters = selection.commits_sql()
@@ -88,6 +164,7 @@ def versions(view: View, selection: Selection, limit: int, offset: int) -> list[
         source = f"(SELECT e.id FROM commits c CROSS JOIN events e USING (seq) WHERE {chosen} LIMIT {_FEW})"
         if len(events := view.db.numbers("id", source, *parameters)) < _FEW:
             chosen, parameters = f"v.event IN ({listed(events)})", []
+    chosen += f" AND {selection.folder_sql}"
     page, between = f"{_NEWEST_FIRST} LIMIT ? OFFSET ?", selection.between
     recorded = f"""
         SELECT event FROM versions INDEXED BY versions_by_recording
@@ -114,7 +191,8 @@ def selected_commits(view: View, selection: Selection) -> list[str]:
         SELECT c.seq, c.oid FROM commits c LEFT JOIN timings t USING (seq) WHERE c.seq < {PENDING} AND {chosen}
         AND coalesce(
             (SELECT max({selection.period_sql}) {events}),
-            coalesce(c.recorded, c.time) {selection.between} OR t.landed {selection.between}
+            (coalesce(c.recorded, c.time) {selection.between} OR t.landed {selection.between})
+            AND {int(selection.in_folder is None)}
         ) ORDER BY c.seq
     """
     reached = view.reached

@@ -101,7 +101,7 @@ def describe(
         *(seq, commit.id or None, history.dump(), committed),
         *(commit.author, commit.created_by, message.run, message.text),
         *(str([each.seq for each in parents]), int(commit.merge or 0), history.count()),
-        *(time, applied, recorded, int(commit.is_imported), rewritten),
+        *(time, applied, recorded, int(commit.is_imported), rewritten, int(message.undoes)),
         int(any(each.committed > committed for each in parents)),
     )
     return IndexedCommit(seq, history, committed, time, rewritten), row

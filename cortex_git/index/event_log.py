@@ -96,6 +96,7 @@ class Describer:
 
     def __call__(self, data: bytes | None, _: None) -> tuple[object, ...]:
         from cortex_git.notes.conflicts import has_conflict
+        from cortex_git.notes.inline_fields import inline_fields
 
         if len(self._fields) > _REMEMBERED:
             self._fields.clear()
@@ -104,7 +105,9 @@ class Describer:
         tags, aliases = (json.dumps(names) if names else "[]" for names in (note.tags, note.aliases))
         metadata = json.dumps(note.metadata) if note.metadata else "{}"
         fields = note.id, note.title, note.status, tags, aliases, metadata
-        return *fields, note.body_start, problem, int(has_conflict(data or b"", note)), len(data or b"")
+        data = data or b""
+        inline = json.dumps(found) if (found := inline_fields(data[note.body_start :])) else "{}"
+        return *fields, note.body_start, problem, int(has_conflict(data, note)), len(data), inline
 
 
 class EventLog:

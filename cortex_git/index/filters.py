@@ -1,68 +1,104 @@
-"""Narrowing a moment's versions by tag, status, field and folder."""
+"""Narrowing a moment's versions by tag, field, folder, word, and who changed them when."""
 
 from __future__ import annotations
 
-import json
-import os
-import posixpath
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
+from cortex_git import when
+from cortex_git.errors import InvalidInput
+from cortex_git.index import changes, fields
 from cortex_git.index.content import ensure_indexed
-from cortex_git.index.moment import Instant, Moment, OnTimeline, Present, listed
+from cortex_git.index.moment import ALL_TIME, Instant, Moment, OnTimeline, Present, listed
 from cortex_git.index.view import View
 from cortex_git.model import TagCount
-from cortex_git.notes.paths import key, stem
+from cortex_git.notes.fields import Condition, conditions, plain
+from cortex_git.notes.paths import key
 
 _PAGE = 1000
+# So few versions with a field's value are quicker to start from than the moment's versions are.
+_RARE = 3000
 
 
 class Filters(NamedTuple):
-    """What a version must have to be listed. Every part must hold, in any letter case."""
+    """What a version must have to be listed. Every part must hold, in any letter case.
+
+    `where` has conditions on fields (see `notes.fields.conditions`), and `without` words that must not occur.
+    `since`, `until` and `author` keep the nodes that had such a change by the moment; among the versions of all
+    time, they keep those changes themselves.
+    """
 
     tags: Sequence[str] = ()
     status: str | None = None
-    where: Mapping[str, object] | None = None
+    where: Mapping[str, object] | Sequence[str] | None = None
     folder: str | None = None
+    without: Sequence[str] = ()
+    since: when.When | None = None
+    until: when.When | None = None
+    author: str | None = None
+
+    @property
+    def conditions(self) -> list[Condition]:
+        """The conditions on fields, with the status among them."""
+        status = [] if self.status is None else [Condition("status", "=", plain(self.status))]
+        return conditions(self.where) + status
+
+
+class _Clause(NamedTuple):
+    """SQL for whether the event `e` passes one filter."""
+
+    sql: str
+    parameters: Sequence[object] = ()
 
 
 def select(
     view: View, moment: Moment, filters: Filters, among: Sequence[int] | None = None, limit: int = 0
 ) -> list[int]:
-    """The moment's events that pass, by path. `among` names some of them to choose from."""
+    """Return the moment's events that pass, by path. `among` names some of them to choose from."""
+    tests = [fields.test(view, each) for each in filters.conditions]
+    view.notices += (
+        f'no node has ever had a field "{each.name}"'
+        for each in conditions(filters.where)
+        if not fields.has_field(view, each.name)
+    )
+    if among is None:
+        among = _with_rare_value(view, moment, tests)
     source, path = f"({moment.events_sql(view.db) if among is None else listed(among)}) m", "e.path"
-    conditions, parameters = ["1"], []
+    clauses = [_Clause("1")]
     if among is None and isinstance(moment, Instant | Present) and 0 < limit <= _PAGE and not filters.tags:
-        source, path, conditions = _by_path(view, moment), "m.path", ["e.path = m.path"]
-    for tag in [filters.tags] if isinstance(filters.tags, str) else filters.tags:
-        name = key(tag.strip().removeprefix("#").rstrip("/"))
-        tagged = f"SELECT event FROM {ensure_indexed(view, moment).name}_tags"
-        # "0" follows "/", so the range holds the tag's children.
-        conditions.append(f"e.id IN ({tagged} WHERE tag = ? OR tag > ? AND tag < ?)")
-        parameters += [name, f"{name}/", f"{name}0"]
-    if filters.folder and (
-        folder := posixpath.normpath(os.fspath(filters.folder).replace("\\", "/")).strip("/")
-    ) not in ("", "."):
-        view.db.create_function("in_folder", 1, lambda path: key(path).startswith(key(folder) + "/"))
-        # SQLite rules out most paths by itself, but folds the case of ASCII alone.
-        conditions.append(
-            f"(instr(lower({path}), ?) = 1 OR length({path}) < length(CAST({path} AS BLOB))) AND in_folder({path})"
-        )
-        parameters.append(f"{key(folder)}/")
-    wanted = [(key(name), _plain(value)) for name, value in (filters.where or {}).items()]
-    if filters.status is not None:
-        wanted.append(("status", _plain(filters.status)))
-    if wanted:
-        view.db.create_function("has_fields", 6, lambda *facts: _has(wanted, *facts))
-        conditions.append(
-            "(SELECT has_fields(e.path, own_id, title, status, tags, metadata) FROM notes WHERE id = e.note)"
-        )
+        source, path, clauses = _by_path(view, moment), "m.path", [_Clause("e.path = m.path")]
+    clauses += (_tagged(view, moment, tag) for tag in _each(filters.tags))
+    if folder := changes.folder_prefix(filters.folder):
+        clauses.append(_Clause(*changes.in_folder(view, path, folder)))
+    clauses += (
+        _Clause(f"{'NOT' * negated} EXISTS (SELECT 1 FROM fields WHERE event = e.id AND {sql})", parameters)
+        for sql, parameters, negated in tests
+    )
+    clauses += (
+        _Clause(f"e.id NOT IN ({listed(_holders(view, moment, each))})") for each in _each(filters.without)
+    )
+    if (filters.since, filters.until, filters.author) != (None, None, None):
+        clauses.append(_changed(view, moment, filters))
     return view.db.column(
         f"SELECT DISTINCT e.id FROM {source} CROSS JOIN events e ON e.id = m.event "
-        f"WHERE {' AND '.join(conditions)} ORDER BY {path}, e.time DESC LIMIT ?",
-        *parameters,
+        f"WHERE {' AND '.join(each.sql for each in clauses)} ORDER BY {path}, e.time DESC LIMIT ?",
+        *(parameter for each in clauses for parameter in each.parameters),
         limit or -1,
     )
+
+
+def _each(given: Sequence[str]) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given
+
+
+def _with_rare_value(view: View, moment: Moment, tests: Iterable[fields.Test]) -> list[int] | None:
+    """Return the moment's events that pass one of the tests, if there is a test that few events pass."""
+    for sql, parameters, negated in tests:
+        if not negated:
+            source = f"(SELECT event FROM fields INDEXED BY fields_by_value WHERE {sql} LIMIT {_RARE})"
+            if len(events := view.db.numbers("event", source, *parameters)) < _RARE:
+                return moment.among(view.db, events)
+    return None
 
 
 def _by_path(view: View, moment: OnTimeline) -> str:
@@ -75,31 +111,37 @@ def _by_path(view: View, moment: OnTimeline) -> str:
     ) m"""
 
 
-def _has(
-    wanted: Sequence[tuple[str, str]],
-    path: str,
-    own_id: str,
-    title: str,
-    status: str,
-    tags: str,
-    metadata: str,
-) -> bool:
-    fields: dict[str, Any] = {"id": own_id, "title": title or stem(path), "status": status}
-    if any(name not in fields for name, _ in wanted):
-        fields |= {key(name): value for name, value in json.loads(metadata).items()} | {
-            "tags": json.loads(tags)
-        }
-    for name, value in wanted:
-        found = fields.get(name)
-        options = {_plain(item) for item in (found if isinstance(found, list) and found else [found])}
-        if value not in options and f"[[{value}]]" not in options:
-            return False
-    return True
+def _tagged(view: View, moment: Moment, tag: str) -> _Clause:
+    name = key(tag.strip().removeprefix("#").rstrip("/"))
+    tagged = f"SELECT event FROM {ensure_indexed(view, moment).name}_tags"
+    # "0" follows "/", so the range holds the tag's children.
+    return _Clause(f"e.id IN ({tagged} WHERE tag = ? OR tag > ? AND tag < ?)", [name, f"{name}/", f"{name}0"])
 
 
-def _plain(value: object) -> str:
-    """A value as a person would type it after `KEY=`."""
-    return "" if value is None or value == [] else key(str(value).strip())
+def _holders(view: View, moment: Moment, text: str) -> Iterator[int]:
+    """Return the moment's events in which a search finds a word, or several words as a phrase."""
+    from cortex_git.index.search.corpus import Corpus, event_of
+    from cortex_git.notes.query import Term, parse
+    from cortex_git.notes.words import stems
+
+    if not (terms := parse('"{}"'.format(text.replace('"', " ")))):
+        raise InvalidInput(f'"{text[:80]}" has no word to leave out', "give letters or digits")
+    term = terms[0]
+    if term.kind == "phrase" and len(term.words) == 1:
+        term = Term("stem", tuple(stems(term.words)), False)
+    return map(event_of, Corpus(view, moment).postings(term))
+
+
+def _changed(view: View, moment: Moment, filters: Filters) -> _Clause:
+    selection = changes.select(view, since=filters.since, until=filters.until, author=filters.author)
+    source, parameters = selection.versions_sql()
+    if moment is ALL_TIME:
+        # A blend counts as the version whose number it has.
+        own = "SELECT node, number FROM versions WHERE event = e.id"
+        return _Clause(f"({own}) IN (SELECT v.node, v.number FROM {source})", parameters)
+    known = f"v.valid_from <= {moment.until} AND {moment.reached(view.db).holds('c.seq')}"
+    node = "SELECT node FROM lineages WHERE id = e.lineage"
+    return _Clause(f"({node}) IN (SELECT v.node FROM {source} AND {known})", parameters)
 
 
 def tag_counts(view: View, moment: Moment) -> list[TagCount]:

@@ -1,4 +1,4 @@
-"""Which state of the base is being read: the present, an instant, a commit, or all time.
+"""Which state of the base is being read: the present, an instant, a commit, all time, or what was true.
 
 Each kind knows which events it holds, which content tables have their text, and when two of its kind are the same.
 To add a kind, subclass `Moment`, and teach `View.moment` to make it.
@@ -7,7 +7,7 @@ To add a kind, subclass `Moment`, and teach `View.moment` to make it.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from typing import ClassVar
 
 from cortex_git import when
@@ -32,6 +32,14 @@ class Moment(ABC):
     def events_sql(self, db: Database) -> str:
         """Return SQL that selects the `event` of each version that exists in this state."""
 
+    def among(self, db: Database, events: list[int]) -> list[int]:
+        """Return those of these events that exist in this state."""
+        return (
+            db.numbers("event", f"({self.events_sql(db)}) WHERE event IN ({listed(events)})")
+            if events
+            else []
+        )
+
     def cache_key(self, db: Database) -> Hashable:
         """Return a value that is equal for moments with the same events, while the index does not change."""
         return str(self)
@@ -49,6 +57,11 @@ class OnTimeline(Moment):
 
     def events_sql(self, db: Database) -> str:
         return f"SELECT event FROM versions v WHERE {self.holds_sql}"
+
+    def among(self, db: Database, events: list[int]) -> list[int]:
+        return db.numbers(
+            "event", f"({listed(events)}) CROSS JOIN versions v USING (event) WHERE {self.holds_sql}"
+        )
 
 
 class Present(OnTimeline):
@@ -131,6 +144,44 @@ class AtCommit(Moment):
 
     def __str__(self) -> str:
         return f"commit {self.commit[:10]}"
+
+
+class TrueAt(Moment):
+    """What was true at an `instant`, going by the versions that the base had at the moment `known`.
+
+    It is the moment `held`, without the events in `hidden` and with those in `shown`. `truth.py` works them out.
+    """
+
+    def __init__(
+        self,
+        known: Moment,
+        held: Moment,
+        instant: int,
+        hidden: Collection[int] = (),
+        shown: Collection[int] = (),
+    ) -> None:
+        self.known = known
+        self.held = held
+        self.instant = instant
+        self.hidden = frozenset(hidden)
+        self.shown = frozenset(shown)
+        self.until = known.until
+
+    def events_sql(self, db: Database) -> str:
+        kept = f"SELECT event FROM ({self.held.events_sql(db)}) WHERE event NOT IN ({listed(self.hidden)})"
+        return f"{kept} UNION ALL {listed(self.shown)}"
+
+    def among(self, db: Database, events: list[int]) -> list[int]:
+        return list({*self.held.among(db, events)} - self.hidden | self.shown.intersection(events))
+
+    def cache_key(self, db: Database) -> Hashable:
+        return self.held.cache_key(db), self.hidden, self.shown
+
+    def reached(self, db: Database) -> Ancestry:
+        return self.known.reached(db)
+
+    def __str__(self) -> str:
+        return f"what was true on {Instant(self.instant)}"
 
 
 PRESENT = Present()

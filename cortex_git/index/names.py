@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from cortex_git import when
 from cortex_git.errors import AmbiguousNode, InvalidInput, NodeNotFound, VersionNotFound
 from cortex_git.hints import Command, Hint
-from cortex_git.index.moment import PRESENT, Instant, Moment
+from cortex_git.index.moment import PRESENT, Instant, Moment, TrueAt
 from cortex_git.index.rows import Row
 from cortex_git.index.schema import ALIAS, CURRENT, ID, PATH, STEM, TITLE
 from cortex_git.index.view import View
@@ -210,6 +210,8 @@ def _absent(view: View, last: Row, moment: Moment) -> NodeNotFound:
             f'"{last.title}" was deleted on {when.local(last.valid_from)}',
             Hint(Command("restore", node=last.id, version=last.made_from), " brings it back"),
         )
+    if isinstance(moment, TrueAt):
+        return NodeNotFound(f'no version of "{last.title}" was true on {Instant(moment.instant)}', look)
     cause = f'"{last.title}" did not exist {"on" if isinstance(moment, Instant) else "in"} {moment}'
     earlier = view.where(
         "v.node = ? AND +v.valid_from <= ? ORDER BY v.number DESC LIMIT 1", last.node, moment.until

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from cortex_git.index.content import ensure_indexed
-from cortex_git.index.moment import PRESENT
+from cortex_git.index.moment import PRESENT, listed
 from cortex_git.index.rows import Row
 from cortex_git.index.schema import CURRENT
 from cortex_git.index.view import View
@@ -20,6 +20,47 @@ class WrittenLink(NamedTuple):
     target: str
     wiki: bool
     text: str
+
+
+class State(NamedTuple):
+    """A version or a blend, with the time from which its node read so. `undoes` says that `undo` made it."""
+
+    node: int
+    number: int
+    event: int
+    seq: int
+    start: int
+    live: bool
+    path: str
+    undoes: bool
+
+
+def states(view: View, nodes: Iterable[int]) -> list[State]:
+    """Return all that these nodes have read as, deletions included, by node and then in order of time.
+
+    Their blends must have been merged.
+    """
+    sql = f"""
+        SELECT v.node, v.number, v.event, e.seq, v.valid_from + v.blended_for AS start, v.live, e.path,
+            c.undoes AND v.heads IS NULL
+        FROM versions v CROSS JOIN events e ON e.id = v.event CROSS JOIN commits c ON c.seq = e.seq
+        WHERE v.node IN ({listed(nodes)}) AND v.valid_until > start ORDER BY v.node, start
+    """
+    return list(map(State._make, view.db.execute(sql)))
+
+
+def nodes_of(view: View, events: Iterable[int]) -> list[int]:
+    """Return the nodes that these events belong to."""
+    source = (
+        f"({listed(events)}) CROSS JOIN events e ON e.id = event CROSS JOIN lineages l ON l.id = e.lineage"
+    )
+    return view.db.numbers("DISTINCT l.node", source)
+
+
+def blobs_of(view: View, events: Sequence[int]) -> list[str]:
+    """Return the blob of each of these events, in the same order."""
+    sql = "SELECT blob FROM json_each(?) j CROSS JOIN events e ON e.id = j.value CROSS JOIN notes n ON n.id = e.note"
+    return view.db.column(sql, json.dumps(events))
 
 
 def history(view: View, node: int, newest: int, limit: int = -1) -> list[Row]:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import json
+from typing import Any, NamedTuple
 
+from cortex_git.notes.fields import combined
 from cortex_git.notes.tools import title_of
+from cortex_git.notes.truth import Claim, claim
 from cortex_git.when import FOREVER
 
 
 class Row(NamedTuple):
     """A version, with its event, note and commit. The fields are the columns of those tables in `schema.py`.
 
-    `node` and `event` are the index's own numbers, and mean nothing outside it. `tags`, `aliases` and `metadata`
-    are JSON. `commit` is None for a hand edit. `View.record` turns a row into what the library returns.
+    `node` and `event` are the index's own numbers, and mean nothing outside it. `tags`, `aliases`, `metadata`
+    and `inline` are JSON. `commit` is None for a hand edit. `View.record` turns a row into what the library returns.
     """
 
     event: int
@@ -37,6 +40,7 @@ class Row(NamedTuple):
     tags: str
     aliases: str
     metadata: str
+    inline: str
     body_start: int
     problem: str | None
     conflict: bool
@@ -57,8 +61,22 @@ class Row(NamedTuple):
         return (self.path, self.blob) if self.live else None
 
     @property
+    def claim(self) -> Claim:
+        """When it says that it is true."""
+        return (
+            claim(json.loads(self.metadata)) if self.live and '"true_' in self.metadata.lower() else Claim()
+        )
+
+    @property
     def is_current(self) -> bool:
         return self.valid_until == FOREVER
+
+
+def fields_of(status: str | None, tags: str, metadata: str, inline: str) -> dict[str, Any]:
+    """Return a note's fields, but for its id and title, from these columns of `notes`."""
+    own = {"status": status, "tags": json.loads(tags)}
+    frontmatter = {name: value for name, value in own.items() if value} | json.loads(metadata)
+    return combined(frontmatter, json.loads(inline))
 
 
 def state_of(row: Row | None) -> tuple[str, str] | None:

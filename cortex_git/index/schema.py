@@ -58,10 +58,13 @@ CREATE TABLE commits (
     recorded INTEGER,           -- when it was really written; NULL if that is its own time
     imported INTEGER,           -- whether `init` or `import` made it
     rewritten INTEGER,          -- when the history was rewritten from its root, if it was copied then
+    undoes INTEGER,             -- whether `undo` made it
     behind INTEGER              -- whether it is dated before one of its parents
 );
 CREATE INDEX commits_that_retime ON commits (seq) WHERE merge OR behind;
 CREATE INDEX commits_by_writer ON commits (created_by);
+CREATE INDEX commits_by_author ON commits (author);
+CREATE INDEX commits_that_undo ON commits (seq) WHERE undoes;
 CREATE INDEX commits_by_run ON commits (run) WHERE run IS NOT NULL;
 
 -- The parsed frontmatter of each distinct file content.
@@ -77,7 +80,8 @@ CREATE TABLE notes (
     body_start INTEGER,         -- the offset of the first byte after the frontmatter
     problem TEXT,               -- why it cannot be fully read, if so
     conflict INTEGER,           -- whether it holds a merge conflict
-    size INTEGER                -- its length in bytes
+    size INTEGER,               -- its length in bytes
+    inline TEXT                 -- the `key:: value` fields in its text, as a JSON object
 );
 CREATE INDEX notes_flawed ON notes (id) WHERE problem IS NOT NULL OR conflict;
 
@@ -126,6 +130,31 @@ CREATE TABLE blames (
     event INTEGER PRIMARY KEY,  -- an event that was blamed
     origins TEXT                -- the event that wrote each of its lines, as a JSON list
 );
+
+-- The values of the fields that a question has named. A list has a row for each item. See `fields.py`.
+CREATE TABLE fields (
+    name TEXT,                  -- the field's name, without letter case
+    event INTEGER,              -- an event whose file has it
+    text TEXT,                  -- the value as text, without letter case
+    number REAL,                -- the value as a number, if it is one
+    time INTEGER,               -- the value as an instant, if it is one
+    PRIMARY KEY (name, event, text)
+) WITHOUT ROWID;
+CREATE INDEX fields_by_value ON fields (name, text, number, time);
+CREATE TABLE indexed_fields (
+    name TEXT PRIMARY KEY,      -- a field that is in `fields`
+    last_event INTEGER,         -- the event up to which it is
+    zone TEXT                   -- the local time zone in which its dates were read
+) WITHOUT ROWID;
+
+-- The distinct words of whole files, by event, for `grep` and `when`. See `sieve.py`.
+CREATE VIRTUAL TABLE sieve_text USING fts5 (words, tokenize = ascii, detail = none, columnsize = 0, content = '');
+CREATE TABLE sieve_events (
+    event INTEGER PRIMARY KEY   -- an event that is in `sieve_text`
+);
+CREATE TABLE sieve_words (
+    word TEXT PRIMARY KEY       -- a word that is in `sieve_text`
+) WITHOUT ROWID;
 
 -- PART 2. History as HEAD and the work tree have it.
 -- The commits whose time depends on their descendants.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -11,8 +11,18 @@ from cortex_git import when
 from cortex_git.index import commits, doubts
 from cortex_git.index.ancestry import Ancestry
 from cortex_git.index.commits import CommitFacts
-from cortex_git.index.moment import PRESENT, AtCommit, Instant, Moment, OnTimeline, Present, parse_moment
-from cortex_git.index.rows import Row
+from cortex_git.index.moment import (
+    PRESENT,
+    AtCommit,
+    Instant,
+    Moment,
+    OnTimeline,
+    Present,
+    TrueAt,
+    listed,
+    parse_moment,
+)
+from cortex_git.index.rows import Row, fields_of
 from cortex_git.index.schema import PENDING, held_at
 from cortex_git.index.source import Source
 from cortex_git.model import Body, NodeVersion
@@ -45,7 +55,8 @@ _BEGUN = f"""
 
 
 _FACTS = """l.derived_id, e.path, e.live, e.change, n.blob, n.own_id, n.title, n.status, n.tags, n.aliases,
-    n.metadata, n.body_start, n.problem, n.conflict, c.oid, c.committed, c.author, c.created_by, c.run, c.message"""
+    n.metadata, n.inline, n.body_start, n.problem, n.conflict,
+    c.oid, c.committed, c.author, c.created_by, c.run, c.message"""
 _JOINS = "CROSS JOIN notes n ON n.id = e.note CROSS JOIN commits c ON c.seq = e.seq"
 _ROWS = f"""
     SELECT v.event, v.node, v.number, v.valid_from, v.valid_until, v.made_from, v.id,
@@ -85,6 +96,8 @@ class View:
         self.notices: list[str] = []
         # The bytes of the versions that a dry run would make, by blob.
         self.planned: dict[str, bytes] = {}
+        # The moment that the question is about, at which a record is marked if it is not true.
+        self.asked_about: Moment = PRESENT
 
     @property
     def head(self) -> str | None:
@@ -127,7 +140,8 @@ class View:
         """
         moment = parse_moment(self.git, at)
         if isinstance(moment, str):
-            return AtCommit(moment, self.index_commits(moment))
+            self.asked_about = AtCommit(moment, self.index_commits(moment))
+            return self.asked_about
         # One exact instant, such as a version's `valid_from`, has no before: it means the state at that instant.
         if before and at is not None and (period := when.parse(at)) and period.start < period.end:
             moment = Instant(period.start - 1)
@@ -135,20 +149,38 @@ class View:
             self.note_shallow_cut(moment.until)
             if blended:
                 self.ensure_blended(moment)
+        if blended:
+            self.asked_about = moment
         return moment
 
-    def ensure_blended(self, moment: Moment) -> None:
-        """Merge the blends that hold at an instant, or at any time for another moment, unless that has been done."""
-        sql = """
+    def clock(self, moment: Moment) -> int:
+        """Return the time that it is at a moment, by which a fact has expired or is still to come."""
+        if isinstance(moment, AtCommit):
+            sql = "SELECT max(time, committed) FROM commits WHERE oid = ?"
+            return int(self.db.value(sql, moment.commit))
+        if isinstance(moment, TrueAt):
+            return moment.instant
+        return moment.until if isinstance(moment, Instant) else when.now()
+
+    def ensure_blended(self, moment: Moment, nodes: Collection[int] | None = None) -> None:
+        """Merge the blends that hold at an instant, or at any time for another moment, unless that has been done.
+
+        With `nodes`, merge all of theirs up to the moment, and no others.
+        """
+        sql = f"""
             SELECT event, node, number, heads FROM versions v INDEXED BY versions_blended
             WHERE heads IS NOT NULL AND valid_until > ? AND valid_from <= ?
+            {"" if nodes is None else f"AND node IN ({listed(nodes)})"}
             AND NOT EXISTS (SELECT 1 FROM events WHERE id = v.event) ORDER BY node
         """
-        earliest = moment.until if isinstance(moment, Instant) else -FOREVER
+        earliest = moment.until if isinstance(moment, Instant) and nodes is None else -FOREVER
         if waiting := self.db.execute(sql, (earliest, moment.until)).fetchall():
             from cortex_git.index import blends
 
             blends.merge_all(self.source, waiting)
+            # A blend's number was given out before its event existed, so `fields` may have passed it.
+            first = min(event for event, *_ in waiting)
+            self.db.execute("UPDATE indexed_fields SET last_event = min(last_event, ?)", (first - 1,))
 
     def note_shallow_cut(self, instant: int) -> None:
         """Add a notice if a question about this instant reaches back past the start of a shallow clone."""
@@ -209,11 +241,16 @@ class View:
         """Return a node's version with this number, if it has one."""
         return next(iter(self.where("v.node = ? AND v.number = ?", node, number)), None)
 
-    def at(self, lineages: Iterable[int], moment: Moment) -> list[Row]:
+    def at(self, lineages: Collection[int], moment: Moment) -> list[Row]:
         """Return the versions that exist at a moment, of the nodes that these lineages are part of."""
         nodes = f"SELECT node FROM lineages WHERE id IN ({','.join(map(str, lineages))})"
         if isinstance(moment, OnTimeline):
             return self.where(f"v.node IN ({nodes}) AND {moment.holds_sql}", blends=True)
+        if isinstance(moment, TrueAt):
+            usual = [row for row in self.at(lineages, moment.held) if row.event not in moment.hidden]
+            return usual + self.where(
+                f"v.node IN ({nodes}) AND v.event IN ({listed(moment.shown)})", blends=True
+            )
         assert isinstance(moment, AtCommit)
         members = f"""
             WITH RECURSIVE family(id) AS ({nodes} UNION SELECT j.lineage FROM family f
@@ -256,11 +293,11 @@ class View:
         """Turn a row into the library's record, of the class `kind` and with `more` fields. Its content is read
         from git if asked for.
         """
-        blobs, pending = self.source.blobs, self._outside_git(row)
+        blobs, pending, claim = self.source.blobs, self._outside_git(row), row.claim
 
         def load() -> Body:
             data = blobs.read(row.blob) if pending is None else pending
-            return Body(data, content_of(data, row.body_start), json.loads(row.metadata) if row.live else {})
+            return Body(data, content_of(data, row.body_start))
 
         return kind(
             id=row.id,
@@ -281,7 +318,14 @@ class View:
             conflict=bool(row.live and row.conflict),
             recorded_at=when.to_datetime(row.recorded),
             blend=bool(row.blend),
+            true_from=None if claim.start is None else when.to_datetime(claim.start),
+            true_until=None if claim.end is None else when.to_datetime(claim.end),
+            truth=None if claim == (None, None) else claim.standing(self.clock(self.asked_about)),
             _load=load,
+            _metadata=row.metadata if row.live else "{}",
+            _load_fields=lambda: (
+                fields_of(row.status, row.tags, row.metadata, row.inline) if row.live else {}
+            ),
             **more,
         )
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         diff,
         doctor,
         edit,
+        exact,
         export,
         graph,
         importer,

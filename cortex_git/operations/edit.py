@@ -16,6 +16,7 @@ from cortex_git.index.names import NodeName
 from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.model import Node, NodeVersion
+from cortex_git.notes import truth
 from cortex_git.notes.parse import decode, parse
 from cortex_git.notes.paths import check_path, file_stem, free_path, is_node, new_id
 from cortex_git.operations.write import Plan, Write, check_scope, labelled, one_line, run_write
@@ -38,6 +39,8 @@ def create_node(
     path: str | os.PathLike[str] | None = None,
     folder: str | None = None,
     date: when.When | None = None,
+    true_from: when.When | None = None,
+    true_until: when.When | None = None,
     **options: Unpack[WriteOptions],
 ) -> Node:
     """Add a node at `path`, in `folder`, or where the base keeps new ones. `date` backdates it."""
@@ -45,6 +48,7 @@ def create_node(
 
     message, node_id = labelled(**options), new_id()
     data = render(id=node_id, title=title, content=content, tags=tags, status=status, metadata=metadata or {})
+    data = truth.dated(data, true_from, true_until)
     path = None if path is None else os.fspath(path)
     time = _date(date, None)
     notice = None
@@ -92,6 +96,8 @@ def update_node(
     unset: Sequence[str] = (),
     expected_version: int | str | None = None,
     date: when.When | None = None,
+    true_from: when.When | None = None,
+    true_until: when.When | None = None,
     **options: Unpack[WriteOptions],
 ) -> Node:
     """Change what is named and no other byte. `metadata` sets its keys, and an empty `status` removes it."""
@@ -109,9 +115,11 @@ def update_node(
         metadata=metadata or {},
         unset=unset,
     )
-    return rewrite_node(
-        store, node, lambda data: apply(data, edit), labelled(**options), expected=expected_version, date=date
-    )
+
+    def change(data: bytes) -> bytes:
+        return truth.dated(apply(data, edit), true_from, true_until)
+
+    return rewrite_node(store, node, change, labelled(**options), expected=expected_version, date=date)
 
 
 def rewrite_node(

@@ -6,12 +6,13 @@ from typing import Unpack
 
 from cortex_git import limits, when
 from cortex_git.errors import InvalidInput
-from cortex_git.index import changes, filters, names, queries
+from cortex_git.index import changes, filters, names, queries, truth
 from cortex_git.index.filters import Filters
 from cortex_git.index.moment import describe_moment
 from cortex_git.index.names import NodeName
 from cortex_git.index.view import View
 from cortex_git.model import Node, NodeVersion, TagCount
+from cortex_git.notes.fields import in_order
 from cortex_git.operations.sections import node_or_section
 from cortex_git.options import FilterOptions
 from cortex_git.store import Store
@@ -26,16 +27,26 @@ def window(limit: int, offset: int) -> tuple[int, int]:
 
 
 def get_node(
-    view: View, node: NodeName, *, at: when.When | None = None, version: int | str | None = None
+    view: View,
+    node: NodeName,
+    *,
+    at: when.When | None = None,
+    true_at: when.When | None = None,
+    version: int | str | None = None,
 ) -> Node:
-    """The node as it is now, at a time or commit, or in one of its versions. `NODE#Heading` is one section."""
-    return node_or_section(view, node, lambda name: _whole_node(view, name, at, version))
+    """The node as it is now, at a time or commit, in one of its versions, or as it was true at `true_at`.
+
+    `NODE#Heading` is one section.
+    """
+    return node_or_section(view, node, lambda name: _whole_node(view, name, at, true_at, version))
 
 
-def _whole_node(view: View, node: NodeName, at: when.When | None, version: int | str | None) -> Node:
+def _whole_node(
+    view: View, node: NodeName, at: when.When | None, true_at: when.When | None, version: int | str | None
+) -> Node:
     if version is None:
-        return view.record(names.existing(view, node, view.moment(at)), Node)
-    if at is not None:
+        return view.record(names.existing(view, node, truth.moment(view, at, true_at)), Node)
+    if at is not None or true_at is not None:
         raise InvalidInput("a version and a time were both given", "give one of them")
     return view.record(names.with_text(names.version(view, names.find(view, node), version)), Node)
 
@@ -58,21 +69,44 @@ def get_node_history(view: View, node: NodeName, *, limit: int = 0, offset: int 
 
 
 def list_nodes(
-    view: View, *, at: when.When | None = None, limit: int = 0, offset: int = 0, **only: Unpack[FilterOptions]
+    view: View,
+    *,
+    at: when.When | None = None,
+    true_at: when.When | None = None,
+    sort: str | None = None,
+    reverse: bool = False,
+    limit: int = 0,
+    offset: int = 0,
+    **only: Unpack[FilterOptions],
 ) -> list[NodeVersion]:
-    """The nodes that exist now or existed then, by path."""
-    moment = view.moment(at)
+    """The nodes that exist now or existed then, by path or by the field `sort`. Those without it come last."""
+    moment = truth.moment(view, at, true_at)
     size, skipped = window(limit, offset)
-    rows = view.rows(
-        filters.select(view, moment, Filters(**only), limit=limit and size + skipped)[skipped:], moment
-    )
+    page = slice(skipped, size + skipped if limit else None)
+    is_sorted = sort is not None or reverse
+    events = filters.select(view, moment, Filters(**only), limit=0 if is_sorted else page.stop or 0)
+    rows = view.rows(events if is_sorted else events[page], moment)
     view.note_doubts(rows, moment)
-    return view.versions(rows)
+    return in_order(view.versions(rows), sort, reverse)[page] if is_sorted else view.versions(rows)
 
 
-def tags(view: View, *, at: when.When | None = None) -> list[TagCount]:
+def count_nodes(
+    view: View,
+    *,
+    at: when.When | None = None,
+    true_at: when.When | None = None,
+    **only: Unpack[FilterOptions],
+) -> int:
+    """How many nodes `list_nodes` gives without a limit."""
+    moment = truth.moment(view, at, true_at)
+    if all(value in (None, (), []) for value in only.values()):
+        return view.count(moment)
+    return len(filters.select(view, moment, Filters(**only)))
+
+
+def tags(view: View, *, at: when.When | None = None, true_at: when.When | None = None) -> list[TagCount]:
     """Every tag in frontmatter or text, most used first."""
-    return filters.tag_counts(view, view.moment(at))
+    return filters.tag_counts(view, truth.moment(view, at, true_at))
 
 
 def log(
@@ -82,13 +116,20 @@ def log(
     until: when.When | None = None,
     created_by: str | None = None,
     run: str | None = None,
+    author: str | None = None,
+    folder: str | None = None,
     limit: int | None = None,
     offset: int = 0,
 ) -> list[NodeVersion]:
-    """The versions of all nodes, newest first: by default all of a run or since a time, else the last 50."""
+    """The versions of all nodes, newest first: by default all of a run or since a time, else the last 50.
+
+    `created_by` is a writer's label, and `author` a git author's name, or whole words of it.
+    """
     if limit is None:
         limit = limits.RECENT_VERSIONS if since is None and run is None else 0
-    selection = changes.select(view, created_by=created_by, run=run, since=since, until=until)
+    selection = changes.select(
+        view, created_by=created_by, run=run, since=since, until=until, author=author, folder=folder
+    )
     rows = changes.versions(view, selection, *window(limit, offset))
     if rows:
         view.note_shallow_cut(rows[-1].valid_from)

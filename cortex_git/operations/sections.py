@@ -50,5 +50,5 @@ def _section(view: View, node: Node, heading: str) -> Node:
             f'{len(found)} sections are headed "{heading}", and this is the first; NODE#Parent#Heading names another'
         )
     text = node.content[found[0].start : found[0].end].rstrip() + "\n"
-    body = Body(text.encode(), text, node.metadata)
+    body = Body(text.encode(), text)
     return replace(node, _load=lambda: body)

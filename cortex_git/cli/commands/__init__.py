@@ -20,6 +20,7 @@ SECTIONS = {
         "query": "query",
         "recall": "query",
         "related": "query",
+        "grep": "exact",
         "tags": "read",
         "links": "graph",
         "graph": "graph",
@@ -29,6 +30,7 @@ SECTIONS = {
         "diff": "history",
         "restore": "write",
         "log": "history",
+        "when": "exact",
         "blame": "blame",
         "undo": "undo",
     },
@@ -58,4 +60,4 @@ SECTIONS = {
 MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 
 # The commands that begin by reading the base, whose scan can run while the rest is imported.
-READS = {*SECTIONS["Read"], "history", "diff", "log", "blame", "status"}
+READS = {*SECTIONS["Read"], "history", "diff", "log", "when", "blame", "status"}

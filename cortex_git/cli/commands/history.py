@@ -8,10 +8,18 @@ import click
 from cortex_git import Cortex
 from cortex_git.cli import options
 from cortex_git.cli.opening import open_base
-from cortex_git.cli.output.diffs import diff_body, diff_lines
+from cortex_git.cli.output.diffs import diff_body, diff_lines, diff_stat
 from cortex_git.cli.output.table import Column, table
 from cortex_git.cli.output.terminal import Line, Styled, notice, print_json, print_lines, report
-from cortex_git.cli.output.versions import authors, changes, recorded, short_commit, subject, times
+from cortex_git.cli.output.versions import (
+    authors,
+    changes,
+    recorded,
+    short_commit,
+    subject,
+    times,
+    truth_span,
+)
 from cortex_git.limits import RECENT_VERSIONS
 from cortex_git.model import NodeDiff, NodeVersion, to_json
 
@@ -36,6 +44,7 @@ def _history_table(shown: list[NodeVersion], known: list[NodeVersion]) -> Iterat
         Column("V", "strong", right=True),
         Column("WHEN"),
         Column("RECORDED", "faint"),
+        Column("TRUE", "notable", shrinks=True),
         Column("BY", "label"),
         Column("AUTHOR", "label", shrinks=True),
         Column("COMMIT", "faint"),
@@ -47,6 +56,7 @@ def _history_table(shown: list[NodeVersion], known: list[NodeVersion]) -> Iterat
             str(each.version),
             when,
             recorded(each),
+            truth_span(each),
             each.created_by,
             author,
             short_commit(each.commit),
@@ -102,8 +112,13 @@ def _period(kb: Cortex, start: str | None, end: str | None) -> Iterator[Line]:
         yield [Styled(f"From {first} to {'now' if end is None else kb.describe_time(end)}", "notable")]
 
 
-def _diffs(kb: Cortex, start: str | None, end: str | None, diffs: list[NodeDiff]) -> Iterator[Line]:
+def _diffs(
+    kb: Cortex, start: str | None, end: str | None, diffs: list[NodeDiff], stat: bool
+) -> Iterator[Line]:
     yield from _period(kb, start, end)
+    if stat:
+        yield from diff_stat(diffs)
+        return
     for place, each in enumerate(diffs):
         if place:
             yield []
@@ -115,7 +130,8 @@ def _diffs(kb: Cortex, start: str | None, end: str | None, diffs: list[NodeDiff]
         "cortex diff authentication",
         "cortex diff authentication --v1 1 --v2 3",
         "cortex diff authentication --from 2024-01 --to 2024-06",
-        "cortex diff --from yesterday",
+        "cortex diff --from yesterday --stat",
+        "cortex diff --run tidy-42",
     )
 )
 @options.node(required=False)
@@ -123,45 +139,68 @@ def _diffs(kb: Cortex, start: str | None, end: str | None, diffs: list[NodeDiff]
 @click.option("--v2", metavar="V", help="The new version. Alone, it shows that version's change.")
 @click.option("--from", "start", metavar="T", help="Compare the state at the start of T...")
 @click.option("--to", "end", metavar="T", help="...with the state at the end of T. Default: the present.")
+@click.option("--run", metavar="LABEL", help="Show what this run did.")
+@click.option("--stat", is_flag=True, help="Only count the lines and name the fields that changed.")
 @options.as_json
 def diff(
-    node: str | None, v1: str | None, v2: str | None, start: str | None, end: str | None, as_json: bool
+    node: str | None,
+    v1: str | None,
+    v2: str | None,
+    start: str | None,
+    end: str | None,
+    run: str | None,
+    stat: bool,
+    as_json: bool,
 ) -> None:
     """Show what changed in a node, or in the whole base.
 
-    With only NODE, that is its last change. Without NODE, it is every change since --from.
+    With only NODE, that is its last change. Without NODE, it is every change since --from, or in a --run.
     """
     ctx = click.get_current_context()
     options.at_most_one({"--v1": v1, "--from": start})
     options.at_most_one({"--v2": v2, "--from": start})
     if start is None and end is not None:
         ctx.fail("--to needs --from.")
-    if node is not None:
+    if run is not None:
+        options.at_most_one({"--run": run, "--from": start, "--v1": v1, "--v2": v2})
+        kb = open_base()
+        every = kb.diff_changes(of_run=run)
+        if node is not None:
+            ids = {each.id for each in kb.get_node_history(node)}
+            every = [each for each in every if each.id in ids]
+        report(every, as_json, _diffs(kb, None, None, every, stat), empty="Nothing changed.")
+    elif node is not None:
         kb = open_base()
         one = kb.diff_versions(node, v1, v2) if start is None else kb.diff_times(node, start, end)
-        report(one, as_json, _diffs(kb, start, end, [one]))
+        report(one, as_json, _diffs(kb, start, end, [one], stat))
     elif start is not None:
         kb = open_base()
         every = kb.diff_base(start, end)
-        report(every, as_json, _diffs(kb, start, end, every), empty="Nothing changed.")
+        report(every, as_json, _diffs(kb, start, end, every, stat), empty="Nothing changed.")
     else:
-        ctx.fail("Name a NODE, or give --from for the whole base.")
+        ctx.fail("Name a NODE, or give --from or --run for the whole base.")
 
 
 def _log_lines(
     kb: Cortex, since: str | None, until: str | None, versions: list[NodeVersion]
 ) -> Iterator[Line]:
     yield from _period(kb, since, until)
-    yield from changes(versions)
+    yield from changes(versions, by_person=True)
 
 
 @click.command(
-    epilog=options.examples("cortex log --since yesterday", "cortex log --by agent:claude-code --limit 0")
+    epilog=options.examples(
+        "cortex log --since yesterday",
+        'cortex log --author Ada --folder runbooks --since "last week"',
+        "cortex log --by agent:claude-code --limit 0",
+    )
 )
 @click.option("--since", metavar="T", help="Only from the start of T.")
 @click.option("--until", metavar="T", help="Only up to the end of T.")
 @click.option("--by", "created_by", metavar="LABEL", help="Only by this writer.")
 @click.option("--run", metavar="LABEL", help="Only in this run.")
+@options.author
+@options.folder
 @click.option(
     "--limit",
     metavar="N",

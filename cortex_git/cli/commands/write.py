@@ -44,6 +44,10 @@ _fields = options.together(
     ),
 )
 _date = click.option("--date", metavar="T", help="Backdate the write to the start of T.")
+_truth = options.together(
+    click.option("--true-from", metavar="T", help="The fact is true from the start of T, past or future."),
+    click.option("--true-until", metavar="T", help="The fact stops being true at the start of T."),
+)
 _expect = click.option(
     "--expect-version", "expected_version", metavar="V", help="Refuse if the node is no longer at version V."
 )
@@ -67,6 +71,7 @@ _expect = click.option(
     help="The folder in the base, where cortex names the file.",
 )
 @_date
+@_truth
 @options.writing()
 @options.as_json
 def add(title: str, text: str | None, file: str | None, as_json: bool, **given: Any) -> None:
@@ -100,7 +105,7 @@ def add(title: str, text: str | None, file: str | None, as_json: bool, **given: 
 @options.node()
 @click.option("--title", metavar="X", help="Set the title.")
 @_text
-@click.option("--append", metavar="TEXT", help="Add text at the end.")
+@click.option("--append", metavar="TEXT", help="Add text at the end; - for standard input.")
 @click.option("--replace", metavar="OLD NEW", nargs=2, help="Replace text that occurs once.")
 @click.option("--tag", "add_tags", metavar="X", multiple=True, help="Add a tag. Repeatable.")
 @click.option("--untag", "remove_tags", metavar="X", multiple=True, help="Remove a tag. Repeatable.")
@@ -108,11 +113,15 @@ def add(title: str, text: str | None, file: str | None, as_json: bool, **given: 
 @click.option("--unset", metavar="K", multiple=True, help="Remove a field. Repeatable.")
 @_expect
 @_date
+@_truth
 @options.writing()
 @options.as_json
 def update(node: str, text: str | None, file: str | None, as_json: bool, **given: Any) -> None:
     """Change a node's content or fields, and nothing else in its file."""
+    options.at_most_one({"--file -": file == "-", "--append -": given["append"] == "-"})
     text = _given_text(text, file)
+    if given["append"] == "-":
+        given["append"] = content.read("-")
     updated = open_base().update_node(node, content=text, **given)
     report(updated, as_json, [written(updated)])
 

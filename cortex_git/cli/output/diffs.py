@@ -1,8 +1,9 @@
 """Shows a diff: the fields that changed, then the patch with its changed words highlighted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from cortex_git.cli.output.terminal import Line, Styled, has_colour
+from cortex_git.cli.output.table import Column, table
+from cortex_git.cli.output.terminal import Line, Styled, counted, has_colour
 from cortex_git.cli.output.versions import value_text
 from cortex_git.model import NodeDiff
 from cortex_git.notes.diff import HunkHeading, Replacement, Unchanged, blocks, changed_lines, patch
@@ -48,6 +49,25 @@ def diff_body(diff: NodeDiff) -> Iterator[Line]:
     yield from _patch(diff.patch)
     if not diff.fields and not diff.patch:
         yield [Styled("No field or text differs.", "faint")]
+
+
+def diff_stat(diffs: Sequence[NodeDiff]) -> Iterator[Line]:
+    """A row for each diff, with how many lines came and went and which fields changed, and then the totals."""
+    rows, added, removed = [], 0, 0
+    for diff in diffs:
+        changed = [block for block in blocks(diff.patch) if isinstance(block, Replacement)]
+        new, old = sum(len(block.new) for block in changed), sum(len(block.old) for block in changed)
+        added, removed = added + new, removed + old
+        fields = (
+            "(created)" if diff.v1 is None else "(deleted)" if diff.v2 is None else ", ".join(diff.fields)
+        )
+        rows.append([diff.path, f"+{new}", f"-{old}", fields])
+    columns = [Column("PATH", shrinks=True), Column("ADDED", "new", True), Column("REMOVED", "old", True)]
+    yield from table([*columns, Column("FIELDS", "label", shrinks=True)], rows)
+    if diffs:
+        yield [
+            f"{counted(len({diff.id for diff in diffs}), 'node')}, {counted(added, 'line')} added, {removed:,} removed"
+        ]
 
 
 def diff_lines(diff: NodeDiff) -> Iterator[Line]:

@@ -7,6 +7,7 @@ from cortex_git import Cortex, model
 from cortex_git.cli.output.table import Column, table
 from cortex_git.cli.output.terminal import Line, Styled
 from cortex_git.model import NodeVersion, Problem
+from cortex_git.notes.truth import EXPIRED, UPCOMING
 from cortex_git.when import are_apart, local
 
 
@@ -25,6 +26,11 @@ def authors(names: Iterable[str | None]) -> list[str]:
     """The cells of a column of git authors, which is left empty unless there are several."""
     cells = [name or "" for name in names]
     return cells if len({*cells} - {""}) > 1 else [""] * len(cells)
+
+
+def who(version: NodeVersion) -> str:
+    """Who made a version: its git author where the writer is only `user`, and otherwise the writer's label."""
+    return version.author or "user" if version.created_by == "user" else version.created_by
 
 
 def subject(version: NodeVersion) -> str:
@@ -53,10 +59,29 @@ def validity(version: NodeVersion | model.Span) -> str:
     return f"from {local(version.valid_from)} until {local(version.valid_until)}"
 
 
-def as_of(kb: Cortex, at: str | None, lines: Iterable[Line]) -> Iterator[Line]:
-    """The lines, under the instant that `--at` was taken to mean."""
-    if at is not None:
-        yield [Styled(f"As of {kb.describe_time(at)}", "notable")]
+def truth_span(version: NodeVersion) -> str:
+    """From when until when a version says that it is true, or nothing if it does not say."""
+    ends = (("from", version.true_from), ("until", version.true_until))
+    return " ".join(f"{word} {local(time)}" for word, time in ends if time)
+
+
+def untrue(version: NodeVersion) -> str:
+    """The mark of a version that is not true at the moment asked about, or nothing."""
+    return {EXPIRED: "no longer true", UPCOMING: "not yet true"}.get(version.truth or "", "")
+
+
+def heading(kb: Cortex, at: str | None, true_at: str | None = None) -> str:
+    """The instants that `--at` and `--true-at` were taken to mean, or nothing without them."""
+    if true_at is None:
+        return "" if at is None else f"As of {kb.describe_time(at)}"
+    known = "" if at is None else f", as known on {kb.describe_time(at)}"
+    return f"What was true on {kb.describe_time(true_at)}{known}"
+
+
+def as_of(kb: Cortex, at: str | None, lines: Iterable[Line], true_at: str | None = None) -> Iterator[Line]:
+    """The lines, under their `heading`."""
+    if moment := heading(kb, at, true_at):
+        yield [Styled(moment, "notable")]
     yield from lines
 
 
@@ -70,12 +95,13 @@ def written(version: NodeVersion) -> Line:
     ]
 
 
-def changes(versions: Sequence[NodeVersion]) -> Iterator[Line]:
-    """A table of versions of any nodes."""
+def changes(versions: Sequence[NodeVersion], *, by_person: bool = False) -> Iterator[Line]:
+    """A table of versions of any nodes. `by_person` names the git author where the writer is only `user`."""
     columns = [
         Column("WHEN"),
         Column("RECORDED", "faint"),
         Column("BY", "label"),
+        Column("AUTHOR", "label", shrinks=True),
         Column("RUN", "label", shrinks=True),
         Column("CHANGE"),
         Column("NODE", "strong", shrinks=True),
@@ -83,11 +109,14 @@ def changes(versions: Sequence[NodeVersion]) -> Iterator[Line]:
         Column("COMMIT", "faint"),
         Column("MESSAGE", shrinks=True),
     ]
+    # Several people's agents and editors share their labels.
+    people = authors(None if by_person and v.created_by == "user" else v.author for v in versions)
     rows = (
         [
             when,
             recorded(v),
-            v.created_by,
+            who(v) if by_person else v.created_by,
+            author,
             v.run or "",
             v.change,
             v.title,
@@ -95,7 +124,7 @@ def changes(versions: Sequence[NodeVersion]) -> Iterator[Line]:
             short_commit(v.commit),
             subject(v),
         ]
-        for when, v in zip(times(versions), versions, strict=True)
+        for when, author, v in zip(times(versions), people, versions, strict=True)
     )
     yield from table(columns, rows)
 

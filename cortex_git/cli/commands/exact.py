@@ -1,0 +1,126 @@
+"""The commands that look for an exact text: grep and when."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from cortex_git.cli import options
+from cortex_git.cli.opening import open_base
+from cortex_git.cli.output.listing import write_paths
+from cortex_git.cli.output.table import Column, table
+from cortex_git.cli.output.terminal import Line, Styled, notice, report
+from cortex_git.cli.output.versions import heading, who
+from cortex_git.model import NodeVersion
+from cortex_git.reports import MatchedLine, Stretch
+from cortex_git.when import local
+
+_ignore_case = click.option("-i", "--ignore-case", is_flag=True, help="Match in any letter case.")
+
+
+class _TakesText(click.Command):
+    """A command whose argument may be a line of a list, such as `- [ ]`, which click would take for options."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        valued = {name for each in self.params if not getattr(each, "is_flag", True) for name in each.opts}
+        for place, word in enumerate(args):
+            if (
+                "--" not in args
+                and word.startswith(("- ", "->"))
+                and not (place and args[place - 1] in valued)
+            ):
+                return super().parse_args(ctx, [*args[:place], *args[place + 1 :], "--", word])
+        return super().parse_args(ctx, args)
+
+
+def _matched_lines(found: list[MatchedLine], ever: bool) -> Iterator[Line]:
+    for each in found:
+        version = f"@v{each.version}" * ever
+        yield [Styled(each.path, "label"), Styled(f"{version}:{each.line}:", "faint"), each.text]
+
+
+@click.command(
+    cls=_TakesText,
+    epilog=options.examples(
+        "cortex grep -F '- [ ]' --tag project",
+        "cortex grep 'replicas *[<>]=' --at 2024-03",
+        "cortex grep -il mysql --ever",
+        "cortex grep -- --no-verify",
+    ),
+)
+@click.argument("pattern")
+@click.option("-F", "--fixed-strings", "fixed", is_flag=True, help="PATTERN is literal text.")
+@_ignore_case
+@click.option("-l", "--files-with-matches", "first_only", is_flag=True, help="Print only the paths.")
+@options.at
+@options.true_at
+@click.option("--ever", is_flag=True, help="Search every version there has been.")
+@options.filters(default_limit=0)
+@options.as_json
+def grep(pattern: str, ever: bool, limit: int, as_json: bool, **given: Any) -> None:
+    """Print the lines that match a pattern, now or in the past.
+
+    PATTERN is a regular expression in RE2's syntax, which is that of `grep -E` with \\d, \\s and \\b.
+    """
+    options.at_most_one({"--at": given["at"], "--ever": ever})
+    options.at_most_one({"--true-at": given["true_at"], "--ever": ever})
+    kb = open_base()
+    found = kb.grep(pattern, ever=ever, limit=limit and limit + 1, **given)
+    shown = found[: limit or None]
+    # The moment goes to stderr, so that stdout is what an editor or a pipe expects of grep.
+    if not as_json and (moment := heading(kb, given["at"], given["true_at"])):
+        notice(moment)
+    if given["first_only"] and not as_json:
+        write_paths(each.path for each in shown)
+    else:
+        report(shown, as_json, _matched_lines(shown, ever))
+    if len(found) > len(shown):
+        notice(f"Stopped at {limit}; --limit 0 shows all.")
+    elif not found and not as_json:
+        is_literal = given["fixed"] or set(pattern).isdisjoint("[(+*?$^")
+        notice("No line matches." + " With -F, the pattern is literal text." * (not is_literal))
+
+
+def _end(version: NodeVersion | None) -> list[str]:
+    if version is None:
+        return ["still holds", "", ""]
+    number = f"{version.version}{' (deleted)' * (version.change == 'deleted')}"
+    return [local(version.valid_from), number, who(version)]
+
+
+def _stretches(found: list[Stretch]) -> Iterator[Line]:
+    end = [Column("V", right=True), Column("BY", "label", shrinks=True)]
+    columns = [Column("NODE", "strong", shrinks=True), Column("APPEARED"), *end, Column("VANISHED"), *end]
+    rows = ([each.title, *_end(each.appeared), *_end(each.vanished), each.path] for each in found)
+    return table([*columns, Column("PATH", "faint", shrinks=True)], rows)
+
+
+@click.command(
+    cls=_TakesText,
+    epilog=options.examples(
+        'cortex when "Charities book for free"',
+        "cortex when --where status=accepted --node adr-7",
+        'cortex when MySQL --folder systems --since "last month"',
+    ),
+)
+@click.argument("text", required=False)
+@click.option("--node", metavar="NODE", callback=options.path_here, help="Only in this node.")
+@_ignore_case
+@options.filters(default_limit=0)
+@options.as_json
+def when(text: str | None, limit: int, as_json: bool, **given: Any) -> None:
+    """Show when a text or a field's value came and went, and by whom.
+
+    TEXT is literal, and is found however its lines were wrapped. Without TEXT, this shows when nodes passed
+    --where, --status or --tag.
+    """
+    if text is None and not (given["where"] or given["status"] or given["tags"]):
+        click.get_current_context().fail("Give a TEXT, or a condition with --where.")
+    found = open_base().when(text, limit=limit and limit + 1, **given)
+    shown = found[: limit or None]
+    empty = "That never held." + " With -i, letter case does not count." * bool(
+        text and not given["ignore_case"]
+    )
+    report(shown, as_json, _stretches(shown), empty=empty)
+    if len(found) > len(shown):
+        notice(f"Stopped at {limit}; --limit 0 shows all.")

@@ -1,0 +1,99 @@
+"""The `fields` table, by which a condition on a field is a look-up. A field is put in it when first asked about."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
+
+from cortex_git import when
+from cortex_git.errors import InvalidTime
+from cortex_git.index.rows import fields_of
+from cortex_git.index.view import View
+from cortex_git.notes import fields
+from cortex_git.notes.fields import IS_SET, Condition, Value
+from cortex_git.notes.paths import key
+from cortex_git.notes.tools import title_of
+
+# The fields that have a column in `notes`, each with SQL for whether a note may have it.
+_OWN = {"id": "own_id IS NOT NULL", "title": "1", "status": "status IS NOT NULL", "tags": "tags != '[]'"}
+
+
+class Test(NamedTuple):
+    """A condition as SQL over a row of `fields`. An event passes if it has such a row; if `negated`, if it has none."""
+
+    sql: str
+    parameters: list[object]
+    negated: bool
+
+
+def test(view: View, condition: Condition) -> Test:
+    """Index a condition's field, and return the test for it.
+
+    A number is compared with numbers, a time with times, and any other text with text. A time such as `2024-03`
+    is a period, and a value is equal to it anywhere inside.
+    """
+    name, operator, wanted = condition
+    ensure_field(view, name)
+    if operator == IS_SET or not wanted:
+        return Test("name = ?", [name], operator == "=")
+    size, period = fields.number(wanted), None
+    is_equality = operator in ("=", "!=")
+    with suppress(*[InvalidTime] if is_equality or size is not None else []):
+        period = when.parse(wanted)
+    if is_equality:
+        within = f" OR time BETWEEN {period.start} AND {period.end}" if period and size is None else ""
+        return Test(
+            f"name = ? AND (text IN (?, ?){within})", [name, wanted, f"[[{wanted}]]"], operator == "!="
+        )
+    by_time = f"time {operator} {period.start if operator in ('<', '>=') else period.end}" if period else "0"
+    if size is not None:
+        return Test(f"name = ? AND coalesce(number {operator} ?, {by_time})", [name, size], False)
+    if period:
+        return Test(f"name = ? AND {by_time}", [name], False)
+    return Test(f"name = ? AND text {operator} ?", [name, wanted], False)
+
+
+def has_field(view: View, name: str) -> bool:
+    """Whether any version of any node has had this field."""
+    ensure_field(view, name)
+    return bool(view.db.value("SELECT 1 FROM fields WHERE name = ?", name))
+
+
+def ensure_field(view: View, name: str) -> None:
+    """Give `fields` the values that each event has for a field, unless it has them."""
+    db = view.db
+    last = db.value("SELECT max(id) FROM events") or 0
+    # A date without a zone is another instant after the machine has travelled.
+    zone = str([time.localtime(day * 86_400).tm_gmtoff for day in range(17_900, 21_000, 73)])
+    known = db.value("SELECT last_event FROM indexed_fields WHERE name = ? AND zone = ?", name, zone)
+    if known is not None and known >= last:
+        return
+    db.require_writing()
+    if known is None:
+        db.execute("DELETE FROM fields WHERE name = ?", (name,))
+    db.expect(last - (known or 0))
+    db.executemany("INSERT OR IGNORE INTO fields VALUES (?, ?, ?, ?, ?)", _rows(view, name, known or 0))
+    db.execute("INSERT OR REPLACE INTO indexed_fields VALUES (?, ?, ?)", (name, last, zone))
+
+
+def _rows(view: View, name: str, after: int) -> Iterator[tuple[object, ...]]:
+    @lru_cache(4096)
+    def values(own_id: str | None, title: str | None, *columns: str) -> list[Value]:
+        found = {"id": own_id, "title": title} | fields_of(*columns)
+        return [each for field, value in found.items() if key(field) == name for each in fields.values(value)]
+
+    # SQLite rules out most notes by itself. JSON spells what is not ASCII with escapes, whose case it cannot fold.
+    sought = json.dumps(name) if name.isascii() else "\\u"
+    sql = f"""
+        SELECT e.id, e.path, own_id, title, status, tags, metadata, inline
+        FROM events e CROSS JOIN notes n ON n.id = e.note WHERE e.id > ?1 AND e.live
+        AND ({_OWN.get(name, "instr(lower(metadata), ?2)")} OR instr(lower(inline), ?2))
+    """
+    for event, path, own_id, title, *columns in view.db.execute(sql, (after, sought)):
+        labels = own_id if name == "id" else None, title or title_of(path) if name == "title" else None
+        for value in values(*labels, *columns):
+            yield name, event, *value
