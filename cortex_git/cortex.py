@@ -102,7 +102,7 @@ class Cortex:
     edit_node = _method(operations.edit.edit_node)
     delete_node = _method(operations.edit.delete_node)
     restore_node = _method(operations.edit.restore_node)
-    record = _method(operations.edit.record)
+    record = _method(operations.record.record)
     watch = _method(operations.watch.watch)
 
     # Links
@@ -208,12 +208,21 @@ class Cortex:
         *,
         embed: bool = False,
         dry_run: bool = False,
+        no_verify: bool = False,
+        allow_secret: bool = False,
         progress: Progress | None = None,
     ) -> InitReport:
         """Make a folder a base, changing no note in it. `embed` keeps it in the repository around it."""
         from cortex_git.operations.init import prepare
 
-        return prepare(location.absolute(path or "."), embed=embed, dry_run=dry_run, progress=progress)
+        return prepare(
+            location.absolute(path or "."),
+            embed=embed,
+            dry_run=dry_run,
+            no_verify=no_verify,
+            allow_secret=allow_secret,
+            progress=progress,
+        )
 
     @classmethod
     def init(cls, path: str | os.PathLike[str] = ".", *, embed: bool = False) -> Self:

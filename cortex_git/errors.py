@@ -1,5 +1,7 @@
 """The failures that cortex reports, each with a cause and a next step."""
 
+from cortex_git import hints
+
 
 class CortexError(Exception):
     """The root of every error that the library raises."""
@@ -10,6 +12,14 @@ class CortexError(Exception):
         super().__init__(message)
         self.message = message
         self.hint = hint
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # Python would call the constructor with the message alone, and some need more.
+        return _blank, (type(self), *self.args), vars(self)
+
+
+def _blank(kind: type[CortexError], *args: object) -> CortexError:
+    return kind.__new__(kind, *args)
 
 
 class InvalidInput(CortexError):
@@ -92,6 +102,25 @@ class NodeLocked(WriteRefused):
     """The node says `locked: true`, and this writer must honour that."""
 
     code = "node_locked"
+
+
+class HookRefused(WriteRefused):
+    """One of the repository's hooks, named by `hook`, failed. `words` has what it printed."""
+
+    code = "hook_refused"
+
+    def __init__(self, hook: str, words: str, path: str | None = None) -> None:
+        skip = hints.CommandLineOnly(", or skip the hooks with --no-verify")
+        change = f"the hand edit to {path}" if path else "this change"
+        super().__init__(f"the {hook} hook refused {change}: {words}", hints.Hint("do what it asks", skip))
+        self.hook = hook
+        self.words = words
+
+
+class SecretRefused(WriteRefused):
+    """The change would put a credential in the history."""
+
+    code = "secret_refused"
 
 
 class UndoConflict(WriteRefused):

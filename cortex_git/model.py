@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, is_dataclass
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 _PLAIN = str | int | float | None
@@ -63,6 +63,10 @@ class NodeVersion:
     @cached_property
     def _body(self) -> Body:
         return self._load()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickled record carries its text, since it can no longer ask the base.
+        return vars(self) | {"_load": partial(Body, *self._body)}
 
     @property
     def raw(self) -> bytes:
@@ -176,7 +180,9 @@ class Problem(NamedTuple):
 
 @dataclass(frozen=True)
 class Status:
-    """The state of a base. `nodes` counts the current nodes, and `conflicts` holds paths."""
+    """The state of a base. `nodes` counts the current nodes, and `conflicts` holds paths. `waiting` has the changed
+    files that no write will record unasked.
+    """
 
     root: str
     nodes: int
@@ -184,6 +190,7 @@ class Status:
     conflicts: list[str]
     problems: list[Problem]
     broken_links: int
+    waiting: list[Problem] = field(default_factory=list)
 
 
 def to_json(value: Any) -> Any:

@@ -31,6 +31,8 @@ from cortex_git.storage.worktree.scan import Scan, WorkTree
 if TYPE_CHECKING:
     from cortex_git.storage.git.repository import Repository
     from cortex_git.storage.worktree.hand_edits import HandEdit
+    from cortex_git.storage.worktree.hooks import Hooks
+    from cortex_git.storage.worktree.ignore_rules import IgnoreRules
     from cortex_git.storage.worktree.transaction import Transaction
 
 Result = TypeVar("Result")
@@ -69,6 +71,8 @@ class Store:
         self._mutex = threading.RLock()
         self._locked = False
         self._shallow = location.common_dir / "shallow"
+        self._said: set[str] = set()
+        self._folders: list[int] = []
 
     def opened_again(self) -> Store:
         """Return a second store for the same base, with the same restrictions."""
@@ -88,6 +92,26 @@ class Store:
 
         return Transaction(self.location, self.git, self.repository, self.tree, self.locks)
 
+    @cached_property
+    def hooks(self) -> Hooks:
+        """What runs the repository's pre-commit and commit-msg hooks."""
+        from cortex_git.storage.worktree.hooks import Hooks
+
+        return Hooks(self.location, self.git, self.repository, self.locks)
+
+    @cached_property
+    def ignore_rules(self) -> IgnoreRules:
+        """What knows which files were ignored until someone else changed the rules."""
+        from cortex_git.storage.worktree.ignore_rules import IgnoreRules
+
+        return IgnoreRules(self.location, self.git)
+
+    def notify_once(self, text: str) -> None:
+        """Give a notice that every write would repeat, unless this store has given it."""
+        if text not in self._said:
+            self._said.add(text)
+            self.notify(text)
+
     def close(self) -> None:
         """Release every file and process. They are opened again if the store is used after this."""
         with self._mutex:
@@ -95,6 +119,7 @@ class Store:
             self.freshness.close()
             self.blobs.close()
             vars(self).pop("transaction", None)
+            vars(self).pop("hooks", None)
             if repository := vars(self).pop("repository", None):
                 repository.close()
 
@@ -107,6 +132,7 @@ class Store:
         """
 
         def attempt() -> Result:
+            self._let_go_if_replaced()
             wait = self.freshness.start_scan()
             self.blobs.start()
             exists = self._index.connect()
@@ -135,10 +161,14 @@ class Store:
     def locked(self) -> Iterator[None]:
         """Keep other cortex processes out. A write that one of them left half done is finished or rolled back first.
 
-        The holder may take it again. Where nothing can be written, no lock is taken and `is_locked` stays False.
+        The holder may take it again. Where nothing can be written, or in a hook whose write holds the lock, no lock
+        is taken and `is_locked` stays False.
         """
         with self._mutex, wrap_os_errors(), ExitStack() as stack:
-            if not self._locked:
+            if self.locks.is_in_hook():
+                self._index.use_memory()
+            elif not self._locked:
+                self._let_go_if_replaced()
                 try:
                     stack.enter_context(self.locks.ours())
                 except sqlite3.OperationalError:
@@ -148,6 +178,7 @@ class Store:
                     stack.callback(setattr, self, "_locked", False)
                     if self._interrupted():
                         self.locks.release_gits()
+                        self.hooks.recover()
                         self.transaction.recover()
             yield
 
@@ -191,7 +222,14 @@ class Store:
 
     def _interrupted(self) -> bool:
         """Whether a write is under way in another process, or was cut short."""
-        return self.tree.journal_file.exists() or self.locks.is_claimed()
+        return self.tree.journal_file.exists() or self.locks.is_claimed() or self.location.trial_file.exists()
+
+    def _let_go_if_replaced(self) -> None:
+        """Close what still refers to the old folder, if the base has been cloned again in its place."""
+        folders = [os.stat(folder).st_ino for folder in (self.location.work, self.location.git_dir)]
+        if self._folders and folders != self._folders:
+            self.close()
+        self._folders = folders
 
     def _retry_with_new_index(self, action: Callable[[], Result]) -> Result:
         """Run `action`; and again with a new index if this one is damaged, or in memory if it cannot be written."""

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         query,
         read,
         recall,
+        record,
         related,
         resolve,
         semantic,

@@ -1,86 +1,150 @@
-"""Which changed files that are no nodes get recorded: only those that a node links to or embeds."""
+"""Which kinds of file are recorded beside the nodes, which of them a link leads to, and who wrote that link."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
 
 from cortex_git import limits
-from cortex_git.index import queries
+from cortex_git.errors import LimitExceeded
+from cortex_git.index import names, queries
 from cortex_git.index.attachments import Files
 from cortex_git.index.content import link_name
 from cortex_git.index.queries import WrittenLink
+from cortex_git.index.rows import Row
 from cortex_git.index.view import View
-from cortex_git.notes.paths import is_hidden, is_node
-from cortex_git.storage.worktree import hand_edits
-from cortex_git.storage.worktree.files import walk
-from cortex_git.storage.worktree.hand_edits import HandEdit
-from cortex_git.storage.worktree.scan import Scan
-from cortex_git.store import Store
+from cortex_git.notes.paths import is_node
+from cortex_git.storage.git import provenance, trees
+from cortex_git.storage.git.trailers import is_agent
+from cortex_git.storage.location import Location
+from cortex_git.storage.worktree import files
+
+# Keynote's .key is missing, because private keys have that ending too.
+_MEDIA = frozenset(
+    """
+    png apng jpg jpeg jfif jxl gif webp svg bmp tif tiff heic heif avif ico excalidraw drawio
+    mp3 m4a wav ogg oga opus flac aac aif aiff wma amr 3gp mp4 m4v mov webm mkv avi ogv wmv mpg mpeg
+    pdf epub doc docx xls xlsx ppt pptx odt ods odp odg rtf pages numbers
+    """.split()  # noqa: SIM905
+)
 
 
-def linked(view: View, store: Store, scan: Scan, *, staged: bool) -> dict[str, bytes | None]:
-    """The changed attachments of the current nodes, with their bytes; None for one that is gone."""
-    return _recordable(edits(view, store, scan, staged=staged))
+def _ending(path: str) -> str:
+    return path.rpartition(".")[2].lower() if "." in path else ""
 
 
-def edits(view: View, store: Store, scan: Scan, *, staged: bool) -> dict[str, HandEdit]:
-    if not (candidates := _candidates(scan, staged)):
-        return {}
-    return _read(store, scan, candidates, queries.links_named(view, candidates))
+def is_media(path: str) -> bool:
+    """Whether a file is a picture, a sound, a video, an office document or a PDF."""
+    return _ending(path) in _MEDIA
 
 
-def linked_from(store: Store, scan: Scan, nodes: Mapping[str, bytes | None]) -> dict[str, bytes | None]:
-    """The same for nodes that are about to be written."""
-    if not (candidates := _candidates(scan, staged=False)):
-        return {}
+def is_board(location: Location, path: str) -> bool:
+    """Whether a file is one of Obsidian's canvases or bases. `Dockerfile.base` is not."""
+    if _ending(path) != "base":
+        return _ending(path) == "canvas"
+    with suppress(OSError, LimitExceeded):
+        if found := files.read(location.root, path, limits.NODE_BYTES):
+            is_empty_in_vault = not found.data.strip() and is_vault(location)
+            return is_empty_in_vault or bool(re.search(rb"(?m)^(views|filters|formulas):", found.data))
+    return is_vault(location)
+
+
+def is_vault(location: Location) -> bool:
+    """Whether Obsidian has been used on this base."""
+    return (location.root / ".obsidian").is_dir()
+
+
+def added_links(before: Mapping[str, bytes], after: Mapping[str, bytes]) -> list[WrittenLink]:
+    """Return the links in the files `after` whose targets they name more often than the files `before` did."""
+    new = list(_links(after))
+    more = Counter(link.target for link in new)
+    if more:
+        more -= Counter(link.target for link in _links(before))
+    return [link for link in new if link.target in more]
+
+
+def _links(contents: Mapping[str, bytes]) -> Iterator[WrittenLink]:
     from cortex_git.notes import markup, parse
 
-    links = (
-        WrittenLink(path, link.target, link.wiki, link.text)
-        for path, data in nodes.items()
-        if data and is_node(path)
-        for link in markup.scan(data, parse.parse(data)).references
-    )
-    return {
-        path: data
-        for path, data in _recordable(_read(store, scan, candidates, links)).items()
-        if path not in nodes
-    }
+    for path, data in contents.items():
+        if is_node(path):
+            for link in markup.scan(data, parse.parse(data)).references:
+                yield WrittenLink(path, link.target, link.wiki, link.text)
+        elif _ending(path) == "canvas":
+            cards = []
+            with suppress(ValueError, LookupError, TypeError, RecursionError):
+                cards = [card["file"] for card in json.loads(data)["nodes"] if "file" in card]
+            yield from (WrittenLink(path, card, True, "!") for card in cards if isinstance(card, str))
 
 
-def _candidates(scan: Scan, staged: bool) -> dict[str, list[str]]:
-    """Changed files by the name that a link would give them. A hidden one such as `.env` is never among them."""
-    found: dict[str, list[str]] = {}
-    for path, state in scan.dirty.items():
-        hidden = is_hidden(path) or path.endswith("/")
-        if not (is_node(path) or hidden or (state.staged and not staged)):
-            found.setdefault(link_name(path), []).append(path)
-    return found
+def links_added_by(view: View, row: Row) -> list[WrittenLink]:
+    """Return the links that a version has and the one that it changed did not."""
+    old = view.numbered(row.node, row.made_from)
+    return added_links({old.path: view.data(old)} if old else {}, {row.path: view.data(row)})
 
 
-def _read(
-    store: Store, scan: Scan, candidates: Mapping[str, list[str]], links: Iterable[WrittenLink]
-) -> dict[str, HandEdit]:
-    if not (named := {link for link in links if link_name(link.target) in candidates}):
-        return {}
-    changed = {path for paths in candidates.values() for path in paths}
-    present = set(walk(store.location.root, store.location.scope))
-    # Those that are gone are looked for apart, so that a file which was moved is recorded at both ends.
-    paths = changed & {
-        files.find(*link) for files in (Files(present), Files(changed - present)) for link in named
-    }
-    found = {
-        path: hand_edits.read(
-            store.location.root,
-            path,
-            scan.dirty[path].committed,
-            limits.ATTACHMENT_BYTES,
-            lambda: store.repository,
-        )
-        for path in sorted(paths)
-    }
-    return {path: edit for path, edit in found.items() if edit}
+class Linked:
+    """Follows links to some `changed` files. Nothing is listed or read until a link names one of them."""
 
+    def __init__(self, view: View, changed: Collection[str]) -> None:
+        self._view = view
+        self._changed = set(changed)
+        self._names = set(map(link_name, changed))
 
-def _recordable(found: Mapping[str, HandEdit]) -> dict[str, bytes | None]:
-    return {path: edit.data for path, edit in found.items() if not edit.problem}
+    @cached_property
+    def _files(self) -> tuple[Files, Files]:
+        present = set(files.walk(self._view.location.root, self._view.location.scope))
+        # Those that are gone are looked for apart, so that a file which was moved is found at both ends.
+        return Files(present), Files(self._changed - present)
+
+    def by(self, links: Iterable[WrittenLink]) -> dict[str, set[str]]:
+        """Return the changed files that these links lead to, each with the paths of the files that link to it."""
+        found: dict[str, set[str]] = {}
+        for link in set(links):
+            if link_name(link.target) in self._names:
+                for each in self._files:
+                    if (path := each.find(*link)) and path in self._changed:
+                        found.setdefault(path, set()).add(link.source)
+        return found
+
+    def by_any_node(self) -> dict[str, set[str]]:
+        """Do that for the links of all current nodes."""
+        return self.by(queries.links_named(self._view, self._names)) if self._names else {}
+
+    def awaited(self, sources: Iterable[str]) -> set[str]:
+        """Return the changed files that a person on this clone linked to from these nodes before they were there.
+
+        A link that led to a committed file when it was written does not count, or else whoever removed that file
+        could turn the link to a private one of the same name.
+        """
+        view, found = self._view, set[str]()
+        for source in sources:
+            for current in names.at_path(view, source):
+                for row in filter(
+                    self._was_written_here, queries.history(view, current.node, current.number)
+                ):
+                    links = [link for link in links_added_by(view, row) if self.by([link])]
+                    if links and row.commit:
+                        prefix = view.location.prefix
+                        then = Files(
+                            path[len(prefix) :] for path in trees.paths(view.git, row.commit, prefix)
+                        )
+                        found.update(self.by(link for link in links if not then.find(*link)))
+        return found
+
+    def _was_written_here(self, row: Row) -> bool:
+        commits, imports = self._local
+        is_new_text = row.live and row.change not in ("merged", "restored")
+        return is_new_text and not is_agent(row.created_by) and (row.commit in commits or row.run in imports)
+
+    @cached_property
+    def _local(self) -> tuple[set[str], set[str]]:
+        """The commits that were written on this clone, and the runs of its imports."""
+        log = provenance.reflog(self._view.git)
+        return log.written, {
+            facts.run for facts in map(self._view.commit, log.imports) if facts and facts.run
+        }

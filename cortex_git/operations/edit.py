@@ -1,4 +1,4 @@
-"""`add`, `update`, `edit`, `delete`, `restore` and `record`. Each plans one commit for `write.py`."""
+"""`add`, `update`, `edit`, `delete` and `restore`. Each plans one commit for `write.py`."""
 
 from __future__ import annotations
 
@@ -248,24 +248,6 @@ def restore_node(
         return target, Plan({target: revival.data, **revival.attachments}, label, exact=True)
 
     return write_node(store, plan)
-
-
-def record(store: Store, *, deletions: bool = False, **options: Unpack[WriteOptions]) -> list[NodeVersion]:
-    """Commit the pending hand edits. More than twenty deletions at once wait for `deletions`."""
-    options.setdefault("created_by", "editor")
-    message = labelled(**options)
-
-    def action(write: Write) -> list[NodeVersion]:
-        commit = write.record(message, deletions=deletions, staged=True)
-        if held := len(write.ask(View.pending)):
-            store.notify(
-                Hint(
-                    f"{held} deletions were left pending; ", Command("record", "--deletions"), " records them"
-                )
-            )
-        return write.ask(lambda view: view.versions(view.made_by(commit)))
-
-    return run_write(store, action)
 
 
 def write_one(store: Store, planner: Callable[[View], tuple[str, Plan]]) -> NodeVersion:

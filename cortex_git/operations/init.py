@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 import tempfile
+from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from cortex_git.errors import InvalidPath, WriteRefused
@@ -14,10 +16,12 @@ from cortex_git.index.moment import PRESENT
 from cortex_git.index.rows import Row
 from cortex_git.index.source import Progress
 from cortex_git.index.view import View
-from cortex_git.operations import attachments
+from cortex_git.notes.paths import is_node
+from cortex_git.operations.attachments import is_vault
 from cortex_git.operations.creation_date import made_at
+from cortex_git.operations.pending import Edit, Scope
 from cortex_git.operations.status import status
-from cortex_git.operations.write import Plan, Write, dated, run_write
+from cortex_git.operations.write import Plan, Write, dated, labelled, run_write
 from cortex_git.reports import InitReport
 from cortex_git.storage.git import merge_settings, setup, trees
 from cortex_git.storage.git.process import Git
@@ -27,7 +31,16 @@ from cortex_git.storage.worktree.scan import Scan, WorkTree
 from cortex_git.store import Store, wrap_os_errors
 
 
-def prepare(root: Path, *, embed: bool, dry_run: bool, progress: Progress | None) -> InitReport:
+def prepare(
+    root: Path,
+    *,
+    embed: bool,
+    dry_run: bool,
+    progress: Progress | None,
+    no_verify: bool = False,
+    allow_secret: bool = False,
+) -> InitReport:
+    label = labelled(no_verify=no_verify, allow_secret=allow_secret)
     with wrap_os_errors():
         location = _repository_for(root, embed)
         if dry_run:
@@ -37,7 +50,7 @@ def prepare(root: Path, *, embed: bool, dry_run: bool, progress: Progress | None
             setup.create_repository(root)
         with closing(Store(location or Location(root, root, root / ".git"), progress=progress)) as store:
             created = not _is_base(store)
-            migrated = run_write(store, _initialise, initialising=True) if created else 0
+            migrated = run_write(store, partial(_initialise, label), initialising=True) if created else 0
             merge_settings.install(store.location, store.git)
             store.read(lambda view: ensure_indexed(view, PRESENT))
             return _report(store, created, migrated)
@@ -96,39 +109,36 @@ def _preview(root: Path, location: Location | None, progress: Progress | None) -
 
 def _report(store: Store, created: bool, migrated: int) -> InitReport:
     found = status(store)
-    return InitReport(found.root, created, found.nodes, migrated, found.problems)
+    held = [each for each in found.waiting if is_node(each.path)]
+    return InitReport(found.root, created, found.nodes, migrated, sorted(found.problems + held))
 
 
-def _initialise(write: Write) -> int:
+def _initialise(label: Message, write: Write) -> int:
     """Commit the notes that have no history, then the config file, so an interrupted `init` can be run again."""
     store, root = write.store, write.store.location.root
     if store.repository.is_ignored(CONFIG_FILE):
         raise WriteRefused(f"git ignores {root / CONFIG_FILE}", "change .gitignore so that it does not")
 
-    def migration(view: View) -> tuple[dict[str, bytes | None], dict[str, int]]:
-        rows = _unversioned(view, write.scan)
-        contents: dict[str, bytes | None] = {row.path: view.data(row) for row in rows}
-        return contents | attachments.linked_from(store, write.scan, contents), {
-            row.path: made_at(root / row.path, json.loads(row.metadata)) for row in rows
-        }
+    def is_migrated(edit: Edit) -> bool:
+        return edit.row.change == "created" if edit.row else write.scan.dirty[edit.path].committed is None
 
-    contents, times = write.ask(migration)
-    if times:
+    def migration(edits: Sequence[Edit]) -> Message:
+        rows = [edit.row for edit in edits if edit.row]
+        times = {row.path: made_at(root / row.path, json.loads(row.metadata)) for row in rows}
         subject = f"Migrate {len(times)} note{'s' * (len(times) != 1)}"
-        write.commit_on_disk(contents, dated(Message(subject, "migration"), times))
-    message = Message("Make this folder a cortex base", "user")
+        return dated(label._replace(text=subject, created_by="migration"), times)
+
+    write.commit_edits(Scope(staged=not write.scan.head), label, migration, is_migrated)
+    migrated = sum(edit.row is not None for edit in write.recorded)
+    message = label._replace(text="Make this folder a cortex base")
     if store.location.config():
         write.commit_on_disk(
             {CONFIG_FILE: store.repository.to_git(CONFIG_FILE, (root / CONFIG_FILE).read_bytes())}, message
         )
     else:
-        settings = Settings(names="title") if _is_obsidian(root) else Settings()
+        settings = Settings(names="title") if is_vault(store.location) else Settings()
         write.apply(Plan({CONFIG_FILE: settings.render()}, message))
-    return len(times)
-
-
-def _is_obsidian(root: Path) -> bool:
-    return (root / ".obsidian").is_dir()
+    return migrated
 
 
 def _unversioned(view: View, scan: Scan) -> list[Row]:

@@ -15,7 +15,7 @@ from cortex_git.errors import CortexError, InvalidInput
 from cortex_git.hints import Command, Hint
 from cortex_git.index.view import View
 from cortex_git.model import NodeVersion
-from cortex_git.operations import attachments
+from cortex_git.operations.pending import DELETED, STAGED, Scope, Survey
 from cortex_git.operations.sync import sync as sync_base
 from cortex_git.operations.write import Write, labelled, run_write
 from cortex_git.options import WriteOptions
@@ -24,8 +24,8 @@ from cortex_git.storage.git.trailers import Message
 from cortex_git.store import Store
 
 Result = TypeVar("Result")
-# Each pending file with its blob, or None if it is gone.
-Edits = frozenset[tuple[str, str | None]]
+# Each pending file with its state, which is empty if it is gone.
+Edits = frozenset[tuple[str, str]]
 
 # The longest that a request to stop goes unheard.
 _TICK = 0.25
@@ -150,28 +150,23 @@ class Watch:
 
     def _look(self) -> Edits:
         with self._store.locked():
-            scan = self._store.refresh()
-            return self._store.ask(lambda view: self._edits(view, Write(self._store, scan)))
+            self._store.refresh()
+            return self._store.ask(self._edits)
 
-    def _edits(self, view: View, write: Write) -> Edits:
-        linked = attachments.linked(view, self._store, write.scan, staged=False)
-        return frozenset(
-            [(row.path, row.blob if row.live else None) for row in view.pending()]
-            + [
-                (path, None if data is None else self._store.repository.blob_id(data))
-                for path, data in linked.items()
-            ]
-        )
+    def _edits(self, view: View) -> Edits:
+        store, by_agent = self._store, trailers.is_agent(self._message.created_by)
+        edits = Survey(view, store, store.scan, Scope(by_agent=by_agent)).edits
+        return frozenset((edit.path, edit.state) for edit in edits if edit.row or not edit.wait)
 
     def _record(self, expected: Edits | None, gone: set[str] | None) -> bool:
         """Commit the edits, unless they are no longer those expected."""
 
         def action(write: Write) -> list[NodeVersion] | None:
-            edits = write.ask(lambda view: self._edits(view, write))
+            edits = write.ask(self._edits)
             if expected not in (None, edits) or gone not in (None, _gone(edits)):
                 return None
-            commit = write.record(self._message)
-            held = len(write.ask(View.pending))
+            commit = write.record_in(Scope(), self._message)
+            held = sum(edit.wait in (STAGED, DELETED) for edit in write.waiting)
             self._say(
                 "held",
                 Hint(
@@ -247,4 +242,4 @@ class Watch:
 
 
 def _gone(edits: Edits) -> set[str]:
-    return {path for path, blob in edits if blob is None}
+    return {path for path, state in edits if not state}

@@ -1,4 +1,4 @@
-"""The one path that every write takes: lock, plan, record the hand edits, commit, and update the index.
+"""The one path that every write takes: lock, plan, check, record the hand edits, commit, and update the index.
 
 An operation calls `run_write` with a function. That function asks the index what it needs through `Write.ask`,
 builds a `Plan`, and gives it to `Write.apply`.
@@ -7,26 +7,34 @@ builds a `Plan`, and gives it to `Write.apply`.
 from __future__ import annotations
 
 import json
+import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from cortex_git import limits, when
-from cortex_git.errors import InvalidPath, LimitExceeded, NodeLocked, WriteRefused
+from cortex_git.errors import HookRefused, InvalidPath, LimitExceeded, NodeLocked, WriteRefused
 from cortex_git.hints import Command, Hint
 from cortex_git.index import names
+from cortex_git.index.queries import WrittenLink
 from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.notes.paths import is_node
-from cortex_git.operations import attachments
+from cortex_git.operations import attachments, credentials, pending, recording
+from cortex_git.operations.pending import Edit, Scope, Survey
+from cortex_git.operations.recording import Describe
 from cortex_git.storage.git import packing, trailers
 from cortex_git.storage.git.history import Commit
 from cortex_git.storage.git.process import detached
-from cortex_git.storage.git.repository import REGULAR, Entry, Move, wrap_git_errors
+from cortex_git.storage.git.provenance import WRITTEN
+from cortex_git.storage.git.repository import Move, wrap_git_errors
 from cortex_git.storage.git.trailers import Message
 from cortex_git.storage.location import CONFIG_FILE
 from cortex_git.storage.worktree import files
+from cortex_git.storage.worktree.hooks import PRE_COMMIT, Verdict
+from cortex_git.storage.worktree.ignore_rules import RULES
 from cortex_git.storage.worktree.scan import Scan
 from cortex_git.storage.worktree.transaction import Raced
 from cortex_git.store import Store
@@ -34,28 +42,38 @@ from cortex_git.store import Store
 Result = TypeVar("Result")
 
 _TRIES = 6
+_EDITOR = Message("", "editor")
+_VERBS = {"created": "Add", "deleted": "Delete", "renamed": "Rename", "restored": "Restore"}
 
 
 class Plan(NamedTuple):
     """One commit to make. `files` has each path's new bytes, or None to remove it.
 
-    `exact` says that the bytes come from git, and so need no line-end conversion.
+    `exact` says that the bytes come from git: they need no line-end conversion, and their links are not the writer's.
     """
 
     files: Mapping[str, bytes | None]
     message: Message
     exact: bool = False
 
+    @property
+    def is_typed(self) -> bool:
+        """Whether a person has just written this text, so that its new links are theirs."""
+        return not (self.exact or self.message.restores or trailers.is_agent(self.message.created_by))
+
 
 class Write:
     """A base that is locked for writing. After each method, the files, git and the index agree.
 
-    `scan` is the work tree's state, and moves on with each commit.
+    `scan` is the work tree's state, and moves on with each commit. `recorded` has the edits that the last recording
+    took, and `waiting` those that it left.
     """
 
     def __init__(self, store: Store, scan: Scan) -> None:
         self.store = store
         self.scan = scan
+        self.recorded: list[Edit] = []
+        self.waiting: list[Edit] = []
 
     def ask(self, question: Callable[[View], Result]) -> Result:
         """Answer a question from the base as this write has left it so far."""
@@ -63,17 +81,46 @@ class Write:
 
     def apply(self, plan: Plan) -> str | None:
         """Record the hand edits in a commit of their own, and then commit the plan. Returns its commit, or None if
-        it changes nothing.
+        it changes nothing. A plan that is refused leaves the hand edits pending too.
         """
-        trailers.check(plan.message)
-        contents = self.prepared(plan.files, exact=plan.exact)
-        self.record(including=plan.files)
-        if not (moves := self._moves(contents, on_disk=False)):
-            return None
-        linked = attachments.linked_from(self.store, self.scan, contents)
-        return self._commit(moves + self._moves(linked, on_disk=True), {**contents, **linked}, plan.message)
+        message = plan.message
+        trailers.check(message)
+        contents = self.prepared(plan.files, exact=plan.exact, message=message)
+        credentials.refuse_added(
+            self.store,
+            self.scan.head,
+            contents,
+            message,
+            lambda: self.ask(partial(_texts, contents)).values(),
+        )
+        edited = [path for path in contents if path in self.scan.dirty]
+        moves = self._stored(contents, on_disk=False)
+        verdict = self._verdict(moves, message) if moves or edited else None
 
-    def prepared(self, wanted: Mapping[str, bytes | None], *, exact: bool = False) -> dict[str, bytes | None]:
+        def links(view: View) -> list[WrittenLink]:
+            new = {path: data for path, data in contents.items() if data}
+            return attachments.added_links(_texts(contents, view), new) if plan.is_typed else []
+
+        if edited and (message.no_verify or message.allow_secret):
+            waived = _EDITOR._replace(no_verify=message.no_verify, allow_secret=message.allow_secret)
+            self.record_in(Scope(including=edited, only=True), waived)
+        self.record_in(Scope(including=contents, links=links))
+        blobs = {
+            path: None if data is None else self.store.repository.blob_id(data)
+            for path, data in contents.items()
+        }
+        if verdict:
+            blobs |= {move.path: move.new and move.new.blob for move in verdict.moves}
+        if not (moves := self._moves(blobs, on_disk=False)):
+            return None
+        commit = self._commit(moves, verdict.message if verdict else message, typed=plan.is_typed)
+        if verdict:
+            self._after_hooks(verdict)
+        return commit
+
+    def prepared(
+        self, wanted: Mapping[str, bytes | None], *, exact: bool = False, message: Message | None = None
+    ) -> dict[str, bytes | None]:
         """Raise an error unless every one of these files may be written. Returns the bytes that git would store
         for them.
         """
@@ -93,102 +140,134 @@ class Write:
             ):
                 raise InvalidPath(f"git ignores {path}", "choose another path, or change .gitignore")
         if self.store.restrictions.honour_locks:
-            self.ask(lambda view: _check_unlocked(view, wanted))
+            self.ask(lambda view: _check_unlocked(view, wanted, message))
         return contents
 
-    def record(
-        self,
-        message: Message | None = None,
-        *,
-        including: Collection[str] = (),
-        deletions: bool = False,
-        staged: bool = False,
-    ) -> str | None:
-        """Commit the hand edits. Returns the commit, or None if there are none.
+    def record(self, *, including: Collection[str] = ()) -> str | None:
+        """Commit the hand edits that need not wait, as `editor`. Returns the commit, or None if there are none.
 
-        Without a `message`, they are recorded as `editor` and the user gets a notice. Files that the user has
-        staged with git wait unless `staged` is set, and many deletions at once unless `deletions` is. A path in
-        `including` never waits.
+        `including` has the paths that are about to be changed. It is an error if an edit to one has to wait.
         """
-        # A proposal holds only its writer's changes.
-        if not self.scan.dirty or self.store.restrictions.propose is not None:
-            return None
+        return self.record_in(Scope(including=including))
 
-        def chosen(view: View) -> tuple[list[Row], dict[str, bytes | None], dict[str, int]]:
-            rows = view.pending()
-            hold = not deletions and sum(not row.live for row in rows) > limits.DELETIONS
-            taken, times = [], {}
-            contents: dict[str, bytes | None] = {}
-            for row in rows:
-                paths = _paths(view, row)
-                waits = not staged and any(
-                    self.scan.dirty[path].staged for path in paths if path in self.scan.dirty
-                )
-                if any(path in including for path in paths) or not (waits or (hold and not row.live)):
-                    taken.append(row)
-                    contents |= {path: None for path in paths if path not in contents}
-                    if row.live:
-                        contents[row.path] = view.data(row)
-                    if row.live or row.path not in times:
-                        times[row.path] = row.valid_from
-            # A path that one node leaves is not emptied while another node, held back, stands there.
-            held = {row.path for row in rows if row.live} - {row.path for row in taken if row.live}
-            contents = {path: data for path, data in contents.items() if path not in held}
-            return (
-                taken,
-                contents | attachments.linked(view, self.store, self.scan, staged=staged),
-                times,
-            )
-
-        rows, contents, times = self.ask(chosen)
-        if not (moves := self._moves(contents, on_disk=True)):
-            return None
-        edits = f"{len(rows)} hand edit{'s' * (len(rows) != 1)}" if rows else "linked attachments"
-        label = message or Message("", "editor")
-        text = label.text or (
-            f"{_VERBS.get(rows[0].change, 'Edit')} {one_line(rows[0].title)}"
-            if len(rows) == 1
-            else f"Record {edits}"
-        )
-        commit = self.commit_on_disk(contents, dated(label._replace(text=text), times), moves)
-        if not message:
-            self.store.notify(f"recorded {edits}")
+    def record_in(self, scope: Scope, message: Message | None = None) -> str | None:
+        """Commit the hand edits in a scope. Without a `message`, that is as `editor`, and the user gets a notice."""
+        label = message or _EDITOR
+        commit = self.commit_edits(scope, label, partial(_described, label))
+        if commit and not message:
+            self.store.notify(f"recorded {_counted(self.recorded)}")
         return commit
 
-    def commit_on_disk(
-        self, contents: Mapping[str, bytes | None], message: Message, moves: Sequence[Move] | None = None
-    ) -> str:
-        """Commit files that are in the work tree already, and return the commit."""
-        return self._commit(moves or self._moves(contents, on_disk=True), contents, message)
+    def commit_edits(
+        self,
+        scope: Scope,
+        label: Message,
+        describe: Describe,
+        wanted: Callable[[Edit], bool] = lambda edit: True,
+    ) -> str | None:
+        """Commit those edits in a scope that are `wanted`, need not wait and pass the hooks, and name the rest.
 
-    def _moves(self, contents: Mapping[str, bytes | None], *, on_disk: bool) -> list[Move]:
+        `label` has the writer and the options, and `describe` words the commit.
+        """
+        store, scan = self.store, self.scan
+        self.recorded, self.waiting = [], []
+        # A proposal holds only its writer's changes.
+        if store.restrictions.propose is not None:
+            return None
+        scope = scope._replace(allow_secret=label.allow_secret, by_agent=trailers.is_agent(label.created_by))
+
+        def chosen(view: View) -> list[recording.Stored]:
+            edits = Survey(view, store, scan, scope).edits
+            self.waiting = [edit for edit in edits if edit.wait]
+            pending.refuse_waiting(scope, self.waiting)
+            taken = [edit for edit in edits if not edit.wait and wanted(edit)]
+            return recording.without_orphans(recording.store_edits(view, store, scan, taken))
+
+        stored = self.ask(chosen) if scan.dirty else []
+        if not (scope.only or scope.by_agent or any(edit.wait == pending.UNCOVERED for edit in self.waiting)):
+            store.ignore_rules.settle(scan)
+        refused: list[tuple[Edit, HookRefused | None]] = []
+        message = None
+        if is_vetted := bool(stored) and not label.no_verify and bool(store.hooks.installed()):
+            vetting = recording.Vetting(store, describe)
+            stored, message = vetting.run(stored, lambda edit: scope.insists or scope.asks_for(edit))
+            refused = vetting.refused
+        pending.report(store, scope, self.waiting, refused)
+        self.waiting += [edit for edit, _ in refused]
+        commit = None
+        if moves := [move for each in stored for move in each.moves if move.new != move.old]:
+            self.recorded = [each.edit for each in stored]
+            commit = self._commit(moves, message or describe(self.recorded), typed=True)
+        if is_vetted:
+            self._rescan()
+        return commit
+
+    def commit_on_disk(self, contents: Mapping[str, bytes | None], message: Message) -> str:
+        """Commit files that are in the work tree already, and return the commit."""
+        moves = self._stored(contents, on_disk=True)
+        if not (verdict := self._verdict(moves, message)):
+            return self._commit(moves, message, typed=True)
+        commit = self._commit(verdict.moves, verdict.message, typed=True)
+        self._after_hooks(verdict)
+        return commit
+
+    def _moves(self, blobs: Mapping[str, str | None], *, on_disk: bool) -> list[Move]:
         """Compare these files with HEAD, and return a move for each that differs."""
-        moves = []
-        for path, data in contents.items():
-            old = self.store.repository.entry(self.scan.head, path)
-            mode = old.mode if old and old.mode & REGULAR == REGULAR else REGULAR
-            if (new := None if data is None else Entry(self.store.repository.blob_id(data), mode)) != old:
-                moves.append(Move(path, old, new, on_disk))
+        move_for = partial(recording.move_for, self.store, self.scan.head, on_disk=on_disk)
+        return [move for path, blob in blobs.items() for move in move_for(path, blob)]
+
+    def _stored(self, contents: Mapping[str, bytes | None], *, on_disk: bool) -> list[Move]:
+        """Write the blobs of the files that differ from HEAD, and return their moves."""
+        blobs = {
+            path: None if data is None else self.store.repository.blob_id(data)
+            for path, data in contents.items()
+        }
+        moves = self._moves(blobs, on_disk=on_disk)
+        new = {move.new.blob: contents[move.path] or b"" for move in moves if move.new}
+        self.store.repository.add_blobs(list(new.values()))
+        for blob, data in new.items():
+            self.store.blobs.keep(blob, data)
         return moves
 
-    def _commit(self, moves: Sequence[Move], contents: Mapping[str, bytes | None], message: Message) -> str:
-        repository, made = self.store.repository, list[Commit]()
+    def _verdict(self, moves: Sequence[Move], message: Message) -> Verdict | None:
+        """Put a change to the repository's hooks. Returns None if none was run."""
+        if message.no_verify or not self.store.hooks.installed():
+            return None
+        return self.store.hooks.check(moves, message)
+
+    def _after_hooks(self, verdict: Verdict) -> None:
+        if self.store.restrictions.propose is None:
+            self.store.hooks.put_unstaged(verdict)
+        self._rescan()
+
+    def _rescan(self) -> None:
+        """Look at the work tree again, after something that may have changed any file or what git ignores."""
+        self.store.freshness.distrust()
+        self.scan = self.store.refresh()
+
+    def _commit(self, moves: Sequence[Move], message: Message, *, typed: bool) -> str:
+        """Commit moves whose blobs are stored. Git's reflog remembers whether their text was `typed` here."""
+        made = list[Commit]()
 
         def build() -> str:
-            repository.add_blobs([contents[move.path] or b"" for move in moves if move.new])
-            for move in moves:
-                if move.new:
-                    self.store.blobs.keep(move.new.blob, contents[move.path])
             parents = [self.scan.head] if self.scan.head else []
-            made.append(repository.commit(parents, {move.path: move.new for move in moves}, message))
+            made.append(
+                self.store.repository.commit(parents, {move.path: move.new for move in moves}, message)
+            )
             return made[0].id
 
-        self.advance(moves, build, message.text, made)
+        self.advance(moves, build, f"{WRITTEN if typed else 'write: '}{message.text}", made)
         return made[0].id
 
-    def move_to(self, commit: str, reason: str) -> None:
-        """Move the branch and the files to a commit that exists already, such as a merge or an import."""
-        self.advance(self.store.repository.moves(self.scan.head, commit), lambda: commit, reason)
+    def move_to(self, commit: str, reason: str, *, verify: bool = False) -> None:
+        """Move the branch and the files to a commit that exists already, such as a merge or an import.
+
+        With `verify`, the pre-commit hook first judges all that this changes, and may refuse it.
+        """
+        moves = self.store.repository.moves(self.scan.head, commit)
+        if verify:
+            self.store.hooks.check(moves, _EDITOR, [PRE_COMMIT])
+        self.advance(moves, lambda: commit, reason)
 
     def advance(
         self, moves: Sequence[Move], build: Callable[[], str], reason: str, made: Sequence[Commit] = ()
@@ -201,10 +280,32 @@ class Write:
         scan = self.store.transaction.advance(self.scan, moves, build, one_line(reason))
         self.store.freshness.adopt(scan, {move.path: move.new and move.new.blob for move in moves})
         self.scan = self.store.refresh(scan, made)
+        if any(posixpath.basename(move.path) == RULES for move in moves):
+            self._rescan()
         packing.pack_if_due(self.store.location, self.store.git)
 
 
-_VERBS = {"created": "Add", "deleted": "Delete", "renamed": "Rename", "restored": "Restore"}
+def _described(label: Message, edits: Sequence[Edit]) -> Message:
+    """Return the message of a commit of hand edits, which dates each node by its save."""
+    rows = [edit.row for edit in edits if edit.row]
+    times = {row.path: row.valid_from for row in sorted(rows, key=lambda row: row.live)}
+    if len(rows) == 1:
+        subject = f"{_VERBS.get(rows[0].change, 'Edit')} {one_line(rows[0].title)}"
+    else:
+        subject = f"Record {_counted(edits)}"
+    return dated(label._replace(text=label.text or subject), times)
+
+
+def _counted(edits: Sequence[Edit]) -> str:
+    """Say how many nodes these edits change or, if none, how many other files."""
+    nodes = sum(edit.row is not None for edit in edits)
+    number, noun = (nodes, "hand edit") if nodes else (len(edits), "attachment")
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _texts(paths: Collection[str], view: View) -> dict[str, bytes]:
+    """Return the bytes of the nodes that are at these paths now."""
+    return {row.path: view.data(row) for path in paths for row in names.at_path(view, path)}
 
 
 def run_write(store: Store, action: Callable[[Write], Result], *, initialising: bool = False) -> Result:
@@ -240,6 +341,10 @@ def _held(store: Store, *, exclusive: bool, initialising: bool) -> Iterator[Writ
     )
     if not initialising and not store.location.config():
         raise not_a_base
+    if store.locks.is_in_hook():
+        raise WriteRefused(
+            "a hook that cortex runs can read the base, but not write to it", "change the hook"
+        )
     if not store.is_locked:
         raise WriteRefused(f"{store.location.git_dir} cannot be written to", "check the permissions")
     # Plain git fails while we hold its lock, so only a write that lost a race holds it from the start.
@@ -279,21 +384,23 @@ def check_scope(store: Store, path: str) -> None:
         raise InvalidPath(f"{path} is outside {scope}, the only folder that is open", "choose a path in it")
 
 
-def _check_unlocked(view: View, paths: Collection[str]) -> None:
-    """Refuse a write to a node that says `locked: true`."""
+def _check_unlocked(view: View, paths: Collection[str], message: Message | None) -> None:
+    """Refuse a write to a node that says `locked: true`, but for an undo by the writer who has just locked it."""
     for path in paths:
         for row in names.at_path(view, path):
-            fields = {name.lower(): str(value).lower() for name, value in json.loads(row.metadata).items()}
-            # What cannot be parsed may have been meant as a lock.
-            unread = row.problem and re.search(rb"(?im)^locked *: *(true|yes|on)", view.data(row))
-            if unread or fields.get("locked") in ("true", "yes", "on"):
+            if not _is_locked(view, row):
+                continue
+            before = view.numbered(row.node, row.made_from)
+            is_own = message and message.undoes and row.commit and row.created_by == message.created_by
+            if not is_own or (before and _is_locked(view, before)):
                 raise NodeLocked(f'"{row.title}" is locked', "ask its owner to take `locked: true` out of it")
 
 
-def _paths(view: View, row: Row) -> set[str]:
-    """The paths that a version touched: its own, and the one that it left."""
-    before = view.numbered(row.node, row.made_from)
-    return {row.path, before.path} if before and before.live else {row.path}
+def _is_locked(view: View, row: Row) -> bool:
+    fields = {name.lower(): str(value).lower() for name, value in json.loads(row.metadata).items()}
+    # What cannot be parsed may have been meant as a lock.
+    unread = row.problem and re.search(rb"(?im)^locked *: *(true|yes|on)", view.data(row))
+    return bool(row.live and (unread or fields.get("locked") in ("true", "yes", "on")))
 
 
 def dated(message: Message, times: Mapping[str, int]) -> Message:

@@ -56,12 +56,26 @@ class Location(NamedTuple):
     def state_dir(self) -> Path:
         return self.git_dir / "cortex"
 
+    @property
+    def trial_file(self) -> Path:
+        """The journal that lists the files which are changed only for a hook to see."""
+        return self.git_dir / "cortex-trial"
+
     def narrowed(self, folder: str | None) -> Location:
-        """Return the same base, with `folder` as its scope."""
-        inside = self.relative(self.root / (folder or ""))
+        """Return the same base, with `folder` as its scope. A name that is often built from user input must not
+        widen it, so an empty one and `..` are refused.
+        """
+        if folder is None:
+            return self._replace(scope="")
+        hint = "give a folder in the base, such as agents, or none to open it all"
+        if ".." in Path(folder).parts or os.path.basename(folder) == "." or "\0" in str(folder):
+            raise InvalidPath(f"{folder!r} leads out of the folder that it names", hint)
+        inside = self.relative(self.root / folder)
         if os.path.isabs(inside):
-            raise InvalidPath(f"{folder} is outside the base", "give a folder in it, such as agents")
-        return self._replace(scope="" if inside == "." else f"{inside}/")
+            raise InvalidPath(f"{folder} is outside the base", hint)
+        if inside == "." or not inside.strip():
+            raise InvalidPath(f"{folder!r} names no folder in the base", hint)
+        return self._replace(scope=f"{inside}/")
 
     def relative(self, typed: str | os.PathLike[str]) -> str:
         """Return a typed path with forward slashes, and relative to the base if it is absolute and leads into it."""

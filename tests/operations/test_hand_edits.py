@@ -69,7 +69,7 @@ def test_only_nodes_and_their_attachments_are_recorded(kb):
     ):
         write(kb.root, path, "data")
     kb.create_node("B", "![](new.png)", path="b.md")
-    assert committed(kb) == {"a.md", "b.md", "img/plan.png", "files/n.txt", "new.png"}
+    assert committed(kb) == {"a.md", "b.md", "img/plan.png", "new.png"}
 
 
 def test_staged_work_waits_to_be_asked_for(kb):
@@ -90,6 +90,14 @@ def test_many_deletions_wait_to_be_asked_for(kb):
     kb.restore_node("0.md")
     assert len(committed(kb)) == 22
     assert len(kb.record(deletions=True)) == 21
+
+
+def test_the_loss_of_most_of_a_small_base_waits_too(kb):
+    commit(kb.root, {f"{name}.md": f"Note {name}" for name in "abc"})
+    for name in "ab":
+        (kb.root / f"{name}.md").unlink()
+    assert kb.record() == []
+    assert [each.path for each in kb.status().waiting] == ["a.md", "b.md"]
 
 
 def test_a_file_past_the_limit_is_skipped_and_listed(kb):

@@ -54,3 +54,22 @@ def test_a_lock_binds_only_those_who_honour_it(kb):
             with pytest.raises(NodeLocked):
                 attempt()
     assert kb.update_node("Rules", append="Two.").version == 3
+
+
+def test_a_writer_can_undo_only_its_own_lock(kb):
+    kb.create_node("Rules", "One.")
+    with Cortex.open(kb.root, honour_locks=True) as base:
+        mine = base.update_node("Rules", metadata={"locked": True}, created_by="agent:a")
+        with pytest.raises(NodeLocked):
+            base.undo(mine.commit, created_by="agent:b")
+        base.undo(mine.commit, created_by="agent:a")
+        assert base.get_node("Rules").metadata == {}
+        theirs = kb.update_node("Rules", metadata={"locked": True})
+        with pytest.raises(NodeLocked):
+            base.undo(theirs.commit, created_by="agent:a")
+
+
+@pytest.mark.parametrize("folder", ["", " ", ".", "./", "/", "users/a/../b", "users/..", "users/.", "a\0"])
+def test_a_folder_that_would_open_more_than_it_names_is_refused(kb, folder):
+    with pytest.raises(InvalidPath):
+        Cortex.open(kb.root, folder=folder)

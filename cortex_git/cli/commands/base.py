@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from cortex_git import Cortex, limits
+from cortex_git import Cortex
 from cortex_git.cli import options
 from cortex_git.cli.opening import named_folder, open_base
-from cortex_git.cli.output.terminal import Line, Styled, counted, progress, report
+from cortex_git.cli.output.terminal import Line, Styled, abridged, counted, progress, report
 from cortex_git.cli.output.versions import changes, problems
 from cortex_git.model import Status
 from cortex_git.reports import InitReport
@@ -33,31 +33,51 @@ def _init_lines(done: InitReport, dry_run: bool) -> Iterator[Line]:
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False))
 @click.option("--embed", is_flag=True, help="Keep the base in the git repository around it.")
 @click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
+@options.waivers
 @options.as_json
 @click.pass_context
-def init(ctx: click.Context, folder: str | None, embed: bool, dry_run: bool, as_json: bool) -> None:
+def init(ctx: click.Context, /, folder: str | None, dry_run: bool, as_json: bool, **given: Any) -> None:
     """Make a folder a base, keeping its notes and their history.
 
     Without DIR, that is the folder named by -C or $CORTEX_REPO, or else the current one.
     """
     around = named_folder(ctx)
     path = Path(around or ".", folder) if folder else around or os.environ.get("CORTEX_REPO") or "."
-    done = Cortex.prepare(path, embed=embed, dry_run=dry_run, progress=progress)
+    done = Cortex.prepare(path, dry_run=dry_run, progress=progress, **given)
     report(done, as_json, _init_lines(done, dry_run))
 
 
-@click.command(epilog=options.examples("cortex record", 'cortex record -m "Tidy the runbooks"'))
+def _from_here(typed: str, root: Path) -> str:
+    """A path as the shell would take it if that names something in the base, and else as from the base's top."""
+    here = os.path.abspath(typed)
+    is_inside = Path(os.path.realpath(os.path.dirname(here)), os.path.basename(here)).is_relative_to(root)
+    return (
+        here
+        if typed and is_inside and (os.path.lexists(here) or not os.path.lexists(root / typed))
+        else typed
+    )
+
+
+@click.command(
+    epilog=options.examples(
+        "cortex record", 'cortex record -m "Tidy the runbooks"', "cortex record data/prices.csv"
+    )
+)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(readable=False))
 @click.option("--deletions", is_flag=True, help="Also record the disappearance of many nodes at once.")
 @options.writing(by="editor")
 @options.as_json
-def record(deletions: bool, as_json: bool, **write: Any) -> None:
+def record(paths: tuple[str, ...], deletions: bool, as_json: bool, **write: Any) -> None:
     """Commit the edits that were made to the files by hand.
 
     Reads see such edits at once, and every write records them first. Saves between two recordings
     become one version; `cortex watch` records each.
+
+    With PATH, only those files or folders are committed, even if `cortex status` lists them as waiting.
     """
-    recorded = open_base().record(deletions=deletions, **write)
-    report(recorded, as_json, changes(recorded), empty="Nothing to record.")
+    kb = open_base()
+    recorded = kb.record([_from_here(path, kb.root) for path in paths], deletions=deletions, **write)
+    report(recorded, as_json, changes(recorded), empty="No node changed." if paths else "Nothing to record.")
 
 
 def _status_lines(state: Status) -> Iterator[Line]:
@@ -68,10 +88,12 @@ def _status_lines(state: Status) -> Iterator[Line]:
     if state.pending:
         yield []
         yield [Styled("Pending", "notable"), " (`cortex record` commits them, and `cortex watch` each save)"]
-        if sum(each.change == "deleted" for each in state.pending) > limits.DELETIONS:
-            yield ["So many deletions wait for `cortex record --deletions`."]
         for each in state.pending:
             yield ["  ", Styled(f"{each.change:9}", "label"), each.path]
+    if state.waiting:
+        yield []
+        yield [Styled("Waiting", "notable"), " (not committed or synced until you ask)"]
+        yield from abridged([[Styled(path, "strong"), " ", message] for path, message in state.waiting])
     if state.conflicts:
         yield []
         yield [Styled("Conflicts", "error"), " (end one in an editor, or with `cortex resolve`)"]

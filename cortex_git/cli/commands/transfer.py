@@ -1,12 +1,15 @@
 """The commands that bring a memory in and take it out: import and export."""
 
+import tempfile
 from collections.abc import Iterator, Sequence
 
 import click
 
+from cortex_git import Cortex
 from cortex_git.cli import options
 from cortex_git.cli.opening import open_base
 from cortex_git.cli.output.terminal import Line, Styled, abridged, counted, report
+from cortex_git.errors import BaseNotFound
 from cortex_git.reports import ExportReport, ImportReport, Remark
 
 
@@ -44,14 +47,24 @@ def _import_lines(done: ImportReport, dry_run: bool) -> Iterator[Line]:
 )
 @click.argument("source", type=click.Path(readable=False))
 @click.option("--dry-run", is_flag=True, help="Count what would come in, and change nothing.")
+@options.waivers
 @options.as_json
-def import_(source: str, dry_run: bool, as_json: bool) -> None:
+def import_(source: str, dry_run: bool, as_json: bool, **waivers: bool) -> None:
     """Bring in an existing memory, with its history.
 
     SOURCE is a SQLite database with a `nodes` table, the MCP memory server's file, a folder of markdown, or
     an export. It comes in whole or not at all, and a second import adds only what is new.
     """
-    done = open_base(create=not dry_run).import_from(source, dry_run=dry_run)
+    try:
+        kb = open_base()
+    except BaseNotFound:
+        if dry_run:
+            raise
+        # The default base is made only for a source that has proved fit to import.
+        with tempfile.TemporaryDirectory() as scratch, Cortex.init(scratch) as empty:
+            empty.import_from(source, dry_run=True, **waivers)
+        kb = open_base(create=True)
+    done = kb.import_from(source, dry_run=dry_run, **waivers)
     report(done, as_json, _import_lines(done, dry_run))
 
 

@@ -15,6 +15,7 @@ from cortex_git.index import lineages
 from cortex_git.index.update import index_commits as index_commits
 from cortex_git.index.view import View
 from cortex_git.notes.paths import is_node
+from cortex_git.operations import credentials
 from cortex_git.operations.importer import from_folder, from_jsonl, from_sqlite
 from cortex_git.operations.importer.match import Matcher
 from cortex_git.operations.importer.plan_commits import CommitPlan, PlannedVersion
@@ -31,7 +32,14 @@ from cortex_git.store import Store, wrap_os_errors
 from cortex_git.when import FOREVER
 
 
-def import_from(store: Store, source: str | os.PathLike[str], *, dry_run: bool = False) -> ImportReport:
+def import_from(
+    store: Store,
+    source: str | os.PathLike[str],
+    *,
+    dry_run: bool = False,
+    no_verify: bool = False,
+    allow_secret: bool = False,
+) -> ImportReport:
     """Add what is new in a SQLite database, a JSON Lines file or a folder of markdown, as one run."""
     source = absolute(source)
     # A base that takes no write says so before a long source is read.
@@ -43,7 +51,9 @@ def import_from(store: Store, source: str | os.PathLike[str], *, dry_run: bool =
 
     with wrap_os_errors(), closing(Staging(store.progress, to_git, store.repository.blob_id)) as staging:
         kind = _read(source, staging, store.location.root)
-        return run_write(store, lambda write: _Import(write, staging, source).run(kind, dry_run))
+        return run_write(
+            store, lambda write: _Import(write, staging, source).run(kind, dry_run, no_verify, allow_secret)
+        )
 
 
 def _read(source: Path, staging: Staging, base: Path) -> str:
@@ -77,12 +87,14 @@ class _Import:
         self._source = source
         self._run = IMPORT_RUN_PREFIX + os.urandom(4).hex()
 
-    def run(self, kind: str, dry_run: bool) -> ImportReport:
+    def run(self, kind: str, dry_run: bool, no_verify: bool, allow_secret: bool) -> ImportReport:
         write, staging = self._write, self._staging
         matcher, plan = write.ask(self._plan)
         attachments = self._new_attachments(matcher.kept)
         for path in plan.paths():
             write.prepared({path: b""})
+        if not allow_secret:
+            credentials.refuse_imported(self._store, write.scan.head, map(staging.data, plan.rows()))
         writes = not dry_run and bool(plan.versions or attachments)
         if writes:
             write.record()
@@ -93,7 +105,7 @@ class _Import:
                 store.git, store.repository, store.location.prefix, write.scan.head, blobs, drafts
             )
             write.ask(lambda view: self._verify(view, plan, tip))
-            write.move_to(tip, f"import {self._source.name}")
+            write.move_to(tip, f"import {self._source.name}", verify=not no_verify)
         return ImportReport(
             *(str(self._source), kind, self._run if writes else None),
             *(plan.nodes, plan.versions, plan.links, len(attachments)),

@@ -65,7 +65,7 @@ def accept(
         if write.record(including=files):
             found = Branches(store)
         commit, proposal, chosen = write.ask(lambda view: landing(view, found))
-        write.move_to(commit, message.text)
+        write.move_to(commit, f"accept {name}", verify=not message.no_verify)
         found.head = commit
         _leave_open(store, found, name, proposal, chosen, proposal.tip)
         for change in chosen:

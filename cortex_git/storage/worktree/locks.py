@@ -21,6 +21,10 @@ from cortex_git.storage.worktree import running_commits
 OUR_PATIENCE = 600.0
 GIT_PATIENCE = 3.0
 _QUEUE_PATIENCE = 1.0
+# A hook that we run finds the git directory in this variable.
+IN_HOOK = "CORTEX_HOOK_OF"
+# No git command holds its lock this long, unless it waits for a message to be typed.
+_STALE_SECONDS = 60
 _SIGNATURE = b"held by cortex\n"
 
 
@@ -60,6 +64,19 @@ class Locks:
         finally:
             self._holding_git = False
             self.release_gits()
+
+    def is_in_hook(self) -> bool:
+        """Whether this process was started by a hook of a write that holds our lock, and is waiting for it."""
+        return os.environ.get(IN_HOOK) == str(self._ours.parent) and self._claim.exists()
+
+    def stale(self, *others: Path) -> list[Path]:
+        """Return git's `index.lock`, and those of its `others`, if they have been there for more than a minute."""
+        found = []
+        for lock in (self._git_lock, *others):
+            with suppress(OSError):
+                if time.time() - lock.lstat().st_mtime > _STALE_SECONDS and not self.is_in_hook():
+                    found.append(lock)
+        return found
 
     def is_claimed(self) -> bool:
         """Whether another process of ours holds git's lock, or died holding it."""

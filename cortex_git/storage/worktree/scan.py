@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -17,6 +18,9 @@ _STATUS = (
     *("-c", "core.fileMode=false", "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind"),
     *("--untracked-files=all", "--no-renames", "--ignore-submodules=all"),
 )
+# What package managers install is not the user's, whether or not a .gitignore says so.
+_INSTALLED = r"(?:^|/)(?:node_modules|site-packages|dist-packages)/"
+_ENVIRONMENT_SIGNS = ("/pyvenv.cfg", "/conda-meta/history")
 
 
 class Dirty(NamedTuple):
@@ -118,6 +122,17 @@ class WorkTree:
         return scan.settled and self.git_index.stamp() == scan.index_stamp
 
 
+def _installed(untracked: Sequence[str]) -> list[str]:
+    """Return those of the untracked files that lie in node_modules or in a virtual environment."""
+    environments = tuple(
+        f"{path.removesuffix(sign)}/"
+        for path in untracked
+        for sign in _ENVIRONMENT_SIGNS
+        if path.endswith(sign)
+    )
+    return [path for path in untracked if path.startswith(environments) or re.search(_INSTALLED, path)]
+
+
 def _parse(report: bytes, prefix: str, index_stamp: str, settled: bool) -> Scan:
     headers: dict[str, str] = {}
     dirty: dict[str, Dirty] = {}
@@ -133,6 +148,8 @@ def _parse(report: bytes, prefix: str, index_stamp: str, settled: bool) -> Scan:
         elif line.startswith("u "):
             _, _, _, _, mode, _, _, _, blob, _, path = line.split(" ", 10)
             dirty[path[len(prefix) :]] = Dirty(blob if mode.startswith("100") else None, True)
+    for path in _installed([path for path, state in dirty.items() if state == (None, False)]):
+        del dirty[path]
     head, branch = headers["branch.oid"], headers["branch.head"]
     return Scan(
         None if head == "(initial)" else head,
