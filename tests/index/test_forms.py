@@ -26,7 +26,7 @@ SENTENCES = {
     "hungarian": ("Ez egy levél, és nem a kertben van.", "kertek", "kertben"),
     "indonesian": ("Saya sudah membaca buku itu.", "dibaca", "membaca"),
     "russian": ("Мы подписали договоры.", "договором", "договоры"),
-    "arabic": ("ذهبت إلى المكتبات", "مكتبات", "المكتبات"),
+    "arabic": ("هذا هو الكتاب", "كتابه", "الكتاب"),
     "greek": ("Οι άνθρωποι ήρθαν.", "ανθρώπους", "άνθρωποι"),
     "hindi": ("लड़कियाँ घर में हैं", "लड़कियों", "लड़कियाँ"),
 }
