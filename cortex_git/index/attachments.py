@@ -10,7 +10,7 @@ from cortex_git.index.moment import AtCommit, Instant, Moment
 from cortex_git.index.schema import PENDING
 from cortex_git.index.view import View
 from cortex_git.notes.paths import is_hidden, is_node
-from cortex_git.notes.targets import Directory, folder_of, places
+from cortex_git.notes.targets import Directory, folder_of, places, root_of
 from cortex_git.notes.tools import PLAIN, STATIC_FOLDERS, Tool
 from cortex_git.storage.git import history, trees
 from cortex_git.storage.location import Location
@@ -135,9 +135,7 @@ class Attachments:
 
     def is_elsewhere(self, event: int, source: str, target: str) -> bool:
         """Whether a markdown link means a folder, a hidden file or a place outside, none of which is followed."""
-        return any(
-            is_hidden(place)
-            or not f"{place}/".startswith(self._location.scope)
-            or self.files(event).has_folder(place)
-            for place in places(folder_of(source), target)[:1]
-        )
+        spelled = places(folder_of(source), target)
+        if is_hidden(spelled[0]) or not f"{spelled[0]}/".startswith(self._location.scope):
+            return True
+        return any(map(self.files(event).has_folder, spelled if root_of(target) else spelled[:1]))

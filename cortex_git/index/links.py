@@ -17,7 +17,7 @@ from cortex_git.index.schema import ALIAS, ID, STEM, TITLE
 from cortex_git.index.view import View
 from cortex_git.model import Link
 from cortex_git.notes.paths import key, stem
-from cortex_git.notes.targets import NODE_ENDINGS, Directory, folder_of
+from cortex_git.notes.targets import NODE_ENDINGS, Directory, folder_of, without_slash
 from cortex_git.notes.tools import first_word, names_in, title_of
 from cortex_git.when import FOREVER
 
@@ -230,8 +230,8 @@ class Resolver:
     def file(self, folder: str, target: str) -> End | None:
         """The node that a target means by its path or file name."""
         if (folder, target) not in self._files:
-            self.load([target])
-            path = self._directory.by_path(folder, target) or self._directory.by_name(folder, target)
+            self.load([page := without_slash(target)])
+            path = self._directory.by_path(folder, page) or self._directory.by_name(folder, target)
             path = path or self._directory.nearest(folder, (_IN_NAME, key(target)))
             self._files[folder, target] = self._at_path[path] if path else None
         return self._files[folder, target]

@@ -1,11 +1,10 @@
 """Edits frontmatter that is one object in braces, as Obsidian and Hugo allow. `header.py` reads it, as YAML."""
 
-import json
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from cortex_git.notes.header import Header, Item, field_name
+from cortex_git.notes.values import as_json
 
 
 def with_field(header: Header, name: str, value: Any) -> Iterator[str]:
@@ -19,7 +18,7 @@ def with_field(header: Header, name: str, value: Any) -> Iterator[str]:
     if header.fields:
         key, item = header.fields[-1]
         at, gap = item.end, "," + (_space_before(text, key.start) or " ")
-    yield f"{text[:at]}{gap}{_json(name)}: {_json(value)}{text[at:]}"
+    yield f"{text[:at]}{gap}{as_json(name)}: {as_json(value)}{text[at:]}"
 
 
 def without_field(header: Header, name: str) -> Iterator[str]:
@@ -35,17 +34,11 @@ def without_field(header: Header, name: str) -> Iterator[str]:
 def _spelled(value: Any, old: Item, text: str) -> str:
     """A list keeps the layout of the one that it replaces."""
     if not (value and isinstance(value, list) and old.style == "[" and old.children):
-        return _json(value)
+        return as_json(value)
     first, last = old.children[0], old.children[-1]
     gap = _space_before(text, last.start) or " " * (first is last)
-    return text[old.start : first.start] + f",{gap}".join(map(_json, value)) + text[last.end : old.end]
+    return text[old.start : first.start] + f",{gap}".join(map(as_json, value)) + text[last.end : old.end]
 
 
 def _space_before(text: str, position: int) -> str:
     return text[len(text[:position].rstrip()) : position]
-
-
-def _json(value: Any) -> str:
-    """JSON, with escapes for the characters that YAML takes for line breaks or refuses."""
-    text = json.dumps(value, ensure_ascii=False)
-    return re.sub("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):04x}", text)

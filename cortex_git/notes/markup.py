@@ -37,9 +37,10 @@ _HTML_LINK = re.compile(
     rb"""|<(?:a|img|source|video|audio)(?=\s)(?:[^<>"']|"[^"<]*+"|'[^'<]*+'){0,2000}?"""
     rb"""\s(?:href|src)\s*=\s*(?:"([^"<]*+)"|'([^'<]*+)'|([^\s"'<>]++))[^<>]*+>?"""
 )
-# Hugo's `{{< ref "a.md" >}}` and Jekyll's `{% link a.md %}`.
+# Hugo's `{{< ref "a.md" >}}` and `{{< figure src="a.png" >}}`, and Jekyll's `{% link a.md %}`.
 _TEMPLATE_LINK = re.compile(
-    rb"""\{\{[<%]\s*(?:rel)?ref\s+(?:path=)?(?:"([^"\n]++)"|([^\s"<>%]++))\s*[>%]\}\}|\{%\s*link\s+([^\s{}%]++)\s*%\}"""
+    rb"""\{\{[<%]\s*(?:rel)?ref\s+(?:path=)?(?:"([^"\n]++)"|([^\s"<>%]++))\s*[>%]\}\}"""
+    rb"""|\{\{<\s*figure\s[^<>]*?\bsrc="([^"\n]++)"[^<>]*+>\}\}|\{%\s*link\s+([^\s{}%]++)\s*%\}"""
 )
 
 

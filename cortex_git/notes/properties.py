@@ -1,11 +1,11 @@
 """Reads and edits Logseq's page properties: the `key:: value` lines that open a page."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from cortex_git.notes.header import Header, Item, field_name, read_value
+from cortex_git.notes.values import as_json
 
 # The style of an item that is written as it is, with no quotes or escapes.
 RAW = "::"
@@ -60,7 +60,7 @@ def _spellings(value: Any, old: Item | None, text: str) -> Iterator[str]:
     elif isinstance(value, list) and all(isinstance(each, str) for each in value):
         known = {item.text.lstrip("#"): text[item.start : item.end] for item in old.children} if old else {}
         yield ", ".join(known.get(each) or (f"[[{each}]]" if "," in each else each) for each in value)
-    yield json.dumps(value, ensure_ascii=False)
+    yield as_json(value)
 
 
 def without_field(header: Header, name: str) -> Iterator[str]:

@@ -27,6 +27,11 @@ def root_of(target: str) -> str:
     return target[: target.index("/") + 1] if target.startswith(_ROOTS) else ""
 
 
+def without_slash(target: str) -> str:
+    """A site gives the page `blog/post.md` the address `/blog/post/`. Any other final slash means a folder."""
+    return target[:-1] if len(target) > 1 and target[0] == target[-1] == "/" else target
+
+
 def tops(folder: str, root: str) -> list[str]:
     """The folders, each with its slash, at which a path with this mark may start if it is written in `folder`."""
     # The top of a site or of a Dendron vault may be any folder above the file.

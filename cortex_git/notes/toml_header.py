@@ -3,7 +3,6 @@
 The standard library reads, since it is many times faster. tomlkit edits, since it keeps comments and layout.
 """
 
-import json
 import re
 import tomllib
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from typing import Any
 from cortex_git.errors import InvalidInput
 from cortex_git.limits import FRONTMATTER_BYTES, FRONTMATTER_DEPTH
 from cortex_git.notes.header import TOO_DEEP, TOO_LARGE, Header, Item, field_name
-from cortex_git.notes.values import Date, fingerprint
+from cortex_git.notes.values import Date, as_json, fingerprint
 
 
 def read(raw: bytes) -> Header | None:
@@ -54,9 +53,9 @@ class _Items:
             zulu = iso.replace("+00:00", "Z")
             return Item("scalar", '"', 0, 0, iso if iso in self._text else zulu)
         if not isinstance(value, str):
-            return Item("scalar", "", 0, 0, re.sub(r"^(-?\d+)e", r"\1.0e", json.dumps(value)), bare=True)
+            return Item("scalar", "", 0, 0, as_json(value), bare=True)
         if "[[" in value or "](" in value:
-            for spelled in (json.dumps(value, ensure_ascii=False), f"'{value}'", value):
+            for spelled in (as_json(value), f"'{value}'", value):
                 if (start := self._text.find(spelled, self._reached.get(spelled, 0))) >= 0:
                     self._reached[spelled] = end = start + len(spelled)
                     return Item("scalar", '"' if spelled[0] == '"' else "|", start, end, value)
@@ -131,6 +130,5 @@ def _item(value: Any, dates: bool) -> Any:
         return array
     if isinstance(value, str):
         # JSON's escapes are TOML 1.0's, where tomlkit may choose one of a later TOML.
-        quoted = json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-        return tomlkit.value(value if dates and isinstance(value, Date) else quoted)
+        return tomlkit.value(value if dates and isinstance(value, Date) else as_json(value))
     return tomlkit.item(value)

@@ -63,6 +63,13 @@ def inline(value: Any, quote: str = "", *, in_brackets: bool = False) -> str:
     return str(yaml.dump(value, default_style=style, **DUMP_OPTIONS)).partition("\n")[0]
 
 
+def as_json(value: Any) -> str:
+    """JSON on one line, which a YAML reader takes the same way: a float has its point, and odd characters escapes."""
+    text = json.dumps(value, ensure_ascii=False)
+    text = re.sub(r'("(?:[^"\\]|\\.)*")|(?<![0-9.])([0-9])e', lambda found: found[1] or f"{found[2]}.0e", text)
+    return re.sub("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
 def is_flat(value: Any) -> bool:
     """Whether `inline` can write the value."""
     items = value if isinstance(value, list) else [value]

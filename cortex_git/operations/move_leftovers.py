@@ -74,7 +74,7 @@ class _Leftovers:
             return False
         if re.search(r"[^\s./@]/\Z", before):
             # It lies in some other folder, unless all of the old path follows, as in an address.
-            return bool(match[1]) and tail == self._old
+            return tail == self._old and bool(match[1] or re.search(r"//[^\s/]+/\Z", before))
         written = re.split(r"[^./]", before)[-1] + tail
         if not is_wiki and self._old in places(folder_of(source), written):
             return True

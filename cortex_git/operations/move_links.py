@@ -118,7 +118,8 @@ class Redirection:
             if root := root_of(written):
                 above = tops(folder, root)
                 likely = above[max(by_path - 1, 0) :][:1]
-                yield from (root + path[len(top) :] for top in (*likely, *above) if path.startswith(top))
+                slash = "/" * written.endswith("/")
+                yield from (root + path[len(top) :] + slash for top in (*likely, *above) if path.startswith(top))
             elif not is_anchored(written) and (link.wiki or not by_path):
                 if "/" not in written and (not is_node(old) or self._after.is_unique(name)):
                     yield name
