@@ -10,7 +10,8 @@ from collections.abc import Iterable
 _CONTAINER = re.compile(
     rb"""(?m)^([ \t]*+)(?:(?:!!!|\?\?\?\+?) ?\w|===[+!]{0,2} ["']|:   \S|</?[A-Z][a-z][^<>\n]*+>(?=[ \t]*\r?$))"""
 )
-_MAY_CONTAIN = re.compile(rb"!!!|\?\?\?|=== |===[+!]|:   |<[A-Z][a-z]")
+_CONTAINER_SIGNS = (b"!!!", b"???", b"=== ", b"===+", b"===!", b":   ")
+_JSX = re.compile(rb"<[A-Z][a-z]")
 # `[[1]](a.md)` and `[[draft] plan](a.md)`, but not `[[Film]](1999)`.
 _BRACKETED_TEXT = re.compile(
     rb"\[(\[[^\[\]\n]*+\](?:[^\[\]\n]*+\[[^\[\]\n]*+\]){0,5}[^\[\]\n]*+)"
@@ -25,7 +26,7 @@ def as_commonmark(body: bytes) -> bytes:
     """The text with blocks whose content is indented made list items, and with brackets and bars that mislead
     the parser taken out of links.
     """
-    if _MAY_CONTAIN.search(body):
+    if any(sign in body for sign in _CONTAINER_SIGNS) or _JSX.search(body):
         body = _CONTAINER.sub(
             lambda found: found[1] + b"-   ".ljust(len(found[0]) - len(found[1]), b"x"), body
         )

@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 HTML, TEMPLATE = "<", "{{"
 
 _MAY_LINK = re.compile(rb"\](?:\]|[(:](?!\s*https?://))")
-_MAY_REFER = re.compile(rb"<(?i:a|img|source|video|audio)\s|\{[{%]")
-_MAY_TAG = re.compile(rb"#(?<![^\s*_~>|\x80-\xff]#)[\w/\x80-\xff-]")
+_MAY_HTML = re.compile(rb"<(?i:a|img|source|video|audio)\s")
+_MAY_TEMPLATE = re.compile(rb"\{[{%][<% l]")
+_MAY_TAG = re.compile(rb"#(?<![^\s*_~>|\x80-\xff]#)[\w/\[\x80-\xff-]")
 _WIKILINK = re.compile(rb"!?\[\[[^\[\]]+\]\]")
 _WIKI_TARGET = re.compile(rb"\s*(?:dendron://[^/]*/)?([^#^]*)")
 _URL = re.compile(r"[A-Za-z][-+.A-Za-z0-9]*:|//")
@@ -83,11 +84,8 @@ def scan(data: bytes, note: Note, *, links: bool = True) -> Markup:
     if any(data.find(sign, 0, note.body_start) >= 0 for sign in (b"[[", b"](")):
         markup.references.extend(_field_references(data, label_first))
     body = data[note.body_start :]
-    if (
-        (links and (_MAY_LINK.search(body) or _MAY_REFER.search(body)))
-        or _MAY_TAG.search(body)
-        or b"#[[" in body
-    ):
+    may_link = links and any(sign.search(body) for sign in (_MAY_LINK, _MAY_HTML, _MAY_TEMPLATE))
+    if may_link or _MAY_TAG.search(body):
         found = _Body(body, note.body_start, label_first).scan()
         markup.references.extend(found.references)
         markup.tags.extend(found.tags)

@@ -66,7 +66,9 @@ def inline(value: Any, quote: str = "", *, in_brackets: bool = False) -> str:
 def as_json(value: Any) -> str:
     """JSON on one line, which a YAML reader takes the same way: a float has its point, and odd characters escapes."""
     text = json.dumps(value, ensure_ascii=False)
-    text = re.sub(r'("(?:[^"\\]|\\.)*")|(?<![0-9.])([0-9])e', lambda found: found[1] or f"{found[2]}.0e", text)
+    text = re.sub(
+        r'("(?:[^"\\]|\\.)*")|(?<![0-9.])([0-9])e', lambda found: found[1] or f"{found[2]}.0e", text
+    )
     return re.sub("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 

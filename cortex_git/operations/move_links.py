@@ -119,7 +119,9 @@ class Redirection:
                 above = tops(folder, root)
                 likely = above[max(by_path - 1, 0) :][:1]
                 slash = "/" * written.endswith("/")
-                yield from (root + path[len(top) :] + slash for top in (*likely, *above) if path.startswith(top))
+                yield from (
+                    root + path[len(top) :] + slash for top in (*likely, *above) if path.startswith(top)
+                )
             elif not is_anchored(written) and (link.wiki or not by_path):
                 if "/" not in written and (not is_node(old) or self._after.is_unique(name)):
                     yield name
