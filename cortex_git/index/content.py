@@ -55,7 +55,8 @@ def link_name(target: str) -> str:
     """Return the name under which links are looked up: what a link's target shares with every file that it might
     lead to.
     """
-    return key(stem(target) if is_node(target.rpartition("/")[2]) else target.rpartition("/")[2])
+    name = target.removesuffix("/").rpartition("/")[2]
+    return key(stem(name) if is_node(name) else name)
 
 
 def ensure_indexed(view: View, moment: Moment) -> ContentTables:

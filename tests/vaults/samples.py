@@ -111,7 +111,8 @@ MKDOCS = {
 }
 DOCUSAURUS = {
     "docs/intro.mdx": Page(
-        "---\ntitle: Intro\nsidebar_position: 1\nkeywords: [seo]\ntags: [start]\n---\nimport Tabs from '@theme/Tabs';\n\n"
+        "---\ntitle: Intro\nsidebar_position: 1\nkeywords: [seo]\ntags: [start]\n---\n"
+        "import Tabs from '@theme/Tabs';\n\n"
         '<Tabs>\n  <TabItem value="a">\n    Read [more](./more.mdx).\n  </TabItem>\n</Tabs>\n\n<img src={picture} />\n',
         "Intro",
         ("start",),
@@ -124,7 +125,8 @@ DOCUSAURUS = {
 FOAM = {
     "compost.md": Page("---\ntags: soil, slow\n---\n# Compost\n", "Compost", ("soil", "slow")),
     "notes/jobs.md": Page(
-        '# Jobs\n\nTurn [[compost]].\n\n[//begin]: # "Definitions"\n[compost]: ../compost.md "Compost"\n[//end]: # "End"\n',
+        "# Jobs\n\nTurn [[compost]].\n\n"
+        '[//begin]: # "Definitions"\n[compost]: ../compost.md "Compost"\n[//end]: # "End"\n',
         "Jobs",
         links=("compost.md", "compost.md"),
     ),

@@ -118,7 +118,8 @@ def test_what_still_names_the_old_path_is_listed(kb):
     files = {
         "docs/old one.md": "",
         "other/old one.md": "",
-        "docs/a.md": "[fine](old%20one.md), the old one\n```\n[stale](old%20one.md)\n```\n[fine](../other/old%20one.md)",
+        "docs/a.md": "[fine](old%20one.md), the old one\n```\n[stale](old%20one.md)\n```\n"
+        "[fine](../other/old%20one.md)",
         "mkdocs.yml": "nav:\n  - docs/old one.md\n  - docs/old one-two.md\n  - https://example.org/docs/old%20one/\n",
     }
     commit(kb.root, files)

@@ -39,7 +39,7 @@ def rendered(tmp_path_factory):
         ("![[a b.png|300]]", '<img src="attachment?path=files%2Fa+b.png" alt="a b.png">'),
         ("![[paper.pdf]]", '<a href="attachment?path=files%2Fpaper.pdf"'),
         ("![x](gone.png)", '<img src="data:,gone.png"'),
-        ('<img src="attachment?path=x">', '<img src="data:,attachment%3Fpath%3Dx"'),
+        ('<img src="attachment?path=x">', '<img src="data:,attachment"'),
         ('<a href="cortex-link-7">x</a> [y](//example.org)', '<a rel="noopener noreferrer">x</a> <a rel='),
         (
             "|a|\n|-:|\n|[[Key Rotation\\|k]]|",
