@@ -16,12 +16,15 @@ Syntax = Literal["yaml", "json", "toml", "properties"]
 _OPENING = rb"(---|\+\+\+)[ \t]*\r?\n"
 _CLOSING = {b"---": rb"\n(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", b"+++": rb"\n\+\+\+[ \t]*(?:\r?\n|\Z)"}
 _HUGO_JSON = rb"(\{[ \t]*\r?\n(?:[ \t\r][^\n]*\n|\n){1,5000}\}[ \t]*(?:\r?\n|\Z))"
-_PROPERTY = rb"[\w\x80-\xff][-\w.\x80-\xff]{0,100}::(?:[ \t][^\n]*|\r)?(?:\n|\Z)"
+_PROPERTY = rb"[\w\x80-\xff][-\w.\x80-\xff]{0,100}::(?:[ \t][^\r\n]*)?(?:\r?\n|\Z)"
 _PROPERTIES = rb"((?:- )?%b(?: {0,2}%b){0,5000})(?:\r?\n)?" % (_PROPERTY, _PROPERTY)
 _LOGSEQ_KEY = rb"(?im)^[- ]*(?:%b)::" % "|".join(LOGSEQ_KEYS).encode()
 _OUTLINE = rb"\s*(?:-(?:\s|\Z)|\Z)"
 
-_RETURNS = rb"(?:---|\+\+\+)[ \t]*+\r[^\n]*?\r(?:---|\.\.\.|\+\+\+)[ \t]*+(?![^\r\n])"
+_RETURNS = (
+    rb"(?:title|alias|tags):: [^\r\n]*+\r(?!\n)|"
+    rb"(?:---|\+\+\+)[ \t]*+\r[^\n]*?\r(?:---|\.\.\.|\+\+\+)[ \t]*+(?![^\r\n])"
+)
 # What people type for a fence: too few or too many marks, or the dashes that an editor makes of them.
 _ROUGH_FENCE = rb"(?:[-+]{2,}+|(?:\xe2\x80[\x93\x94]){1,3}-?)"
 _ROUGH_OPENING = (

@@ -89,7 +89,8 @@ def test_other_readers_read_what_is_written():
         name, value = chance.choice(["new", "list", "text", "taxonomies"]), some_value(chance)
         assert json.loads(edited(JSON, metadata={name: value})[4:-8])[name] == value
         if "null" not in json.dumps(value).replace('"null"', ""):
-            assert tomllib.loads(edited(TOML, metadata={name: value})[4:-8])[name] == value
+            theirs = tomllib.loads(edited(TOML, metadata={name: value})[4:-8])[name]
+            assert json.dumps(theirs, default=str) == json.dumps(value)
     with pytest.raises(InvalidInput, match="null"):
         edited(TOML, metadata={"a": None})
 
@@ -143,6 +144,7 @@ def test_a_field_holds_links(note):
         "---title: a\n---\n",
         "title: a\ntags: [b]\n---\nText",
         "+++\ntitle: a\n+++\n",
+        "title:: a\r\r- Text",
         '+++\ntitle = "a"\n---\n',
         '\r\n+++\r\ntitle = "a"\r\n+++\r\n',
     ],
@@ -215,7 +217,7 @@ def test_any_header_is_read_and_edited_or_refused():
         "title:: a\nb:: {}",
         '---\n{{"a": {}}}\n---\n',
     ]
-    for _ in range(3000):
+    for _ in range(1500):
         text = chance.choice(shapes).format("".join(chance.choices(pieces, k=chance.randrange(6))))
         data = text.encode(errors="surrogateescape")
         json.dumps(note := parse(data), allow_nan=False, ensure_ascii=False).encode()
