@@ -19,7 +19,7 @@ _HUGO_JSON = rb"(\{[ \t]*\r?\n(?:[ \t\r][^\n]*\n|\n){1,5000}\}[ \t]*(?:\r?\n|\Z)
 _PROPERTY = rb"[\w\x80-\xff][-\w.\x80-\xff]{0,100}::(?:[ \t][^\r\n]*)?(?:\r?\n|\Z)"
 _PROPERTIES = rb"((?:- )?%b(?: {0,2}%b){0,5000})(?:\r?\n)?" % (_PROPERTY, _PROPERTY)
 _LOGSEQ_KEY = rb"(?im)^[- ]*(?:%b)::" % "|".join(LOGSEQ_KEYS).encode()
-_OUTLINE = rb"\s*(?:-(?:\s|\Z)|\Z)"
+_OUTLINE = rb"\s*(?:-(?:\s|\Z)|#+ [^\n]*\n\t-|\Z)"
 
 _RETURNS = (
     rb"(?:title|alias|tags):: [^\r\n]*+\r(?!\n)|"

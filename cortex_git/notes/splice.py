@@ -3,6 +3,7 @@
 A module for each syntax proposes new texts for the header, and the first that reads back as it should is taken.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Protocol
 
@@ -81,7 +82,8 @@ def _as_page(data: bytes, values: Mapping[str, Any]) -> bytes | None:
     """A file that has no header, with these values as page properties; None if they would not be read so."""
     top, newline = fences.after_bom(data), line_end(data)
     # An empty property that only Logseq has stands in until the others are there.
-    page = set_fields(data[:top] + b"alias::" + newline * 2 + data[top:], values)
+    gap = newline * (1 if re.match(rb"\S+:: ", data[top:]) else 2)
+    page = set_fields(data[:top] + b"alias::" + gap + data[top:], values)
     page = page if "alias" in values else remove_field(page, "alias")
     return page if syntax_of(page) == "properties" else None
 

@@ -51,6 +51,11 @@ CREATION_KEYS = (
     *("created", "createdat", "datecreated", "createddate", "creationdate", "createdon", "createdtime"),
     *("date", "publishdate", "pubdate"),
 )
+# Notes in markup that is not read, or in markdown under another name.
+UNREAD_ENDINGS = (
+    *(".org", ".rst", ".adoc", ".asciidoc", ".textile", ".wiki", ".norg", ".tid"),
+    *(".qmd", ".rmd", ".mdown", ".mkd", ".mdoc"),
+)
 # Site generators serve the files in these folders from the top of the site.
 STATIC_FOLDERS = ("static", "public")
 # A site's `keywords` are for search engines, while those of Zettlr and zk are tags.

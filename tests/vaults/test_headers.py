@@ -76,6 +76,7 @@ def test_setting_and_unsetting_gives_back_the_bytes(tool, newline):
         (LOGSEQ, {"add_tags": ["d, e", "f"]}, "#c", "#c, [[d, e]], f"),
         (LOGSEQ, {"status": "done"}, "b8\n", "b8\nstatus:: done\n"),
         ("- Body", {"add_tags": ["a"], "tool": TOOLS["logseq"]}, "- ", "tags:: a\n\n- "),
+        ("a:: b\n\nText", {"add_tags": ["c"], "tool": TOOLS["logseq"]}, "b\n", "b\ntags:: c\n"),
         ("---\nkeywords: a, b\n---\n", {"add_tags": ["c"], "remove_tags": ["a"]}, "a, b", "b, c"),
     ],
 )

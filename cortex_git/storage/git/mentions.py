@@ -1,10 +1,16 @@
-"""Finds text in the files that git tracks, as they are on disk."""
+"""Finds files that git tracks, by their text on disk or by their names."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
-from cortex_git.storage.git.process import Git
+from cortex_git.storage.git.process import Git, text
+
+
+def files_ending(git: Git, endings: tuple[str, ...], folder: str) -> list[str]:
+    """Return each tracked file in a folder ("" for all) whose name has one of these endings, in any letter case."""
+    paths = text(git.run("ls-files", "-z", "--", folder or ".")).split("\0")
+    return [path for path in paths if path.lower().endswith(endings)]
 
 
 def files_with(git: Git, texts: Iterable[str], folder: str) -> list[str]:
