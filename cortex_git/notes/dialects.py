@@ -6,16 +6,17 @@ Each function changes some bytes for others, one for one, so that the parser's p
 import re
 from collections.abc import Iterable
 
-# MkDocs' admonitions, tabs and definitions, and a line that is one JSX tag.
+# MkDocs' admonitions, tabs and definitions; and a line that is one JSX tag, or one that says `markdown`.
 _CONTAINER = re.compile(
-    rb"""(?m)^([ \t]*+)(?:(?:!!!|\?\?\?\+?) ?\w|===[+!]{0,2} ["']|:   \S|</?[A-Z][a-z][^<>\n]*+>(?=[ \t]*\r?$))"""
+    rb"""(?m)^([ \t]*+)(?:(?:!!!|\?\?\?\+?) ?\w|===[+!]{0,2} ["']|:   \S"""
+    rb"|<(?:/?[A-Z][a-z]|(?:div|figure|details)\b[^<>\n]*? markdown\b)[^<>\n]*+>(?=[ \t]*\r?$))"
 )
-_CONTAINER_SIGNS = (b"!!!", b"???", b"=== ", b"===+", b"===!", b":   ")
+_CONTAINER_SIGNS = (b"!!!", b"???", b"=== ", b"===+", b"===!", b":   ", b" markdown>", b" markdown=")
 _JSX = re.compile(rb"<[A-Z][a-z]")
 # `[[1]](a.md)` and `[[draft] plan](a.md)`, but not `[[Film]](1999)`.
 _BRACKETED_TEXT = re.compile(
     rb"\[(\[[^\[\]\n]*+\](?:[^\[\]\n]*+\[[^\[\]\n]*+\]){0,5}[^\[\]\n]*+)"
-    rb"(?=\]\((?:<|[^\s()./#]*+[./#][^\s)]{0,2000}+(?:\)| [\"'])))"
+    rb"(?=\]\((?:<|[^\s()./#]*+[./#][^\s)]{0,500}+(?:\)| [\"'])))"
 )
 _LABELLED = re.compile(rb"\[\[[^\[\]\n|]*+\|[^\[\]\n]*+\]\]")
 # Logseq's `[label]([[Page]])` and `[label](((block)))`.

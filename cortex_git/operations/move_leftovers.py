@@ -18,15 +18,15 @@ from cortex_git.storage.git import mentions
 from cortex_git.storage.worktree import files
 from cortex_git.store import Store
 
-_LISTED = 20
+_FILES, _LINES = 50, 3
 
 
 def notice(store: Store, old: str, new: str) -> str | None:
-    """A line that lists each `file:line` which may still mean the node or folder that was at `old`."""
+    """A line that lists, as `file:line,line`, what may still mean the node or folder that was at `old`."""
     if key(old) == key(new) or not (found := list(_Leftovers(store, old, new).places())):
         return None
-    more = f" and {len(found) - _LISTED} more" if len(found) > _LISTED else ""
-    return f"{old} still seems to be named in {', '.join(found[:_LISTED])}{more}"
+    more = f" and {len(found) - _FILES} more files" if len(found) > _FILES else ""
+    return f"{old} still seems to be named in {', '.join(found[:_FILES])}{more}"
 
 
 class _Leftovers:
@@ -43,7 +43,7 @@ class _Leftovers:
         folders = self._old.split("/")[:-1]
         above = ["".join(f"{name}/" for name in folders[at:]) for at in range(len(folders) + 1)]
         self._pattern = re.compile(
-            rf"(?<![-\w])({'|'.join(map(re.escape, above))}){re.escape(key(self._name))}"
+            rf"(?<![-\w.])({'|'.join(map(re.escape, above))}){re.escape(key(self._name))}"
             rf"({re.escape(self._ending)}|\.html|)(?![-\w]|\.\w)"
         )
 
@@ -54,9 +54,14 @@ class _Leftovers:
             with suppress(CortexError, OSError):
                 found = files.read(location.work, path, limits.NODE_BYTES)
                 text = key(decode(found.data)) if found else ""
-                for number, line in enumerate(map(unquote, text.split("\n")), 1):
-                    if any(self._means_old(key(path), match) for match in self._pattern.finditer(key(line))):
-                        yield f"{posixpath.relpath(f'/{path}', f'/{location.prefix}')}:{number}"
+                numbers = [
+                    str(number)
+                    for number, line in enumerate(map(unquote, text.split("\n")), 1)
+                    if any(self._means_old(key(path), match) for match in self._pattern.finditer(key(line)))
+                ]
+                if numbers:
+                    shown = ",".join(numbers[:_LINES]) + ",…" * (len(numbers) > _LINES)
+                    yield f"{posixpath.relpath(f'/{path}', f'/{location.prefix}')}:{shown}"
 
     def _means_old(self, source: str, match: re.Match[str]) -> bool:
         before, after = match.string[: match.start()][-1000:], match.string[match.end() :][:2]

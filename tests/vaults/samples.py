@@ -107,7 +107,11 @@ MKDOCS = {
     "docs/tools.md": Page(
         "# Tools\n\nSpade\n\n:   Digs.\n\n    See [home](index.md).\n", "Tools", links=("docs/index.md",)
     ),
-    "docs/café.md": Page('<!-- <a href="gone.md">old</a> -->\n', "café"),
+    "docs/café.md": Page(
+        '<!-- <a href="gone.md">old</a> -->\n\n<div class="grid" markdown>\n[Up](index.md)\n</div>\n',
+        "café",
+        links=("docs/index.md",),
+    ),
 }
 DOCUSAURUS = {
     "docs/intro.mdx": Page(

@@ -129,8 +129,8 @@ def test_what_still_names_the_old_path_is_listed(kb):
         heard.move_folder("other", "rest")
         heard.move_folder("docs", "manual")
     assert notices == [
-        "docs/old one.md still seems to be named in docs/a.md:3, mkdocs.yml:2, mkdocs.yml:4",
-        "docs still seems to be named in mkdocs.yml:2, mkdocs.yml:3, mkdocs.yml:4",
+        "docs/old one.md still seems to be named in docs/a.md:3, mkdocs.yml:2,4",
+        "docs still seems to be named in mkdocs.yml:2,3,4",
     ]
 
 
