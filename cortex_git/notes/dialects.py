@@ -18,6 +18,8 @@ _BRACKETED_TEXT = re.compile(
     rb"\[(\[[^\[\]\n]*+\](?:[^\[\]\n]*+\[[^\[\]\n]*+\]){0,5}[^\[\]\n]*+)"
     rb"(?=\]\((?:<|[^\s()./#]*+[./#][^\s)]{0,500}+(?:\)| [\"'])))"
 )
+# A citation's number is link text whatever the address: `[[1]](paper)`, `[[2]][label]`.
+_CITATION = re.compile(rb"\[\[([0-9]{1,3})\](?=\][(\[][^\s\[])")
 _LABELLED = re.compile(rb"\[\[[^\[\]\n|]*+\|[^\[\]\n]*+\]\]")
 # Logseq's `[label]([[Page]])` and `[label](((block)))`.
 _LOGSEQ_DESTINATION = re.compile(rb"\]\((?=\[\[|\(\()")
@@ -33,6 +35,7 @@ def as_commonmark(body: bytes) -> bytes:
         )
     if b"[[" in body:
         body = _BRACKETED_TEXT.sub(lambda found: b"[" + re.sub(rb"[\[\]]", b"x", found[1]), body)
+        body = _CITATION.sub(rb"[x\1x", body)
         # In a table the bar would end the cell.
         body = _LABELLED.sub(lambda found: found[0].replace(b"|", b"x"), body)
     return _LOGSEQ_DESTINATION.sub(b"] ", body)

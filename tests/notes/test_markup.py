@@ -24,6 +24,9 @@ def scanned(data):
         ("[`](`](<a b.md>)", "a b.md", "a b.md"),
         ("![](a(1).png?raw=true)", "a(1).png", "a(1).png"),
         ("[![x](a.png)](https://example.org)", "a.png", "a.png"),
+        ("|h|\n|-|\n|[[a|b]]|", "a", "a"),
+        ("<IMG alt='a > b'\n src=\"a&amp;%20b.png?x\">", "a& b.png", "a&amp;%20b.png"),
+        ("{% link a.md %}", "a.md", "a.md"),
         ("[x][Ref]\n\n[ref]:\n  a\\_b.md", "a_b.md", "a\\_b.md"),
     ],
 )
@@ -50,6 +53,11 @@ def test_targets_and_their_spans(text, target, source):
 )
 def test_what_is_no_reference(text):
     assert scanned(text.encode()).references == []
+
+
+def test_link_text_in_brackets():
+    data = b"[[1]](paper) [[2]][r] [[a] b](c.md) [[Film]](1999) [[3]][[4]]\n\n[r]: r.md"
+    assert [each.target for each in scanned(data).references] == ["paper", "r.md", "c.md", "Film", "3", "4"]
 
 
 def test_both_readings_of_a_label():
