@@ -41,6 +41,8 @@ SIGNS = (
     ("zola", "config.toml", b"base_url"),
     ("zola", "zola.toml", b""),
 )
+# Where a tool expects new notes and how it names them, as `init` writes it in the config file.
+SETTINGS = {"logseq": {"folder": "pages", "names": "title"}, "obsidian": {"names": "title"}}
 
 # Dendron gives every note these keys, and puts a wikilink's label first.
 DENDRON_KEYS = frozenset({"desc", "created", "updated"})

@@ -8,11 +8,16 @@ from pathlib import Path
 
 from cortex_git.errors import StorageError
 from cortex_git.notes import tools
-from cortex_git.storage.location import CONFIG_FILE, Location
+from cortex_git.storage.location import CONFIG_FILE, Location, Settings
 
 
 def tool_of(location: Location) -> tools.Tool:
-    """The ways of the tools that the config file names, or if it has no such key, of those that left a sign."""
+    """The ways of a base's tools."""
+    return tools.combined(tool_names(location))
+
+
+def tool_names(location: Location) -> list[str]:
+    """The tools that the config file names, or if it has no such key, those that left a sign."""
     names = location.config().get("tools")
     if names is None:
         names = _signed(location.root)
@@ -21,7 +26,7 @@ def tool_of(location: Location) -> tools.Tool:
             f"{location.root / CONFIG_FILE} has a setting that cannot be used",
             '`tools` is a list of names, such as ["obsidian"]',
         )
-    return tools.combined(names)
+    return names
 
 
 def tool_in(root: Path) -> tools.Tool:
@@ -29,11 +34,12 @@ def tool_in(root: Path) -> tools.Tool:
     return tools.combined(_signed(root))
 
 
-def config_lines(root: Path) -> bytes:
-    """What a new config file says of the folder's tools. Their signs are seldom committed, so a clone lacks them."""
+def new_config(root: Path) -> bytes:
+    """The config file for a new base. It names the folder's tools, since their signs are seldom committed."""
     names = _signed(root)
-    comment = "# The tools whose rules the links and fields follow."
-    return f"{comment}\ntools = {json.dumps(names)}\n".encode() if names else b""
+    settings = next((tools.SETTINGS[name] for name in names if name in tools.SETTINGS), {})
+    listed = f"# The tools whose rules the links and fields follow.\ntools = {json.dumps(names)}\n"
+    return Settings(**settings).render() + (listed.encode() if names else b"")
 
 
 def _signed(root: Path) -> list[str]:

@@ -25,7 +25,7 @@ def scanned(data):
         ("![](a(1).png?raw=true)", "a(1).png", "a(1).png"),
         ("[![x](a.png)](https://example.org)", "a.png", "a.png"),
         ("|h|\n|-|\n|[[a|b]]|", "a", "a"),
-        ("<IMG alt='a > b'\n src=\"a&amp;%20b.png?x\">", "a& b.png", "a&amp;%20b.png"),
+        ("<IMG alt='a > b'\n src=\"a&amp;%20b.png?x=1\">", "a& b.png", "a&amp;%20b.png"),
         ("{% link a.md %}", "a.md", "a.md"),
         ("[x][Ref]\n\n[ref]:\n  a\\_b.md", "a_b.md", "a\\_b.md"),
     ],

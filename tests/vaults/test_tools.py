@@ -94,6 +94,36 @@ def test_a_rewritten_link_is_one_that_the_tool_follows(tmp_path, vault, old, new
         assert wanted in text(kb, source)
 
 
+def test_a_first_field_is_written_where_the_tool_reads_it(tmp_path):
+    with laid_out(tmp_path / "graph", LOGSEQ) as kb:
+        assert kb.update_node("Jan 2nd, 2024", add_tags=["a"]).raw.startswith(b"tags:: a\n\n- [[compost")
+        assert kb.create_node("Leaf mould").path == "pages/Leaf mould.md"
+        assert kb.list_nodes(where={"title": "garden/beds"})[0].path == "pages/garden___beds.md"
+    with laid_out(tmp_path / "site", ZOLA) as kb:
+        assert kb.update_node("_index", add_tags=["a"]).metadata == {"taxonomies": {"tags": ["a"]}}
+
+
+def test_obsidian_embeds_the_picture_at_the_top_and_that_one_is_recorded(tmp_path):
+    with laid_out(tmp_path, {".obsidian/app.json": "", "p.png": "1", "a/p.png": "2", "a/n.md": "![[p.png]]"}):
+        assert git(tmp_path, "ls-files", "*.png") == "p.png"
+
+
+def test_notes_in_other_markup_are_counted(repo):
+    commit(repo, {"a.org": "", "gone.org": "", "b.RST": "", ".gitignore": "x.org\n", ".hidden/c.org": ""})
+    (repo / "gone.org").unlink()
+    for path in ("new.org", "x.org"):
+        write(repo, path, "")
+    assert Cortex.prepare(repo).unread == {".org": 2, ".rst": 1}
+    with Cortex.open(repo) as kb:
+        assert kb.status().unread == {".org": 2, ".rst": 1}
+
+
+def test_purge_finds_what_toml_has_escaped(kb):
+    commit(kb.root, {"a.md": '+++\nkey = "hunter\\u00e9two"\n+++\n'})
+    kb.purge(text="hunterétwo")
+    assert kb.get_node("a").metadata == {"key": "REDACTED"}
+
+
 def test_a_canvas_follows_a_move(kb):
     cards = [
         {"file": "a/old.md"},
