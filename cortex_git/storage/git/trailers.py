@@ -17,7 +17,7 @@ from cortex_git.errors import InvalidInput
 Value = TypeVar("Value")
 
 _OURS = r"(?=(?:Created-By|Cortex-[a-z]+)[ \t]*:)"
-_TRAILERS = r"(?:\n*(?:[\w-]++:.*+|\(.*+|-{3,}+$))++"
+_TRAILERS = r"(?>(?:\n*(?:[\w-]++:.*+|\(.*+|-{3,}+$))+)"
 _LABEL_LENGTH = 200
 _REPLAYED = "Cortex-Change: replayed"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
@@ -57,7 +58,8 @@ class Freshness:
         if self._process != os.getpid():
             # A forked child would take its parent's events.
             self._process, self._watcher = os.getpid(), None
-        if self._scans == _SCANS_BEFORE_WATCHING:
+        # No other system promises to have reported a save by the time it returns.
+        if self._scans == _SCANS_BEFORE_WATCHING and sys.platform == "linux":
             self.watcher()
         self._scans += 1
         if self._watcher is None:

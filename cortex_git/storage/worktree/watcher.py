@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from cortex_git.notes.paths import is_hidden
 from cortex_git.storage.location import Location
 from cortex_git.storage.worktree.files import walk
 
@@ -32,9 +33,6 @@ _LOCAL = {
     "xfs",
     "zfs",
 }
-_COOKIE = ".cortex-cookie-"
-_COOKIE_PATIENCE = 0.05
-_MOST = 10_000
 
 
 class Watcher(Protocol):
@@ -128,18 +126,17 @@ class Inotify:
 
 
 class Portable:
-    """watchdog reports from a thread. When it reports a file that we just made, it has reported all before it."""
+    """Wakes `watch` on other systems, through watchdog. It never spares a read its scan.
+
+    macOS and Windows report a save some time after it, and in no promised order, so silence proves nothing.
+    """
 
     def __init__(self, location: Location) -> None:
         from watchdog import events
         from watchdog.observers import Observer
 
         self._root = location.root
-        self._jar = location.git_dir if location.git_dir.is_relative_to(self._root) else self._root
-        self._lock = threading.Lock()
-        self._paths: set[str] | None = set()
         self._stirred = threading.Event()
-        self._cookie = ("", threading.Event())
         kinds: list[type[FileSystemEvent]] = [
             *(
                 events.FileCreatedEvent,
@@ -159,32 +156,13 @@ class Portable:
     def _hear(self, event: FileSystemEvent) -> None:
         for file in map(os.fsdecode, filter(None, (event.src_path, event.dest_path))):
             path = Path(os.path.relpath(file, self._root)).as_posix()
-            folder, _, name = path.rpartition("/")
-            lost = event.event_type == "events_lost"
-            if name == self._cookie[0]:
-                self._cookie[1].set()
-            elif lost or not (
-                name.startswith(_COOKIE) or "/." in f"/{path if event.is_directory else folder}"
-            ):
-                with self._lock:
-                    if lost or event.is_directory or self._paths is None or len(self._paths) > _MOST:
-                        self._paths = None
-                    else:
-                        self._paths.add(path)
-                    self._stirred.set()
+            folder = path if event.is_directory else path.rpartition("/")[0]
+            if event.event_type == "events_lost" or not is_hidden(folder):
+                self._stirred.set()
 
     def changed(self) -> set[str] | None:
-        name, seen = self._cookie = f"{_COOKIE}{os.urandom(6).hex()}", threading.Event()
-        with suppress(OSError):
-            (self._jar / name).touch()
-            try:
-                seen.wait(_COOKIE_PATIENCE)
-            finally:
-                (self._jar / name).unlink()
-        with self._lock:
-            paths, self._paths = self._paths, set()
-            self._stirred.clear()
-        return paths if seen.is_set() else None
+        self._stirred.clear()
+        return None
 
     def wait(self, seconds: float | None) -> bool:
         return self._stirred.wait(seconds)
