@@ -72,10 +72,11 @@ def _steps(page, kb: Cortex, url: str, words: str, name: str, moves: list[dict])
         page.wait_for_timeout(150)
         at = page.evaluate("new URLSearchParams(location.search).get('at')")
         node = page.evaluate("new URLSearchParams(location.search).get('node')")
-        shown.append((at, node, page.inner_text(".facts span"), page.inner_text("#list strong")))
+        listed = page.inner_text("#list > ul strong" if words else "#list [aria-current]")
+        shown.append((at, node, page.inner_text(".facts span"), listed))
     assert len({at for at, *_ in shown}) == len(moves)
     for at, node, version, first in shown:
         assert version.startswith(f"Version {kb.get_node(node, at=at).version} of")
-        assert first == (kb.query(words, at=at) if words else kb.list_nodes(at=at, limit=1))[0].title
+        assert first == (kb.query(words, at=at) if words else [kb.get_node(node, at=at)])[0].title
     what = f"slider step {name}, with a note{' and a search' if words else ''}"
     return [(f"{what}: median", statistics.median(times), "ms"), (f"{what}: slowest", max(times), "ms")]

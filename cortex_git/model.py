@@ -140,7 +140,10 @@ class FieldChange(NamedTuple):
 
 @dataclass(frozen=True)
 class NodeDiff:
-    """What changed from version `v1` to `v2`; either is None where the node did not exist."""
+    """What changed from version `v1` to `v2`; either is None where the node did not exist.
+
+    `patch` is of the content, which begins at line `content_line` of the newer file.
+    """
 
     id: str
     path: str
@@ -149,6 +152,7 @@ class NodeDiff:
     v2: int | None
     fields: dict[str, FieldChange]
     patch: str
+    content_line: int = field(default=1, kw_only=True)
 
 
 class Link(NamedTuple):

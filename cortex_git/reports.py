@@ -54,12 +54,28 @@ class ExportReport(NamedTuple):
 
 
 class Bar(NamedTuple):
-    """One of a histogram's equal stretches of time: its first and last change, and its versions by writer."""
+    """One of a histogram's equal stretches of time: its first and last change, and its versions by writer.
+
+    `people` counts those of the writers `user` and `editor` again, by their git author.
+    """
 
     place: int
     first: datetime
     last: datetime
     writers: dict[str, int]
+    people: dict[str, int]
+
+
+class Branch(NamedTuple):
+    """A folder, or the notes whose names share a dotted start. Each path in it begins with `prefix`.
+
+    `branches` counts the nodes beneath each prefix one level down. `left_out` counts the entries past the limit.
+    """
+
+    prefix: str
+    branches: dict[str, int]
+    nodes: list[NodeVersion]
+    left_out: int
 
 
 class Position(NamedTuple):
@@ -79,7 +95,10 @@ class Position(NamedTuple):
 class Run(NamedTuple):
     """What one writer did in one run, or else in one `commit`; with neither, the pending hand edits.
 
-    `shared` says that others wrote in the run too. `message` is the last, and `titles` names a few of the nodes.
+    `shared` says that the label is on other commits too: another writer's or author's, or after a long pause.
+    `written` is when the run's first and last commits were really made, and `first_commit` names it for good.
+    `message` is the last, `titles` names a few of the nodes, and `deleted` counts those that it left deleted.
+    A `merge` counts all that it brought. `undone` says that later changes have taken all of it back.
     """
 
     created_by: str
@@ -93,6 +112,11 @@ class Run(NamedTuple):
     nodes: int
     versions: int
     titles: list[str]
+    first_commit: str | None
+    written: tuple[datetime, datetime]
+    deleted: int
+    merge: bool
+    undone: bool
 
 
 class BlamedLine(NamedTuple):

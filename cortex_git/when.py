@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import time
-from datetime import UTC, date, datetime, timedelta
+from contextvars import ContextVar
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from cortex_git.errors import InvalidTime
@@ -14,6 +15,8 @@ When = str | datetime | date | int | float
 
 # Later than any time: the `valid_until` of a current version.
 FOREVER = 1 << 62
+# What "local" means while a server answers someone whose zone is not the machine's.
+local_zone: ContextVar[tzinfo | None] = ContextVar("local_zone", default=None)
 
 
 class Period(NamedTuple):
@@ -130,6 +133,9 @@ def _wall(micros: int) -> datetime:
 
 def _zone_at(micros: int) -> tuple[int, str]:
     """The local offset and its name at an instant."""
+    if zone := local_zone.get():
+        there = to_datetime(min(max(micros, _FIRST + _DAY), _LAST - _DAY)).astimezone(zone)
+        return (there.utcoffset() or timedelta()) // _TICK, there.tzname() or ""
     try:
         fields = time.localtime(micros // _SECOND)
     except (OSError, OverflowError, ValueError):

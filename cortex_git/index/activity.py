@@ -1,35 +1,33 @@
-"""When a base changed and who changed it: the questions behind a time slider and a review of runs."""
+"""When a base changed and who changed it: the questions behind a time slider."""
 
 from __future__ import annotations
 
-import json
-from contextlib import closing
-
 from cortex_git import when
-from cortex_git.index.changes import Selection
+from cortex_git.index.moment import Moment
 from cortex_git.index.view import View
-from cortex_git.reports import Bar, Run
+from cortex_git.reports import Bar
 
-_VERSIONS = """
+VERSIONS = """
     versions v CROSS JOIN events e ON e.id = v.event AND v.heads IS NULL CROSS JOIN commits c ON c.seq = e.seq
 """
-_TITLES = 3
 
 
 def count_by_time(view: View, bars: int) -> list[Bar]:
     """Count the versions by writer, in `bars` equal stretches from the first change to the last."""
     start, end = (view.db.value(f"SELECT {each}(valid_from) FROM versions") or 0 for each in ("min", "max"))
     sql = f"""
-        SELECT (valid_from - ?) / ?, c.created_by, count(*), min(valid_from), max(valid_from)
-        FROM {_VERSIONS} GROUP BY 1, 2 ORDER BY 1, 2
+        SELECT (valid_from - ?) / ?, c.created_by, iif(c.created_by IN ('user', 'editor'), c.author, NULL),
+            count(*), min(valid_from), max(valid_from)
+        FROM {VERSIONS} GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
     """
     found: dict[int, Bar] = {}
-    for place, writer, versions, *ends in view.db.execute(sql, (start, (end - start) // bars + 1)):
+    for place, writer, person, versions, *ends in view.db.execute(sql, (start, (end - start) // bars + 1)):
         first, last = map(when.to_datetime, ends)
-        bar = found.get(place, Bar(place, first, last, {}))
-        found[place] = Bar(
-            place, min(first, bar.first), max(last, bar.last), bar.writers | {writer: versions}
-        )
+        bar = found.get(place, Bar(place, first, last, {}, {}))
+        bar.writers[writer] = bar.writers.get(writer, 0) + versions
+        if person:
+            bar.people[person] = bar.people.get(person, 0) + versions
+        found[place] = bar._replace(first=min(first, bar.first), last=max(last, bar.last))
     return list(found.values())
 
 
@@ -40,53 +38,22 @@ def changes_around(view: View, instant: int, most: int) -> tuple[list[int], list
     return earlier[::-1], view.db.column(sql.format(">", "ASC"), instant, most)
 
 
-def newest_runs(view: View, selection: Selection, limit: int, offset: int) -> list[Run]:
-    """Return a page of the runs with a selected version that had taken effect by the selection's end."""
-    chosen, parameters = selection.commits_sql()
-    sql = f"""
-        SELECT c.created_by, c.run, iif(c.run IS NULL, c.seq, NULL) FROM {_VERSIONS}
-        WHERE valid_from {selection.between} AND {chosen} ORDER BY valid_from DESC
+def paths(view: View, moment: Moment) -> list[tuple[str, int]]:
+    """Return the path and the event of each node of a moment."""
+    sql = f"SELECT e.path, e.id FROM ({moment.events_sql(view.db)}) m CROSS JOIN events e ON e.id = m.event"
+    return view.db.execute(sql).fetchall()
+
+
+def deletions(view: View, instant: int | None) -> list[tuple[int, str, str | None]]:
+    """Return the event, path and own title of each deletion that held at an instant, or ever, newest first."""
+    sql = """
+        SELECT v.event, e.path, n.title FROM versions v CROSS JOIN events e ON e.id = v.event
+        CROSS JOIN notes n ON n.id = e.note
+        WHERE NOT v.live AND v.heads IS NULL AND e.joined IS NULL
+        AND (?1 IS NULL OR v.valid_from <= ?1 AND v.valid_until > ?1)
+        ORDER BY v.valid_from DESC, e.path
     """
-    keys: dict[tuple[str, str | None, int | None], None] = {}
-    with closing(view.db.execute(sql, parameters)) as newest_first:
-        for key in newest_first:
-            keys[key] = None
-            if limit > 0 and len(keys) == limit + offset:
-                break
-    wanted = list(keys)[offset:]
-    commits: dict[str | None, list[tuple[str, int]]] = {}
-    sql = "SELECT run, created_by, seq FROM commits WHERE run IN (SELECT value FROM json_each(?))"
-    for run, writer, seq in view.db.execute(sql, (json.dumps([run for _, run, _ in wanted]),)):
-        commits.setdefault(run, []).append((writer, seq))
-    return [_run(view, writer, commits.get(run) or [(writer, seq or 0)]) for writer, run, seq in wanted]
-
-
-def _run(view: View, writer: str, commits: list[tuple[str, int]]) -> Run:
-    """Describe one writer's part of a run. `commits` has the writer and `seq` of each commit in the whole run."""
-    own = [seq for each, seq in commits if each == writer]
-    made = (
-        "FROM json_each(?) j CROSS JOIN events e ON e.seq = j.value "
-        "CROSS JOIN versions v ON v.event = e.id AND v.heads IS NULL"
-    )
-    first, nodes, versions = view.db.execute(
-        f"SELECT min(valid_from), count(DISTINCT v.node), count(*) {made}", (json.dumps(own),)
-    ).fetchone()
-    sql = f"SELECT v.event, max(valid_from) {made} GROUP BY v.node ORDER BY 2 DESC, e.path LIMIT {_TITLES}"
-    rows = view.rows(view.db.column(sql, json.dumps(own)))
-    last = rows[0]
-    return Run(
-        created_by=writer,
-        run=last.run,
-        commit=last.commit if last.run is None else None,
-        shared=len(own) < len(commits),
-        author=last.author,
-        message=last.message,
-        first=when.to_datetime(first),
-        last=when.to_datetime(last.valid_from),
-        nodes=nodes,
-        versions=versions,
-        titles=[row.title for row in rows],
-    )
+    return view.db.execute(sql, (instant,)).fetchall()
 
 
 def past_without_text(view: View, most: int, per_node: int) -> list[int]:

@@ -2,19 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, suppress
 from functools import partial
+from typing import Unpack
 
 from cortex_git import when
-from cortex_git.errors import InvalidInput
-from cortex_git.index import activity, changes, names
+from cortex_git.errors import InvalidInput, UndoConflict
+from cortex_git.index import activity, changes, names, sittings
 from cortex_git.index.content import ensure_indexed, index_ahead
+from cortex_git.index.filters import Filters
 from cortex_git.index.moment import PRESENT, AtCommit, Moment
 from cortex_git.index.names import NodeName
+from cortex_git.index.preview import planned_version
+from cortex_git.index.sittings import Sitting
 from cortex_git.index.view import View
+from cortex_git.model import NodeDiff, NodeVersion
+from cortex_git.notes.paths import key
+from cortex_git.operations.diff import compare
 from cortex_git.operations.read import window
-from cortex_git.reports import Bar, Position, Run
+from cortex_git.operations.undo.revert import Reversal
+from cortex_git.operations.undo.select import Choice, Target, changed_stretches, select_target
+from cortex_git.options import FilterOptions
+from cortex_git.reports import Bar, Branch, Position, Run
 from cortex_git.storage.git.history import SECOND
+from cortex_git.storage.git.repository import wrap_git_errors
+from cortex_git.storage.git.trailers import Message
 from cortex_git.store import Store
 
 _NEAR = 30
@@ -22,6 +36,9 @@ _NEAR = 30
 _LATEST_OF_A_NODE = 50
 # Few enough that a question which arrives meanwhile is not kept waiting.
 _AT_ONCE = 12
+_ENTRIES = 200
+# The next folder of a path, or else a word of a dotted name that is not its last before the ending.
+_STEP = re.compile(r"[^/]*/|[^\s.]+\.(?=[^\s.][^.]*\.)")
 
 
 def histogram(view: View, bars: int = 100) -> list[Bar]:
@@ -44,16 +61,125 @@ def position(view: View, at: when.When | None = None) -> Position:
 
 
 def runs(
-    view: View,
+    store: Store,
     *,
     at: when.When | None = None,
     created_by: str | None = None,
     limit: int = 50,
     offset: int = 0,
 ) -> list[Run]:
-    """The runs begun by then, whole and newest first. A commit outside any run counts as one."""
-    selection = changes.Selection(created_by, end=_instant(view, view.moment(at, blended=False)))
-    return activity.newest_runs(view, selection, *window(limit, offset))
+    """The runs begun by then, whole and newest first. A commit outside any run counts as one.
+
+    A label makes a run for each writer and author, and a new one after a pause of six hours.
+    """
+
+    def question(view: View) -> list[Run]:
+        selection = changes.Selection(created_by, end=_instant(view, view.moment(at, blended=False)))
+        return [_run(store, view, each) for each in sittings.newest(view, selection, *window(limit, offset))]
+
+    return store.read(question)
+
+
+def run_of(store: Store, commit: str) -> Run | None:
+    """The run that a commit is in, or None if it made no version."""
+
+    def question(view: View) -> Run | None:
+        sitting = sittings.of_commit(view, select_target(view, Choice(commit)).commits[0])
+        return sitting and _run(store, view, sitting)
+
+    return store.read(question)
+
+
+def _run(store: Store, view: View, sitting: Sitting) -> Run:
+    run = sittings.describe(view, sitting)
+    target = Target(sitting.commits, "the run", parent=sitting.merged_into)
+    if sitting.merged_into:
+        brought = sorted(
+            (each[-1].after for each in changed_stretches(view, target)), key=lambda row: row.path
+        )
+        titles, deleted = (
+            [row.title for row in brought[: sittings.TITLES]],
+            sum(not row.live for row in brought),
+        )
+        run = run._replace(nodes=len(brought), titles=titles, deleted=deleted)
+    if sitting.commits and sittings.may_be_undone(view, sitting):
+        said = len(view.notices)
+        with suppress(UndoConflict), wrap_git_errors():
+            run = run._replace(undone=not Reversal(store, view, target, False).steps)
+        del view.notices[said:]
+    return run
+
+
+def tree(view: View, opened: Mapping[str, int] | None = None, *, at: when.When | None = None) -> list[Branch]:
+    """The top of the tree of nodes, and those of its branches that are `opened` and can be reached from there.
+
+    `opened` gives the most entries to list under each prefix, such as "projects/" or Dendron's "topic.lookup.".
+    A branch that has nothing beside it is open unless it is given 0.
+    """
+    moment, opened = view.moment(at), opened or {}
+    found, waiting = [], [("", activity.paths(view, moment))]
+    while waiting:
+        prefix, entries = waiting.pop()
+        groups: dict[str, list[tuple[str, int]]] = {}
+        for entry in entries:
+            step = _STEP.match(entry[0], len(prefix))
+            groups.setdefault(prefix + step[0] if step else "", []).append(entry)
+        leaves = groups.pop("", [])
+        for name in [name for name, group in groups.items() if name.endswith(".") and len(group) == 1]:
+            leaves += groups.pop(name)
+        most = opened.get(prefix) or _ENTRIES
+        branches = {name: len(groups[name]) for name in sorted(groups, key=str.casefold)[:most]}
+        listed = sorted(leaves, key=lambda entry: entry[0].casefold())[: most - len(branches)]
+        rows = view.rows([event for _, event in listed], moment)
+        view.note_doubts(rows, moment)
+        found.append(Branch(prefix, branches, view.versions(rows), max(len(groups) + len(leaves) - most, 0)))
+        is_alone = len(groups) == 1 and not leaves
+        waiting += ((name, groups[name]) for name in branches if opened.get(name, is_alone))
+    return found
+
+
+def count_hits(
+    store: Store, text: str, *, at: when.When | None = None, ever: bool = False, **only: Unpack[FilterOptions]
+) -> int:
+    """How many hits the same `query` has in all."""
+    from cortex_git.index.search.ranking import best_of_all
+    from cortex_git.operations import query
+
+    questions = query.read_wordings(text)
+    return query.ask(
+        store,
+        [each.meant for each in questions],
+        at,
+        lambda corpus, meanings: len(
+            best_of_all(query.rank(corpus, questions, meanings), Filters(**only), 0)
+        ),
+        ever=ever,
+    )
+
+
+def deleted_nodes(
+    view: View, named: str = "", *, at: when.When | None = None, ever: bool = False
+) -> list[NodeVersion]:
+    """The deletion of each node that is gone now, or was gone then, or `ever` was, newest first.
+
+    With `named`, only of those that had each of its words in their title or path.
+    """
+    words = key(named).replace('"', " ").split()
+    found = activity.deletions(view, None if ever else _instant(view, view.moment(at, blended=False)))
+    labels = ((event, key(f"{path} {title or ''}")) for event, path, title in found)
+    return view.versions(view.rows([event for event, name in labels if all(word in name for word in words)]))
+
+
+def diff_to(view: View, node: NodeName, raw: bytes | None) -> NodeDiff:
+    """What would change if the node's file were given these bytes, or with None deleted."""
+    last = names.find(view, node)
+    new = planned_version(view, last, last.path, raw, Message(""))
+    return compare(view, last, new, new)
+
+
+def locked(store: Store) -> AbstractContextManager[None]:
+    """Keep other threads and other cortex processes from writing, so that what was read still holds for a write."""
+    return store.locked()
 
 
 def _instant(view: View, moment: Moment) -> int:

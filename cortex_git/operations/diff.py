@@ -14,6 +14,7 @@ from cortex_git.index.rows import Row, state_of
 from cortex_git.index.view import View
 from cortex_git.model import FieldChange, NodeDiff
 from cortex_git.notes.diff import patch
+from cortex_git.notes.parse import split
 
 
 def diff_versions(
@@ -72,13 +73,38 @@ def compare(view: View, old: Row | None, new: Row | None, label: Row) -> NodeDif
     (old_head, was), (new_head, now) = _texts(view, old), _texts(view, new)
     if was and now and was != now and was.replace("\r\n", "\n") == now.replace("\r\n", "\n"):
         changed["line ends"] = FieldChange(*("CRLF" if "\r\n" in text else "LF" for text in (was, now)))
-    # Comments, empty keys and whatever could not be parsed are in no field.
+    if old and new and old_head != new_head:
+        had, has = _keys(old_head), _keys(new_head)
+        # A key without a value reads as an absent one, so only the headers show that it came or went.
+        for name in sorted(had ^ has):
+            if (
+                before.get(name) is None
+                and after.get(name) is None
+                and name.lower() not in map(str.lower, changed)
+            ):
+                changed[name] = FieldChange("", None) if name in had else FieldChange(None, "")
+    # Comments and whatever could not be parsed are in no field.
     unparsed = any(row and row.problem for row in (old, new))
     if old_head != new_head and (unparsed or changed.keys() <= {"path"}):
         changed["frontmatter"] = FieldChange(old_head or None, new_head or None)
     labels = (f"a/{old.path}" if old else "/dev/null", f"b/{new.path}" if new else "/dev/null")
     numbers = (old.number if old else None, new.number if new else None)
-    return NodeDiff(label.id, label.path, label.title, *numbers, changed, patch(was, now, *labels))
+    content_line = (new_head if new else old_head).count("\n") + 1
+    return NodeDiff(
+        label.id,
+        label.path,
+        label.title,
+        *numbers,
+        changed,
+        patch(was, now, *labels),
+        content_line=content_line,
+    )
+
+
+def _keys(head: str) -> set[str]:
+    """The keys that a header spells out."""
+    header = split(head.encode())[0]
+    return {key.text for key, _ in header.fields} if header else set()
 
 
 def _texts(view: View, row: Row | None) -> tuple[str, str]:

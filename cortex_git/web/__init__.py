@@ -1,1 +1,1 @@
-"""The read-only page that `cortex browse` serves."""
+"""The page that `cortex browse` serves."""

@@ -1,6 +1,5 @@
 """Listens on loopback, and indexes the past while nobody is asking."""
 
-import secrets
 import socket
 import threading
 import time
@@ -12,6 +11,7 @@ from starlette.types import Receive, Scope, Send
 from cortex_git import Cortex
 from cortex_git.errors import CortexError, InvalidInput
 from cortex_git.web import app
+from cortex_git.web.address import Address
 
 # Older versions than these are indexed when the slider reaches them, which bounds what browsing adds to the disk.
 WARMED_VERSIONS = 30_000
@@ -21,20 +21,21 @@ _QUIET_SECONDS = 0.25
 class Server:
     """It listens from the start, so `url` can be opened before `run` is called."""
 
-    def __init__(self, kb: Cortex, port: int = 0) -> None:
+    def __init__(self, kb: Cortex, address: Address, *, writes: bool = False) -> None:
+        port, token = address
         try:
             self._socket = socket.create_server(("127.0.0.1", port))
         except OSError as error:
             raise InvalidInput(
                 f"cannot listen on port {port}: {(error.strerror or str(error)).partition(' (')[0]}",
-                "give another --port, or none for any that is free",
+                "give another --port, or 0 for any that is free",
             ) from error
         # Connections inherit this. Without it, each body waits 40 ms behind its headers.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        token = secrets.token_urlsafe(18)
-        self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}/{token}/"
+        self.address = Address(self._socket.getsockname()[1], token)
+        self.url = f"http://127.0.0.1:{self.address.port}/{token}/"
         self._kb = kb
-        self._app = app.application(kb, token)
+        self._app = app.application(kb, token, writes=writes)
         self._asked = time.monotonic()
         self._stopped = threading.Event()
         self._uvicorn = uvicorn.Server(

@@ -1,11 +1,23 @@
-"""The command lines that the page offers for copying."""
+"""What the page offers to do: a command line to copy, and the same as an action for `--write`."""
 
 import os
 import re
 import shlex
+from datetime import UTC
 from pathlib import Path
+from typing import Any, NamedTuple
+
+from cortex_git.reports import Run
 
 _POWERSHELL = os.name == "nt"
+_UNDO_OPTIONS = {"of_run": "--run", "of_writer": "--by", "since": "--since", "until": "--until"}
+
+
+class Offer(NamedTuple):
+    """A line to copy, if one can be written, and the arguments of the action of the same name."""
+
+    line: str | None
+    arguments: dict[str, str | None]
 
 
 def _quoted(word: str) -> str:
@@ -27,19 +39,40 @@ def _line(root: Path, *words: str) -> str | None:
     return " ".join(["cortex", "-C", folder, *map(_quoted, words)])
 
 
-def restore(root: Path, node: str, version: int | str) -> str | None:
-    return _restore(root, node, "--version", str(version))
+def _about(root: Path, command: str, node: str, *option: str) -> str | None:
+    return _line(root, command, *((*option, "--", node) if node.startswith("-") else (node, *option)))
 
 
-def restore_at(root: Path, node: str, time: str) -> str | None:
-    return _restore(root, node, "--at", time)
+def restore(root: Path, node: str, *, commit: str | None = None, at: str = "") -> Offer:
+    """By commit or else by time, and never by number, which a sync can give to another version."""
+    option = ("--version", commit[:12]) if commit else ("--at", at)
+    return Offer(_about(root, "restore", node, *option), {"node": node, "commit": commit, "at": at})
 
 
-def _restore(root: Path, node: str, *option: str) -> str | None:
-    return _line(root, "restore", *((*option, "--", node) if node.startswith("-") else (node, *option)))
+def resolve(root: Path, node: str) -> Offer:
+    return Offer(_about(root, "resolve", node, "--keep", "both"), {"node": node})
 
 
-def undo(root: Path, commit: str | None, run: str | None, writer: str | None) -> str | None:
-    if commit:
-        return _line(root, "undo", commit[:12])
-    return _line(root, "undo", "--run", run, *(("--by", writer) if writer else ())) if run else None
+def decide(root: Path, command: str, proposal: str) -> Offer:
+    return Offer(_about(root, command, proposal), {"name": proposal})
+
+
+def choice(run: Run) -> dict[str, Any]:
+    """The arguments with which `undo` and its kin choose just this run."""
+    if run.run is None:
+        return {"commit": run.commit}
+    if not run.shared:
+        return {"of_run": run.run}
+    since, until = (f"{each.astimezone(UTC):%Y-%m-%dT%H:%MZ}" for each in run.written)
+    return {"of_run": run.run, "of_writer": run.created_by, "since": since, "until": until}
+
+
+def undo(root: Path, run: Run) -> Offer | None:
+    """None for the pending hand edits, which no commit has."""
+    if run.first_commit is None:
+        return None
+    if run.run is None:
+        words = [run.first_commit[:12]]
+    else:
+        words = [word for name, value in choice(run).items() for word in (_UNDO_OPTIONS[name], value)]
+    return Offer(_line(root, "undo", *words), {"commit": run.first_commit})

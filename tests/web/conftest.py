@@ -38,7 +38,7 @@ def story(repo):
 @pytest.fixture
 def serve():
     with ExitStack() as stack:
-        yield lambda root: stack.enter_context(driving.serving(root))
+        yield lambda root, **options: stack.enter_context(driving.serving(root, **options))
 
 
 @pytest.fixture(scope="module")
@@ -53,12 +53,23 @@ def browser():
 
 
 @pytest.fixture
-def page(serve, browser):
-    """It fails the test if a script throws, or if the content security policy had anything to stop."""
-    context = browser.new_context(timezone_id="UTC", viewport={"width": 1400, "height": 900})
-    opened, faults = context.new_page(), []
-    opened.on("pageerror", faults.append)
-    opened.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+def new_page(serve, browser):
+    """Opens a page, which fails the test if a script throws or the content security policy had anything to stop."""
+    contexts, faults = [], []
+
+    def opened(zone="UTC"):
+        contexts.append(browser.new_context(timezone_id=zone, viewport={"width": 1400, "height": 900}))
+        page = contexts[-1].new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        return page
+
     yield opened
-    context.close()
+    for context in contexts:
+        context.close()
     assert not faults
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()

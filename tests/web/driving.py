@@ -5,6 +5,7 @@ import threading
 from contextlib import contextmanager
 
 from cortex_git import Cortex
+from cortex_git.web import address
 from cortex_git.web.app import hear
 from cortex_git.web.server import Server
 
@@ -21,10 +22,10 @@ _OFFLINE = [
 
 
 @contextmanager
-def serving(root):
-    """The address of the base's page."""
-    with Cortex.open(root, read_only=True, notify=hear) as kb:
-        server = Server(kb)
+def serving(root, *, writes=False, at=None):
+    """The address of the base's page, which is a new one unless it is given `at`."""
+    with Cortex.open(root, read_only=not writes, notify=hear) as kb:
+        server = Server(kb, at or address.fresh(), writes=writes)
         thread = threading.Thread(target=server.run)
         thread.start()
         try:

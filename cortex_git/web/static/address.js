@@ -3,7 +3,8 @@
 import { query } from "./api.js";
 import { h } from "./dom.js";
 
-export const NO_RUN = { run: null, writer: null, commit: null, pending: null, part: null };
+export const NO_RUN = { commit: null, pending: null, proposal: null, part: null };
+export const NO_FILTERS = { tag: null, folder: null, where: null, writer: null, person: null };
 
 const read = () => ({ ...Object.fromEntries(new URLSearchParams(location.search)), heading: location.hash.slice(1) });
 const targets = new WeakMap();
@@ -11,6 +12,10 @@ let listener;
 let unwritten;
 
 export let state = read();
+/** How often the reader has gone somewhere. A repaint after a write leaves it as it is. */
+export let visits = 0;
+
+export const repaint = () => listener();
 
 function written({ heading, ...rest }) {
   const search = query(rest).replaceAll("%3A", ":").replaceAll("%2C", ",");
@@ -39,6 +44,7 @@ export function go(changes, { replace = false } = {}) {
   clearTimeout(unwritten);
   if (replace) unwritten = setTimeout(write, 120);
   else history.pushState(null, "", written(state));
+  visits++;
   listener();
 }
 
@@ -57,8 +63,19 @@ export const toNode = (node) => ({
   pick: null,
   since: null,
   by: null,
+  of: null,
   ...NO_RUN,
   page: state.view === "activity" ? null : state.page,
+});
+
+/** Lists the nodes that pass one filter. Where the note would hide the list, it closes. */
+export const toFilter = (filter) => ({
+  ...(matchMedia("(max-width: 720px)").matches && toNode(null)),
+  ...NO_FILTERS,
+  ...filter,
+  q: null,
+  list: null,
+  page: null,
 });
 
 /** Makes an anchor lead to the state with these changes, or with those that a function gives when it is used. */
@@ -79,6 +96,7 @@ export function follow(onChange) {
   addEventListener("popstate", () => {
     clearTimeout(unwritten);
     state = read();
+    visits++;
     listener();
   });
   // Hundreds of links outlast a move in time, so each address is renewed only when it is about to be used.

@@ -2,7 +2,7 @@
 
 import { link, toMoment } from "./address.js";
 import { h, marked } from "./dom.js";
-import { colour, counted, day, fieldText, writer } from "./parts.js";
+import { colour, commitId, counted, day, fieldText, writer, writerName } from "./parts.js";
 
 const leftOut = (count) => count > 0 && h("p", { class: "quiet" }, `${counted(count, "more line")} not shown.`);
 
@@ -17,17 +17,20 @@ function field([name, { old, new: fresh }]) {
 }
 
 function row({ kind, runs }) {
+  if (kind === "cut") return h("div", { class: "hunk" }, "⋯");
   if (kind === "hunk") return h("div", { class: kind }, `line ${runs[0][0]}`);
   return h("div", { class: kind }, marked(kind === "old" ? "del" : "ins", runs));
 }
 
-export function diffOf(diff) {
+/** With `showRest`, a diff that was cut short ends in a button that calls it. */
+export function diffOf(diff, showRest) {
   const fields = Object.entries(diff.fields);
+  const rest = diff.left_out ? `Show ${counted(diff.left_out, "more changed line")}` : "Show the rest";
   return [
     fields.length > 0 && h("dl", { class: "fields" }, fields.map(field)),
     diff.rows.length > 0 && h("div", { class: "diff" }, diff.rows.map(row)),
     !fields.length && !diff.rows.length && h("p", { class: "quiet" }, "No field or text differs."),
-    leftOut(diff.left_out),
+    diff.is_cut && showRest ? h("p", {}, h("button", { click: showRest }, rest)) : leftOut(diff.left_out),
   ];
 }
 
@@ -39,8 +42,8 @@ function stretch(each) {
   );
   return h(
     "div",
-    { class: `stretch ${colour(each.created_by)}` },
-    h("div", { class: "origin" }, origin, writer(each)),
+    { class: `stretch ${colour(writerName(each))}` },
+    h("div", { class: "origin" }, origin, writer(each), commitId(each.commit)),
     h("ol", { start: each.line }, each.lines.map((text) => h("li", {}, text))),
   );
 }

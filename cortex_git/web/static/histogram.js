@@ -2,7 +2,7 @@
 
 import { NO_RUN, link } from "./address.js";
 import { byId, fill, h, svg } from "./dom.js";
-import { clock, colour, counted, day, time } from "./parts.js";
+import { clock, colour, counted, day, isByPerson, time } from "./parts.js";
 
 const DAY = 86_400_000;
 // The room after the last change, which stands for the present.
@@ -46,13 +46,21 @@ export class Axis {
   }
 }
 
+/** A bar's counts by the name that is shown: people apart, and the other writers by their labels. */
+function shares({ writers, people }) {
+  const entries = Object.entries(writers);
+  const named = Object.entries(people).map(([name, count]) => ({ name, count, isPerson: true }));
+  const labelled = entries.filter(([name]) => !isByPerson(name) || !named.length);
+  return [...named, ...labelled.map(([name, count]) => ({ name, count, isPerson: false }))];
+}
+
 const total = (bar) => Object.values(bar.writers).reduce((sum, count) => sum + count);
 
 function stack(bar, tallest) {
   // By the square root, so that one mass rename does not flatten everything else.
   const unit = Math.max(7, 100 * Math.sqrt(total(bar) / tallest)) / total(bar);
   let y = 100;
-  return Object.entries(bar.writers).map(([name, count]) => {
+  return shares(bar).map(({ name, count }) => {
     y -= count * unit;
     return svg("rect", { class: colour(name), x: bar.place + 0.12, width: 0.76, y, height: count * unit });
   });
@@ -71,13 +79,18 @@ function ticks(axis) {
 
 export function drawHistogram(axis) {
   const totals = new Map();
-  for (const [name, count] of axis.bars.flatMap((bar) => Object.entries(bar.writers))) {
-    totals.set(name, (totals.get(name) ?? 0) + count);
+  for (const share of axis.bars.flatMap(shares)) {
+    totals.set(share.name, { ...share, count: share.count + (totals.get(share.name)?.count ?? 0) });
   }
-  const busiest = [...totals].sort((a, b) => b[1] - a[1]).slice(0, MOST_WRITERS);
-  const legend = busiest.map(([name, count]) =>
+  const ranked = [...totals.values()].sort((a, b) => b.count - a.count);
+  const options = (names) => [...new Set(names)].map((value) => h("option", { value }));
+  fill(byId("people"), options(ranked.filter((each) => each.isPerson).map((each) => each.name)));
+  fill(byId("writers"), options(axis.bars.flatMap((bar) => Object.keys(bar.writers))));
+  for (const { name } of ranked) colour(name);
+  const busiest = ranked.slice(0, MOST_WRITERS);
+  const legend = busiest.map(({ name, count, isPerson }) =>
     link(
-      { view: "activity", by: name, page: null, ...NO_RUN },
+      { view: "activity", by: !isPerson && name, of: isPerson && name, page: null, ...NO_RUN },
       { class: `writer ${colour(name)}`, title: counted(count, "version") },
       name,
     ),
@@ -88,6 +101,15 @@ export function drawHistogram(axis) {
   byId("bars").setAttribute("viewBox", `0 0 ${axis.size} 100`);
   fill(byId("bars"), axis.bars.map((bar) => stack(bar, tallest)));
   fill(byId("axis"), axis.first ? ticks(axis) : h("span", {}, "No changes yet"));
+}
+
+/** A band over the bars for each pair of instants. An end of null is the present. */
+export function drawStretches(axis, stretches) {
+  const band = ([start, end]) => {
+    const [x, right] = [axis.percent(start), axis.percent(end)];
+    return svg("rect", { x: `${x}%`, width: `${Math.max(right - x, 0.25)}%`, height: "100%" });
+  };
+  fill(byId("stretches"), stretches.map(band));
 }
 
 /** A dot beneath the bars for each version of the open note. */

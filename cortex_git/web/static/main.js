@@ -1,16 +1,25 @@
 // Keeps the page equal to its address: fetches all that a state shows, then draws it at once.
 
-import { hasChosen, loadActivity } from "./activity.js";
-import { NO_RUN, amend, follow, link, state, toMoment, toNode } from "./address.js";
+import { allowWrites } from "./actions.js";
+import { forgetImplied, hasChosen, loadActivity } from "./activity.js";
+import { NO_FILTERS, NO_RUN, amend, follow, go, link, state, toMoment, toNode, visits } from "./address.js";
 import { ask, askAfresh, forget } from "./api.js";
 import { byId, fill, h } from "./dom.js";
+import { loadFinder } from "./finder.js";
 import { loadNote, openNote } from "./note.js";
+import { loadOverview } from "./overview.js";
 import { failure, sentence } from "./parts.js";
 import { keepingPlace } from "./place.js";
-import { loadOverview, loadResults } from "./results.js";
-import { setTimeline, showPosition, takeLikelyNext } from "./slider.js";
+import { loadProposals } from "./proposals.js";
+import { setTimeline, showPosition, showStretches, takeLikelyNext } from "./slider.js";
 
 const POLL_MS = 2000;
+// The views that are not of notes. Each has a list, and shows one of its entries.
+const REVIEWS = {
+  activity: { title: "Activity", load: loadActivity },
+  proposals: { title: "Proposals", load: loadProposals },
+};
+const reviewOf = ({ view }) => Object.hasOwn(REVIEWS, view) && REVIEWS[view];
 
 let timeline;
 let present;
@@ -25,18 +34,20 @@ function drawFailure(error) {
 }
 
 function drawFrame(shown, note, notices) {
-  const isActivity = shown.view === "activity";
-  const title = isActivity ? "Activity" : (note?.version ?? note?.history)?.title;
+  const review = reviewOf(shown);
+  const title = review ? review.title : (note?.version ?? note?.history)?.title;
   document.title = [title, timeline.name, "cortex"].filter(Boolean).join(" · ");
-  document.body.dataset.view = isActivity ? (hasChosen(shown) ? "run" : "runs") : shown.node ? "note" : "nodes";
-  const place = (view) => ({ view, by: null, page: null, pick: null, ...NO_RUN });
+  document.body.dataset.view = review ? (hasChosen(shown) || shown.proposal ? "run" : "runs") : shown.node ? "note" : "nodes";
+  const place = (view) => ({ view, by: null, of: null, page: null, pick: null, ...NO_RUN });
   fill(
     byId("places"),
-    link(() => ({ ...toNode(null), q: null, page: null }), { class: "base" }, timeline.name),
-    link(place(null), { "aria-current": !isActivity && "page" }, "Notes"),
-    link(place("activity"), { "aria-current": isActivity && "page" }, "Activity"),
+    link(() => ({ ...toNode(null), ...NO_FILTERS, q: null, list: null, page: null }), { class: "base" }, timeline.name),
+    link(place(null), { "aria-current": !review && "page" }, "Notes"),
+    Object.entries(REVIEWS).map(([view, each]) => link(place(view), { "aria-current": each === review && "page" }, each.title)),
   );
   drawNotices(notices);
+  if (review) showStretches();
+  if (shown.view !== "activity") forgetImplied();
 }
 
 const drawNotices = (notices) => fill(byId("notices"), [...notices].map((text) => h("p", {}, sentence(text))));
@@ -49,17 +60,17 @@ async function load(shown) {
     for (const notice of answer.notices) notices.add(notice);
     return answer;
   }
-  const isActivity = shown.view === "activity";
-  const opening = shown.node && !isActivity ? openNote(shown, heard) : null;
+  const review = reviewOf(shown);
+  const opening = shown.node && !review ? openNote(shown, heard) : null;
   const opened = opening?.catch(() => null);
   const parts = await Promise.allSettled([
     heard("position", { at: shown.at }).then(async (position) => {
       const versions = (await opened)?.history.versions;
       return () => showPosition(shown, position, versions);
     }),
-    ...(isActivity
-      ? [loadActivity(shown, heard)]
-      : [opening?.then((note) => loadNote(note, shown, heard)) ?? loadOverview(shown, heard), loadResults(shown, heard, opened)]),
+    ...(review
+      ? [review.load(shown, heard)]
+      : [opening?.then((note) => loadNote(note, shown, heard)) ?? loadOverview(shown, heard), loadFinder(shown, heard, opened)]),
   ]);
   const note = await opened;
   return () => {
@@ -86,8 +97,8 @@ async function paint() {
   try {
     while (isStale) {
       isStale = false;
-      const shown = { ...state };
-      keepingPlace(shown, await load(shown));
+      const [shown, visit] = [{ ...state }, visits];
+      keepingPlace(shown, visit, await load(shown));
     }
   } finally {
     isPainting = false;
@@ -98,23 +109,35 @@ async function paint() {
   if (next) load({ ...state, ...toMoment(next) });
 }
 
-/** Any write or save changes the present position, so this is how the page learns of one. */
-async function poll() {
-  if (!timeline || (!document.hidden && !isPainting)) {
-    try {
-      const latest = JSON.stringify(await askAfresh("position"));
-      if (latest !== present) {
-        timeline = await askAfresh("timeline");
-        present = latest;
-        forget();
-        setTimeline(timeline);
-        paint();
-      }
-    } catch (error) {
-      present = null;
-      drawNotices([`${error.message}: ${error.hint}`]);
-    }
+/** Any write or save changes the present position, so this is how the page learns of one. Proposals lie apart. */
+async function catchUp() {
+  try {
+    const latest = JSON.stringify([await askAfresh("position"), state.view === "proposals" && (await askAfresh("proposals"))]);
+    if (latest === present) return;
+    timeline = await askAfresh("timeline");
+    present = latest;
+    forget();
+    setTimeline(timeline);
+    allowWrites(timeline.writes, showWritten);
+    paint();
+  } catch (error) {
+    present = null;
+    if (timeline) return drawNotices([`${error.message}: ${error.hint}`]);
+    document.body.dataset.view = "failure";
+    document.body.ariaBusy = "false";
+    fill(byId("lead"), failure(error));
   }
+}
+
+/** What a button wrote is in the present, so the page goes there. */
+async function showWritten() {
+  present = null;
+  await catchUp();
+  go({ at: null, since: null, pick: null, proposal: null });
+}
+
+async function poll() {
+  if (!timeline || (!document.hidden && !isPainting)) await catchUp();
   setTimeout(poll, POLL_MS);
 }
 

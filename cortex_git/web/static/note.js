@@ -1,11 +1,13 @@
 // The open note at the moment: its heading, its text, diff or blame, or why it is not there.
 
-import { NO_RUN, link, toMoment, toNode } from "./address.js";
+import { command } from "./actions.js";
+import { NO_RUN, link, toFilter, toMoment, toNode } from "./address.js";
 import { blameOf, diffOf, span } from "./changes.js";
+import { conflictsOf } from "./conflicts.js";
 import { byId, fill, h } from "./dom.js";
 import { loadGraph } from "./graph.js";
-import { command, explanation, fieldText, sentence, time, writer } from "./parts.js";
-import { drawProse } from "./prose.js";
+import { commitId, explanation, fieldText, sentence, time, writer, writerName } from "./parts.js";
+import { attachmentAt, drawProse, tie } from "./prose.js";
 import { drawVersions, picked } from "./versions.js";
 
 const TABS = { Text: null, Changes: "diff", Blame: "blame" };
@@ -14,25 +16,47 @@ let fieldsAreOpen = false;
 
 const back = () => link(() => toNode(null), { class: "back" }, "‹ Search and list");
 
+/** A field's text, with its wikilinks and web addresses as links. */
+function linked(value, { field_links: links, attachments }, at) {
+  const pieces = fieldText(value).split(/(!?\[\[[^[\]]+\]\]|https?:\/\/[^\s"]*[^\s",.])/);
+  return pieces.map((text, n) => {
+    const [label, address] = n % 2 && text.startsWith("http") ? [text, text] : (Object.hasOwn(links, text) && links[text]) || [text];
+    if (!address) return label;
+    const href = address.startsWith("attachment?") ? attachmentAt(address, attachments, at) : address;
+    return tie(h("a", { href, rel: "noopener noreferrer" }, label));
+  });
+}
+
+/** Each folder of a path lists what is in it. */
+function crumbs(path) {
+  const names = path.split("/");
+  const folder = (name, n) => [link(() => toFilter({ folder: names.slice(0, n + 1).join("/") }), {}, name), "/"];
+  return h("p", { class: "path" }, names.slice(0, -1).map(folder), names.at(-1));
+}
+
 /** Where they are all that a note has, they are shown at once. */
-function fields(metadata, areAll) {
-  const entries = Object.entries(metadata).filter(([, value]) => value !== null && value !== "");
+function fields(note, shown) {
+  const areAll = !note.html.trim() && !shown.view;
+  const entries = Object.entries(note.version.metadata).filter(
+    ([name, value]) => value !== null && value !== "" && !(name === "conflicts" && note.conflicts?.fields.length),
+  );
   if (!entries.length) return null;
   return h(
     "details",
     { open: fieldsAreOpen || areAll, toggle: ({ target }) => areAll || (fieldsAreOpen = target.open) },
     h("summary", {}, "Fields: ", entries.map(([name]) => name).join(", ")),
-    h("dl", { class: "fields" }, entries.map(([name, value]) => [h("dt", {}, name), h("dd", {}, fieldText(value))])),
+    h("dl", { class: "fields" }, entries.map(([name, value]) => [h("dt", {}, name), h("dd", {}, linked(value, note, shown.at))])),
   );
 }
 
-function heading({ version, restore, html, problem }, history, shown) {
-  const run = version.run && { view: "activity", by: null, page: null, ...NO_RUN, run: version.run };
+function heading(note, history, shown) {
+  const { version, restore, problem } = note;
+  const run = { view: "activity", by: null, of: null, page: null, ...NO_RUN, commit: version.commit };
   const tab = ([name, view]) =>
     link({ view, pick: null }, { "aria-current": (shown.view || null) === view && "page" }, name);
   return [
-    h("p", { class: "path" }, version.path),
-    h("h1", {}, version.title),
+    crumbs(version.path),
+    h("h1", { dir: "auto" }, version.title),
     h(
       "p",
       { class: "facts" },
@@ -40,7 +64,7 @@ function heading({ version, restore, html, problem }, history, shown) {
       h("time", {}, time(version.valid_from)),
       version.recorded_at && h("span", {}, `recorded ${time(version.recorded_at)}`),
       writer(version),
-      run && link(run, {}, `run ${version.run}`),
+      version.commit && link(run, { title: "Show all that this did" }, version.run && `run ${version.run} `, commitId(version.commit)),
       h(
         "span",
         { class: "chips" },
@@ -48,12 +72,13 @@ function heading({ version, restore, html, problem }, history, shown) {
         version.blend && h("span", { class: "alert" }, "blend of two machines’ changes"),
         version.conflict && h("span", { class: "alert" }, "conflict"),
         version.status && h("span", {}, version.status),
-        version.tags.map((tag) => h("span", {}, `#${tag}`)),
+        version.tags.map((tag) => link(() => toFilter({ tag }), {}, `#${tag}`)),
       ),
     ),
-    fields(version.metadata, !html.trim() && !shown.view),
+    fields(note, shown),
     problem && h("p", { class: "quiet" }, sentence(`this file cannot be fully read: ${problem}`)),
     command("Restore", restore),
+    conflictsOf(note),
     h(
       "nav",
       { class: "tabs", "aria-label": "Ways to see the note" },
@@ -70,14 +95,14 @@ function absence(history, inForce) {
     const created = `It was created on ${time(first.valid_from)}. `;
     return explanation(`“${history.title}” did not exist yet`, [created, visit(first, "Go to its first version")]);
   }
-  const last = history.versions.find((each) => each.version < inForce.version && each.change !== "deleted");
+  const last = history.versions.find((each) => each.version === (inForce.made_from ?? inForce.version) && each.change !== "deleted");
   const deleted = inForce.change === "deleted";
   return [
     explanation(deleted ? `“${history.title}” was deleted` : `“${history.title}” is not in this commit`, [
-      deleted && `It was deleted on ${time(inForce.valid_from)} by ${inForce.created_by}. `,
+      deleted && `It was deleted on ${time(inForce.valid_from)} by ${writerName(inForce)}. `,
       last && visit(last, "Go to its last text"),
     ]),
-    command("Restore", history.restore),
+    command("Restore", inForce.restore),
   ];
 }
 

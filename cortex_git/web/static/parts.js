@@ -1,10 +1,10 @@
-// Small things that several views show: times, writers, command lines, pagers and explanations.
+// Small things that several views show: times, writers, commits, pagers and explanations.
 
 import { link } from "./address.js";
 import { h } from "./dom.js";
 
-const COLOURS = 6;
-const colours = new Map([["user", "w0"]]);
+const COLOURS = 10;
+const colours = new Map();
 const two = (number) => String(number).padStart(2, "0");
 
 export function day(instant) {
@@ -22,38 +22,32 @@ export const time = (instant, seconds) => `${day(instant)} ${clock(instant, seco
 
 export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-/** A writer's class. Colours are handed out in the order of asking. */
+/** A writer's class. Colours are handed out in the order of asking, and never twice. */
 export function colour(name) {
-  if (!colours.has(name)) colours.set(name, `w${1 + ((colours.size - 1) % COLOURS)}`);
+  if (!colours.has(name)) colours.set(name, colours.size < COLOURS ? `w${colours.size}` : "others");
   return colours.get(name);
 }
 
-/** Plain git calls everybody `user`, so there the author says more. */
-export const writer = ({ created_by, author }) =>
+export const isByPerson = (label) => label === "user" || label === "editor";
+
+/** Every person writes as `user` or `editor`, so there the git author says more. */
+export const writerName = ({ created_by, author }) => (isByPerson(created_by) && author) || created_by;
+
+export const writer = (made) =>
   h(
     "span",
-    { class: `writer ${colour(created_by)}`, title: [created_by, author].filter(Boolean).join(", ") },
-    created_by === "user" && author ? author : created_by,
+    { class: `writer ${colour(writerName(made))}`, title: [made.created_by, made.author].filter(Boolean).join(", ") },
+    writerName(made),
   );
 
+export const commitId = (commit) => commit && h("code", { class: "commit", title: commit }, commit.slice(0, 8));
+
+export const conflictMark = ({ conflict }) => conflict && h("span", { class: "chips" }, h("span", { class: "alert" }, "conflict"));
+
 export function fieldText(value) {
+  if (value === "") return "(empty)";
   const texts = [value].flat();
   return texts.length && texts.every((each) => each && typeof each === "string") ? texts.join(", ") : JSON.stringify(value);
-}
-
-export function command(purpose, line) {
-  if (!line) return null;
-  const code = h("code", {}, line);
-  async function copy({ target }) {
-    getSelection().selectAllChildren(code);
-    target.textContent = await navigator.clipboard.writeText(line).then(
-      () => "Copied",
-      () => "Selected",
-    );
-    setTimeout(() => (target.textContent = "Copy"), 1500);
-  }
-  const button = h("button", { click: copy, "aria-live": "polite" }, "Copy");
-  return h("div", { class: "command" }, h("span", {}, purpose), code, button);
 }
 
 export function pager(key, shown, more) {

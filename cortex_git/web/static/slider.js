@@ -3,7 +3,7 @@
 import { go, state, toMoment } from "./address.js";
 import { ask } from "./api.js";
 import { byId, fill } from "./dom.js";
-import { Axis, drawHistogram, drawMarks } from "./histogram.js";
+import { Axis, drawHistogram, drawMarks, drawStretches } from "./histogram.js";
 import { counted, sentence, time } from "./parts.js";
 
 const slider = byId("slider");
@@ -58,6 +58,8 @@ export function showPosition(shown, position, versions = []) {
   const commit = position.commit ? ` in the commit of ${time(position.instant)}` : "";
   fill(byId("moment-note"), counted(position.nodes, "node"), commit);
 }
+
+export const showStretches = (stretches = []) => drawStretches(axis, stretches);
 
 function endTyping() {
   isTyping = false;
@@ -141,7 +143,7 @@ addEventListener("keydown", (event) => {
   const { target } = event;
   const hasModifier = (event.ctrlKey || event.metaKey || event.altKey) && event.key.length > 1;
   const scrolls = target.matches("pre, table") && target.scrollWidth > target.clientWidth;
-  if (hasModifier || event.metaKey || scrolls || target.matches("#date, #search")) return;
+  if (hasModifier || event.metaKey || scrolls || target.matches("#date, #finder input, dialog *")) return;
   const step = stepFor(event);
   if (!step) return;
   event.preventDefault();

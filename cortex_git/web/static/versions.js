@@ -27,7 +27,7 @@ function row(each) {
     }),
     link(
       () => toMoment(each.valid_from),
-      { title: each.message + (each.recorded_at ? `\nrecorded ${time(each.recorded_at)}` : "") },
+      { title: `${each.commit?.slice(0, 8) ?? "not recorded yet"} ${each.message}` + (each.recorded_at ? `\nrecorded ${time(each.recorded_at)}` : "") },
       h("b", {}, `v${each.version}`),
       h("time", {}, time(each.valid_from)),
       writer(each),

@@ -1,0 +1,87 @@
+"""The answers that fill the list: the tree, tags, deleted nodes, and the nodes that pass a search or filters."""
+
+from itertools import pairwise
+
+from cortex_git import Cortex
+from cortex_git.errors import InvalidInput
+from cortex_git.model import Hit
+from cortex_git.options import FilterOptions
+from cortex_git.web.answers.parts import PAGE, Answer, counts, label, number, origin, part
+from cortex_git.web.rendering.snippets import plain
+
+
+def tree(kb: Cortex, at: str | None = None, opened: str = "{}") -> Answer:
+    return {
+        "branches": {
+            each.prefix: {"branches": list(each.branches.items()), "nodes": list(map(label, each.nodes))}
+            | part(each, "left_out")
+            for each in kb.tree(counts(opened), at=at)
+        }
+    }
+
+
+def tags(kb: Cortex, at: str | None = None, page: str = "0") -> Answer:
+    found, size = kb.tags(at=at), 10 * PAGE
+    start = size * number(page)
+    return {"items": found[start : start + size], "count": len(found), "more": len(found) > start + size}
+
+
+def deleted(kb: Cortex, at: str | None = None, page: str = "0") -> Answer:
+    found, size = kb.deleted_nodes(at=at), 3 * PAGE
+    start = size * number(page)
+    items = [label(each) | origin(each) for each in found[start : start + size]]
+    return {"items": items, "count": len(found), "more": len(found) > start + size}
+
+
+def namesakes(kb: Cortex, q: str) -> Answer:
+    """The deletions of nodes with these words in their name. They are of all time, so the slider need not ask again."""
+    found = sorted(kb.deleted_nodes(q, ever=True), key=lambda each: len(each.title))[: 5 * PAGE]
+    return {"items": [label(each) | origin(each) | part(each, "valid_until") for each in found]}
+
+
+def nodes(kb: Cortex, at: str | None = None, page: str = "0", **filters: str) -> Answer:
+    """A page of the nodes that pass the filters."""
+    found, size = kb.list_nodes(at=at, **_only(filters)), 3 * PAGE
+    start = size * number(page)
+    items = list(map(label, found[start : start + size]))
+    return {"items": items, "count": len(found), "more": len(found) > start + size}
+
+
+def hits(
+    kb: Cortex, q: str, at: str | None = None, ever: str = "", page: str = "0", **filters: str
+) -> Answer:
+    """A page of hits, and the words that found them: if `q` finds none, its last word may be half typed.
+
+    While there are more pages, `count` is None and left to the answer of that name.
+    """
+    start, only = PAGE * number(page), _only(filters)
+    for words in (q, f"{q}*") if q[-1].isalnum() else (q,):
+        if found := kb.query(words, at=at, ever=bool(ever), limit=PAGE + 1, offset=start, **only):
+            break
+    more = len(found) > PAGE
+    count = None if more or (start and not found) else start + len(found)
+    return {
+        "items": [_hit(each, found) for each in found[:PAGE]],
+        "words": words,
+        "count": count,
+        "more": more,
+    }
+
+
+def count(kb: Cortex, q: str, at: str | None = None, ever: str = "", **filters: str) -> Answer:
+    return {"count": kb.count_hits(q, at=at, ever=bool(ever), **_only(filters))}
+
+
+def _only(filters: dict[str, str]) -> FilterOptions:
+    if unknown := filters.keys() - {"tag", "folder", "where", "writer", "person"}:
+        raise InvalidInput(f'"{min(unknown)}" is no filter', "check the address")
+    return FilterOptions(tags=filters.get("tag", "").split(), folder=filters.get("folder"))
+
+
+def _hit(hit: Hit, hits: list[Hit]) -> Answer:
+    text = plain(hit.snippet)
+    edges = [0, *(edge for span in hit.marks(text) for edge in span), len(text)]
+    runs = [(text[start:end], bool(n % 2)) for n, (start, end) in enumerate(pairwise(edges))]
+    via = hit.via and next((each.title for each in hits if each.id == hit.via), "another hit")
+    past = part(hit, "valid_from", "valid_until") if hit.spans and hit.valid_until else {}
+    return {**label(hit), "snippet": runs, "via": via, **past}
