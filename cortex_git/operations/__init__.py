@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         importer,
         link,
         move,
+        preview,
         proposals,
         purge,
         query,

@@ -84,7 +84,7 @@ def run_of(store: Store, commit: str) -> Run | None:
     """The run that a commit is in, or None if it made no version."""
 
     def question(view: View) -> Run | None:
-        sitting = sittings.of_commit(view, select_target(view, Choice(commit)).commits[0])
+        sitting = sittings.of_commit(view, select_target(store, view, Choice(commit)).commits[0])
         return sitting and _run(store, view, sitting)
 
     return store.read(question)
@@ -168,18 +168,6 @@ def deleted_nodes(
     found = activity.deletions(view, None if ever else _instant(view, view.moment(at, blended=False)))
     labels = ((event, key(f"{path} {title or ''}")) for event, path, title in found)
     return view.versions(view.rows([event for event, name in labels if all(word in name for word in words)]))
-
-
-def diff_to(view: View, node: NodeName, raw: bytes | None) -> NodeDiff:
-    """What would change if the node's file were given these bytes, or with None deleted."""
-    last = names.find(view, node)
-    new = planned_version(view, last, last.path, raw, Message(""))
-    return compare(view, last, new, new)
-
-
-def locked(store: Store) -> AbstractContextManager[None]:
-    """Keep other threads and other cortex processes from writing, so that what was read still holds for a write."""
-    return store.locked()
 
 
 def _instant(view: View, moment: Moment) -> int:

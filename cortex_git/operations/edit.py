@@ -207,9 +207,15 @@ def restore_node(
 
     Its links follow the files that have moved since, and its attachments that are gone come back with it.
     """
+    return write_node(store, restore_planner(store, node, version, at, labelled(**options)))
+
+
+def restore_planner(
+    store: Store, node: NodeName, version: int | str | None, at: when.When | None, message: Message
+) -> Callable[[View], tuple[str, Plan]]:
+    """Return the question that plans a restore, as `write_one` takes it."""
     from cortex_git.operations.mend_links import Revival
 
-    message = labelled(**options)
     if version is not None and at is not None:
         raise InvalidInput("a version and a time were both given", "give one of them")
 
@@ -247,7 +253,7 @@ def restore_node(
         label = message._replace(text=subject, restores=True, nodes={target: last.derived_id})
         return target, Plan({target: revival.data, **revival.attachments}, label, exact=True)
 
-    return write_node(store, plan)
+    return plan
 
 
 def write_one(store: Store, planner: Callable[[View], tuple[str, Plan]]) -> NodeVersion:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Unpack
 
@@ -17,6 +18,7 @@ from cortex_git.notes.merge import resolved
 from cortex_git.operations.edit import titled, write_one
 from cortex_git.operations.write import Plan, labelled
 from cortex_git.options import WriteOptions
+from cortex_git.storage.git.trailers import Message
 from cortex_git.store import Store
 
 
@@ -27,6 +29,11 @@ def resolve(
 
     Gives the Node, or its deletion if that is what the chosen side did.
     """
+    return write_one(store, resolve_planner(node, keep, labelled(**options)))
+
+
+def resolve_planner(node: NodeName, keep: str | None, message: Message) -> Callable[[View], tuple[str, Plan]]:
+    """Return the question that plans how a node's conflicts end, as `write_one` takes it."""
     if keep not in ("older", "newer", "both", None):
         raise InvalidInput(f"{keep!r} is no side to keep", "choose older, newer or both")
 
@@ -42,9 +49,9 @@ def resolve(
                 ),
             )
         data = resolved(view.data(row), keep or "both", partial(_by_age, view, row))
-        return row.path, Plan({row.path: data}, titled(labelled(**options), "Resolve", row.title))
+        return row.path, Plan({row.path: data}, titled(message, "Resolve", row.title))
 
-    return write_one(store, plan)
+    return plan
 
 
 def _by_age(view: View, row: Row, conflict: Segment) -> tuple[bytes, bytes]:

@@ -24,8 +24,7 @@ class Action(NamedTuple):
 
 
 def restore(kb: Cortex, node: str, commit: str | None = None, at: str | None = None) -> Action:
-    old = kb.get_node(node, version=commit, at=at)
-    return Action([kb.diff_to(node, old.raw)], lambda: kb.restore_node(node, commit, at=at))
+    return Action([kb.diff_restore(node, commit, at=at)], lambda: kb.restore_node(node, commit, at=at))
 
 
 def undo(kb: Cortex, commit: str, skip_conflicts: str = "") -> Action:
@@ -38,9 +37,7 @@ def undo(kb: Cortex, commit: str, skip_conflicts: str = "") -> Action:
 
 
 def resolve(kb: Cortex, node: str, keep: str) -> Action:
-    if keep not in ("older", "newer", "both"):
-        raise InvalidInput(f'"{keep}" is no side to keep', "choose older, newer or both")
-    return Action([kb.diff_to(node, resolved(kb.get_node(node).raw, keep))], lambda: kb.resolve(node, keep))
+    return Action([kb.diff_resolve(node, keep)], lambda: kb.resolve(node, keep))
 
 
 def accept(kb: Cortex, name: str, node: str | None = None) -> Action:

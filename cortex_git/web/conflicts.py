@@ -17,7 +17,7 @@ Test = Callable[[NodeVersion], bool]
 
 
 def described(kb: Cortex, node: str, shown: Node) -> dict[str, Any]:
-    """Return the older and newer side of each conflict in the `texts`, in order, and of each in the `fields`.
+    """Return both sides of each conflict in the `texts`, in order, and of each in the `fields`.
 
     A side's `by` is the last version that had it before the two met, or None. A field's name is "" for the node.
     """
@@ -38,6 +38,15 @@ def described(kb: Cortex, node: str, shown: Node) -> dict[str, Any]:
 
         return {"by": last(holds), "is_empty": not own.strip()}
 
+    def text_sides(whole: bytes, first: bytes, second: bytes, is_dated: bool) -> list[dict[str, Any]]:
+        sides = [text_side(whole, first, second), text_side(whole, second, first)]
+        ages = ["Older", "Newer"]
+        # Git's own markers say only whose each reading was.
+        if not is_dated:
+            numbers = [side["by"]["version"] for side in sides if side["by"]]
+            ages = ["First", "Second"] if len(numbers) < 2 else ages[:: 1 if numbers[0] < numbers[1] else -1]
+        return [side | {"age": age} for side, age in zip(sides, ages, strict=True)]
+
     def field_side(entry: conflicts.DisputedField, side: str) -> dict[str, Any]:
         is_gone = entry.deleted and side in str(entry.value)
         value = entry.value if side == "older" and not entry.deleted else fields(shown.raw).get(entry.field)
@@ -52,12 +61,12 @@ def described(kb: Cortex, node: str, shown: Node) -> dict[str, Any]:
                 entry.field not in has if is_gone else has.get(entry.field) == value
             )
 
-        return {"by": last(holds), "is_gone": is_gone, "value": value}
+        return {"by": last(holds), "is_gone": is_gone, "value": value, "age": side.capitalize()}
 
     content = shown.raw[conflicts.markers_start(shown.raw, parse(shown.raw)) :]
     return {
         "texts": [
-            [text_side(each.text, *each.readings), text_side(each.text, *each.readings[::-1])]
+            text_sides(each.text, *each.readings, each.is_dated)
             for each in conflicts.segments(content)
             if each.readings
         ],

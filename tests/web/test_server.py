@@ -198,6 +198,21 @@ def test_changes_count_lines_as_blame_does_and_show_empty_fields(repo, serve):
     }
 
 
+def test_gits_own_conflict_is_dated_by_history(repo, serve):
+    commit(repo, {"a.md": "base\n"}, at="2024-01-01T12:00:00Z")
+    git(repo, "checkout", "-qb", "origin/main")
+    theirs = commit(repo, {"a.md": "early\n"}, at="2024-01-02T12:00:00Z")
+    git(repo, "checkout", "-q", "main")
+    ours = commit(repo, {"a.md": "late\n"}, at="2024-01-03T12:00:00Z")
+    git(repo, "merge", "origin/main", check=False)
+    commit(repo, {}, at="2024-01-04T12:00:00Z")
+    url = serve(repo, writes=True)
+    (sides,) = ask(url, "note?node=a")["conflicts"]["texts"]
+    assert [(side["age"], side["by"]["commit"]) for side in sides] == [("Newer", ours), ("Older", theirs)]
+    (diff,) = json.loads(get(f"{url}act/resolve?node=a&keep=newer").body)["items"]
+    assert [row["runs"][0][0] for row in diff["rows"] if row["kind"] == "same"] == ["late"]
+
+
 @contextmanager
 def browsing(root, *options):
     command = [sys.executable, "-m", "cortex_git", "-C", root, "browse", "--no-open", *options]

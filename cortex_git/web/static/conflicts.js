@@ -4,11 +4,10 @@ import { command } from "./actions.js";
 import { h } from "./dom.js";
 import { commitId, fieldText, time, writer } from "./parts.js";
 
-const SIDES = ["Older", "Newer"];
 const KEEP = { "Keep older": { keep: "older" }, "Keep newer": { keep: "newer" }, "Keep both": { keep: "both" } };
 
-const byline = ({ by }, n) =>
-  h("p", { class: "side" }, h("b", {}, SIDES[n]), by && [writer(by), h("time", {}, time(by.valid_from)), commitId(by.commit)]);
+const byline = ({ by, age }) =>
+  h("p", { class: "side" }, h("b", {}, age), by && [writer(by), h("time", {}, time(by.valid_from)), commitId(by.commit)]);
 
 const absent = (text) => h("p", { class: "quiet" }, text);
 
@@ -17,7 +16,7 @@ export function signSides(content, texts) {
   content.querySelectorAll(".conflict").forEach((conflict, place) => {
     [...conflict.children].slice(0, 2).forEach((box, n) => {
       const side = texts[place]?.[n] ?? {};
-      box.prepend(byline(side, n));
+      box.prepend(byline(side));
       if (side.is_empty) box.append(absent("Has no text here."));
     });
   });
@@ -28,7 +27,7 @@ function field({ name, sides }) {
     if (!name) return absent(is_gone ? "Deleted this note." : "Changed this note.");
     return is_gone ? absent(`Removed the field ${name}.`) : h("p", {}, h("small", {}, `${name}: `), fieldText(value));
   }
-  return h("div", { class: "conflict" }, sides.map((side, n) => h("div", {}, byline(side, n), said(side))));
+  return h("div", { class: "conflict" }, sides.map((side) => h("div", {}, byline(side), said(side))));
 }
 
 export function conflictsOf({ conflicts, resolve, version }) {
