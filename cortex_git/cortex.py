@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
 
 from cortex_git import limits
-from cortex_git.errors import BaseNotFound
+from cortex_git.errors import BaseNotFound, InvalidInput
 from cortex_git.hints import Command, Hint
 from cortex_git.index.source import Progress
 from cortex_git.index.view import View
@@ -138,6 +138,15 @@ class Cortex:
     accept = _method(operations.proposals.decide.accept)
     reject = _method(operations.proposals.decide.reject)
     reopen = _method(operations.proposals.decide.reopen)
+    proposals_holding = _method(operations.proposals.review.proposals_holding)
+
+    # Serving agents
+    brief = _method(operations.brief.brief)
+    searches_by_meaning = _method(operations.semantic.searches_by_meaning)
+    add_token = _method(operations.tokens.add_token)
+    tokens = _method(operations.tokens.tokens)
+    revoke_token = _method(operations.tokens.revoke_token)
+    find_token = _method(operations.tokens.find_token)
 
     # For a time slider and a review of runs
     histogram = _question(operations.activity.histogram)
@@ -214,12 +223,21 @@ class Cortex:
         path: str | os.PathLike[str] = ".",
         *,
         embed: bool = False,
+        branch: str | None = None,
         dry_run: bool = False,
         no_verify: bool = False,
         allow_secret: bool = False,
         progress: Progress | None = None,
     ) -> InitReport:
-        """Make a folder a base, changing no note in it. `embed` keeps it in the repository around it."""
+        """Make a folder a base, changing no note in it. `embed` keeps it in the repository around it, and `branch`
+        on a branch of its own in that repository's remote.
+        """
+        if branch is not None:
+            from cortex_git.operations.init_branch import prepare_on_branch
+
+            if embed:
+                raise InvalidInput("a base cannot be both embedded and on its own branch", "give one of them")
+            return prepare_on_branch(path, branch, dry_run=dry_run, progress=progress)
         from cortex_git.operations.init import prepare
 
         return prepare(
@@ -232,9 +250,11 @@ class Cortex:
         )
 
     @classmethod
-    def init(cls, path: str | os.PathLike[str] = ".", *, embed: bool = False) -> Self:
+    def init(
+        cls, path: str | os.PathLike[str] = ".", *, embed: bool = False, branch: str | None = None
+    ) -> Self:
         """Make a folder a base, unless it is one, and open it."""
-        return cls.open(cls.prepare(path, embed=embed).root)
+        return cls.open(cls.prepare(path, embed=embed, branch=branch).root)
 
     @classmethod
     def clone(

@@ -184,8 +184,10 @@ class Problem(NamedTuple):
 
 @dataclass(frozen=True)
 class Status:
-    """The state of a base. `nodes` counts the current nodes, and `conflicts` holds paths. `waiting` has the changed
-    files that no write will record unasked.
+    """The state of a base. `nodes` counts the current nodes, and `conflicts` holds paths.
+
+    `waiting` has the changed files that no write will record unasked. `unpushed` counts the commits that no remote
+    has, and is None without a remote. `proposals` names those that wait for review.
     """
 
     root: str
@@ -195,6 +197,8 @@ class Status:
     problems: list[Problem]
     broken_links: int
     waiting: list[Problem] = field(default_factory=list)
+    unpushed: int | None = None
+    proposals: list[str] = field(default_factory=list)
 
 
 def to_json(value: Any) -> Any:

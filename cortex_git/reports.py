@@ -5,7 +5,7 @@ load them.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
@@ -230,6 +230,84 @@ class Rejection(NamedTuple):
         nodes = ", ".join(f'"{title}"' for title in self.titles[:5]) + more
         why = f": {self.reason}" if self.reason else ""
         return f"{self.created_by} rejected what was proposed for {nodes}{why}"
+
+
+class Pinned(NamedTuple):
+    """The text of a node that says `pinned: true`. It is `cut` if the budget had no room for all of it."""
+
+    id: str
+    path: str
+    title: str
+    version: int
+    created_by: str
+    text: str
+    cut: bool
+
+
+class RecentChange(NamedTuple):
+    """The last that happened to a node."""
+
+    id: str
+    title: str
+    change: str
+    valid_from: datetime
+    created_by: str
+    author: str | None
+
+
+class Waiting(NamedTuple):
+    """A proposal, without anything that it says."""
+
+    name: str
+    created_by: str
+    since: datetime
+    nodes: int
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """What an agent should know first. `folders` and `tags` count nodes, and `conflicts` holds paths.
+
+    `rejections` are the recent ones of the proposal that the base was opened with.
+    """
+
+    nodes: int
+    pinned: list[Pinned]
+    folders: dict[str, int]
+    tags: dict[str, int]
+    recent: list[RecentChange]
+    conflicts: list[str]
+    proposals: list[Waiting]
+    rejections: list[Rejection]
+    _text: str = field(repr=False)
+
+    @property
+    def text(self) -> str:
+        """All the parts as one text, for a model to read."""
+        return self._text
+
+
+class Token(NamedTuple):
+    """A client's right to use `mcp --http`: the label of its writes, and its limits."""
+
+    name: str
+    created_by: str
+    read_only: bool
+    folder: str | None
+    propose: bool
+    created: datetime
+
+
+class NewToken(NamedTuple):
+    """A `Token`, with the secret `token` itself, which cannot be had again."""
+
+    name: str
+    created_by: str
+    read_only: bool
+    folder: str | None
+    propose: bool
+    created: datetime
+    token: str
 
 
 class InitReport(NamedTuple):

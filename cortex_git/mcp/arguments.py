@@ -19,6 +19,7 @@ class Kind(NamedTuple):
     read: Callable[[Any], Any]
     expected: str
     keeps_empty: bool = False
+    may_be_commit: bool = False
 
     def __call__(self, description: str) -> Kind:
         return self._replace(schema={**self.schema, "description": description})
@@ -63,13 +64,19 @@ def _flag(value: Any) -> bool:
     return word in ("true", "yes", "1")
 
 
-def _tags(value: Any) -> list[str]:
+def _texts(value: Any, cut: Callable[[str], list[str]] = lambda text: [text]) -> list[str]:
+    """A list, which may come as JSON, or as a text for `cut` to divide."""
     if isinstance(value, str) and value.lstrip().startswith("["):
         with suppress(ValueError):
             value = json.loads(value)
-    if not isinstance(value, list):
-        value = [part.strip().strip("\"'") for part in _text(value).strip().strip("[]").split(",")]
-    return [tag for each in value if each is not None and (tag := _text(each).strip())]
+    listed = value if isinstance(value, list) else cut(_text(value))
+    return [text for each in listed if each is not None and (text := _text(each).strip())]
+
+
+def _tags(value: Any) -> list[str]:
+    return _texts(
+        value, lambda text: [part.strip().strip("\"'") for part in text.strip().strip("[]").split(",")]
+    )
 
 
 def _fields(value: Any) -> dict[str, Any]:
@@ -83,10 +90,11 @@ NAME = Kind({"type": "string"}, _text, "text")
 TEXT = NAME._replace(keeps_empty=True)
 MARKDOWN = TEXT._replace(read=_markdown)
 COUNT = Kind({"type": "integer"}, _count, "a whole number, 0 or more")
-VERSION = Kind({"type": "integer"}, _version, "a version number or a commit id")
-TIME = Kind({"type": "string"}, _time, 'a time, such as "2024-01-15" or "3 days ago"')
+VERSION = Kind({"type": "integer"}, _version, "a version number or a commit id", may_be_commit=True)
+TIME = Kind({"type": "string"}, _time, 'a time, such as "2024-01-15" or "3 days ago"', may_be_commit=True)
 FLAG = Kind({"type": "boolean"}, _flag, "true or false")
 TAGS = Kind({"type": "array", "items": {"type": "string"}}, _tags, 'a list, such as ["a", "b"]')
+TEXTS = TAGS._replace(read=_texts)
 FIELDS = Kind({"type": "object"}, _fields, 'an object, such as {"owner": "ops"}')
 
 
@@ -101,6 +109,9 @@ def read(kinds: Mapping[str, Kind], required: Collection[str], sent: Mapping[str
         if (kind := kinds.get(name)) is None:
             raise InvalidInput(f'there is no argument "{name}"', usage)
         blanks = ("",) if kind.read is _text else ("", "null", "None")
+        # No count, version or time is meant by 0, which models send for a number that they do not need.
+        if kind.read in (_count, _version, _time) and value in (0, "0"):
+            continue
         if kind.keeps_empty or not (isinstance(value, str) and value.strip() in blanks):
             try:
                 values[name] = kind.read(value)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from cortex_git import Cortex
+from cortex_git import Cortex, limits
 from cortex_git.errors import InvalidInput, LimitExceeded, StaleVersion
 from cortex_git.mcp import replies, wording
 from cortex_git.mcp.replies import Reply
@@ -13,11 +13,13 @@ from cortex_git.mcp.seen import Seen
 from cortex_git.model import NodeVersion
 from cortex_git.when import When
 
+_OTHER_WORDS = "try other words in `also`; memory_query with ever=true searches past and deleted text too"
+
 
 def _page(
     fetch: Callable[..., Sequence[object]], words: replies.Words, limit: int, offset: int, empty: str
 ) -> Reply:
-    limit = min(limit or replies.MOST_ITEMS, replies.MOST_ITEMS)
+    limit = min(limit, replies.MOST_ITEMS)
     # One more than is shown tells whether there are more.
     return replies.items(
         fetch(limit=limit + 1, offset=offset), words, limit=limit, offset=offset, empty=empty
@@ -39,6 +41,20 @@ class Calls(NamedTuple):
 
     def _as_of(self, at: When | None, reply: Reply) -> Reply:
         return reply if at is None else reply.noting(f"as of {self.kb.describe_time(at)}")
+
+    def brief(self, budget: int = limits.BUDGET_CHARACTERS) -> Reply:
+        return replies.within_budget(budget, lambda allowed: replies.briefing(self.kb.brief(budget=allowed)))
+
+    def recall(
+        self, question: str, also: Sequence[str] = (), budget: int = limits.BUDGET_CHARACTERS, **only: Any
+    ) -> Reply:
+        def fetch(allowed: int) -> Reply:
+            found = self.kb.recall([question, *also], budget=allowed, **only)
+            for each in found:
+                self.seen.listed(each)
+            return replies.passages(found).noting(*[] if found else [_OTHER_WORDS])
+
+        return self._as_of(only.get("at"), replies.within_budget(budget, fetch))
 
     def history(self, id: str, limit: int = 20, offset: int = 0) -> Reply:
         return _page(lambda **page: self.kb.get_node_history(id, **page), wording.change, limit, offset, "")
@@ -69,26 +85,33 @@ class Calls(NamedTuple):
         return replies.node(self.seen.read(self.kb.get_node(id, version=version)), offset, raw=raw)
 
     def query(
-        self, query: str | None = None, ever: bool = False, limit: int = 10, offset: int = 0, **only: Any
+        self,
+        query: str = "",
+        also: Sequence[str] = (),
+        ever: bool = False,
+        limit: int = 10,
+        offset: int = 0,
+        **only: Any,
     ) -> Reply:
         # Models write "*" for everything.
-        query = None if query and query.strip() == "*" else query
-        if query is None and ever:
+        wordings = [each for each in (query, *also) if each.strip() not in ("", "*")]
+        if ever and not wordings:
             raise InvalidInput("ever needs a query", "give words to search for; memory_log lists all changes")
 
         def fetch(**page: Any) -> Sequence[object]:
             found: Sequence[NodeVersion] = (
-                self.kb.list_nodes(**only, **page)
-                if query is None
-                else self.kb.query(query, ever=ever, **only, **page)
+                self.kb.query(wordings, ever=ever, **only, **page)
+                if wordings
+                else self.kb.list_nodes(**only, **page)
             )
             for each in found:
                 self.seen.listed(each)
             return found
 
-        instead = " in place of at" if "at" in only else ""
-        wider = f" With ever=true{instead}, past and deleted text is searched too." * bool(query and not ever)
-        reply = _page(fetch, wording.listed, limit, offset, f"Nothing matches.{wider}")
+        reply = _page(fetch, wording.listed, limit, offset, "Nothing matches.")
+        if wordings and not (ever or offset or (reply.data or {})["items"]):
+            instead = " in place of at" if "at" in only else ""
+            reply = reply.noting(f"with ever=true{instead}, past and deleted text is searched too")
         if ever and any(hit["valid_until"] for hit in (reply.data or {})["items"]):
             reply = reply.noting(
                 "a hit with an until time is a past version, and its node may have changed or gone; "

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 
 from cortex_git.errors import CortexError, InvalidInput
 from cortex_git.mcp import wording
-from cortex_git.model import Node, NodeDiff, NodeVersion, to_json
+from cortex_git.model import Node, NodeDiff, NodeVersion, Passage, to_json
+from cortex_git.notes.outline import contents
+from cortex_git.reports import Briefing
 
 # The text and the structured result together, as JSON, before notices are added.
 REPLY_BYTES = 19_000
@@ -18,6 +20,10 @@ MOST_ITEMS = 60
 _LABEL_BYTES = 900
 _FIELDS_BYTES = 3_000
 _NOTICES_BYTES = 1_500
+_OUTLINE_CHARACTERS = 700
+# A passage is quoted with what cites it, and not with all that is known of its version.
+_PASSAGE_KEYS = ("id", "path", "title", "version", "valid_from", "created_by", "heading", "line", "text")
+_PASSAGE_FLAGS = ("conflict", "blend")
 
 _as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
@@ -121,7 +127,13 @@ def node(
     shape, cut = _shape(found, "content")
     if raw:
         shape["content"] = found.raw.decode(errors="replace")
-    reply = _paged(shape, "content", offset, words, again).noting(*_too_long(cut))
+    reply = _paged(shape, "content", offset, words, again)
+    is_start_of_many = not (offset or raw) and words is wording.node and (reply.data or {})["next_offset"]
+    # The start of a long note seldom has the answer, and its headings say where that is.
+    if is_start_of_many and (outline := contents(found.content, _OUTLINE_CHARACTERS)):
+        reply = _paged(shape | {"outline": outline}, "content", offset, words, again)
+        reply = reply.noting(f'to read one section of the outline, give id="{found.id}#Heading"')
+    reply = reply.noting(*_too_long(cut))
     if found.conflict:
         return reply.noting(
             "a sync left a conflict in this node: two readings stand between <<<<<<< and >>>>>>>, "
@@ -133,6 +145,27 @@ def node(
 def is_whole(found: Node) -> bool:
     """Whether one reply shows all of a node's content."""
     return (node(found).data or {})["next_offset"] is None
+
+
+def within_budget(budget: int, make: Callable[[int], Reply]) -> Reply:
+    """The reply that `make` gives for a budget of characters, or for a smaller one if that does not fit."""
+    reply = make(allowed := min(budget, REPLY_BYTES // 2))
+    while (size := _size(reply[:2])) > REPLY_BYTES and allowed > 1:
+        reply = make(allowed := max(allowed * REPLY_BYTES // size * 9 // 10, 1))
+    return reply if allowed == budget else reply.noting(f"the budget was cut to {allowed}, to fit one reply")
+
+
+def passages(found: Sequence[Passage]) -> Reply:
+    wholes = (_shape(each, "text")[0] for each in found)
+    shapes = [
+        {key: whole[key] for key in _PASSAGE_KEYS} | {key: whole[key] for key in _PASSAGE_FLAGS if whole[key]}
+        for whole in wholes
+    ]
+    return Reply("\n\n".join(map(wording.passage, shapes)) or "Nothing matches.", {"items": shapes})
+
+
+def briefing(found: Briefing) -> Reply:
+    return Reply(found.text, to_json(found))
 
 
 def written(made: Node) -> Reply:

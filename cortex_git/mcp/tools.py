@@ -1,16 +1,30 @@
-"""The twelve tools as a model sees them. Every word is paid for in each conversation, so they are few."""
+"""The tools as a model sees them. Every word is paid for in each conversation, so they are few."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from cortex_git.mcp.arguments import COUNT, FIELDS, FLAG, MARKDOWN, NAME, TAGS, TEXT, TIME, VERSION, Kind
+from cortex_git.mcp.arguments import (
+    COUNT,
+    FIELDS,
+    FLAG,
+    MARKDOWN,
+    NAME,
+    TAGS,
+    TEXT,
+    TEXTS,
+    TIME,
+    VERSION,
+    Kind,
+)
 from cortex_git.mcp.calls import Calls
 from cortex_git.mcp.replies import Reply
 
 # Every write takes these.
 _LABELS = {"message": NAME("Why"), "run": NAME("Task label")}
+# What a search matches, without a model and with one.
+_MATCHES = ("Matches words, not meaning: put synonyms in also.", "Matches meaning as well as words.")
 
 
 class Tool(NamedTuple):
@@ -29,12 +43,12 @@ class Tool(NamedTuple):
     def kinds(self) -> dict[str, Kind]:
         return self.required | self.optional | ({} if self.effect == "reads" else _LABELS)
 
-    def listed(self) -> dict[str, Any]:
-        """Its entry in the tool list."""
+    def listed(self, by_meaning: bool) -> dict[str, Any]:
+        """Its entry in the tool list. `by_meaning` says that the base searches with a model."""
         inputs = {"type": "object", "properties": {name: kind.schema for name, kind in self.kinds.items()}}
         return {
             "name": self.name,
-            "description": self.description,
+            "description": self.description.format(matches=_MATCHES[by_meaning]),
             "inputSchema": inputs | ({"required": list(self.required)} if self.required else {}),
             "outputSchema": self.result,
             "annotations": {
@@ -61,19 +75,37 @@ _LINKS = _object(outgoing="array", incoming="array", next_offset=_NUMBER)
 _ID = {"id": NAME("Id, title or path")}
 _PAGE = {"limit": COUNT, "offset": COUNT}
 
+_FILTERS = {"tags": TAGS, "folder": NAME, "where": FIELDS}
+
 _ALL = (
+    Tool(
+        Calls.brief,
+        "reads",
+        "Call this first: the pinned notes, what memory holds, and what changed lately.",
+        {},
+        {"budget": COUNT},
+        _object(pinned="array"),
+    ),
+    Tool(
+        Calls.recall,
+        "reads",
+        "Answer a question: quotes the best passages of all nodes. {matches}",
+        {"question": NAME},
+        {"also": TEXTS("Other wordings"), "budget": COUNT("Characters"), "at": TIME, **_FILTERS},
+        _object(items="array"),
+    ),
     Tool(
         Calls.query,
         "reads",
-        "Search memory by words or a question. Use it before answering from memory and before adding. "
-        "Without query, lists the nodes.",
+        "Find nodes; use it before adding. {matches} Without query, lists them.",
         {},
         {
             "query": NAME('Words, "exact phrase" or prefix*'),
+            "also": TEXTS("Other wordings"),
             "at": TIME("Search as things stood at this time"),
             "ever": FLAG("Also search overwritten and deleted text"),
-            "tags": TAGS,
             "status": NAME,
+            **_FILTERS,
             **_PAGE,
         },
         _LIST,
@@ -81,7 +113,7 @@ _ALL = (
     Tool(
         Calls.show,
         "reads",
-        "Read a node, as it is now or in a numbered version.",
+        "Read a node, now or in a numbered version. An id of Node#Heading reads one section.",
         _ID,
         {"version": VERSION, "offset": COUNT, "raw": FLAG("The whole file, with frontmatter")},
         _NODE,

@@ -15,6 +15,7 @@ Shape = Mapping[str, Any]
 
 _TOOL_FOR_COMMAND = {
     **{name: name for name in ("add", "delete", "history", "log", "query", "restore", "show", "update")},
+    "recall": "recall",
     "blame": "history",
     "list": "query with no query",
 }
@@ -40,8 +41,8 @@ def _compact(value: object) -> str:
 
 
 def _named(version: Shape) -> str:
-    flag = " CONFLICT" if version["conflict"] else ""
-    flag += " BLEND" if version["blend"] else ""
+    flag = " CONFLICT" if version.get("conflict") else ""
+    flag += " BLEND" if version.get("blend") else ""
     return f"{_compact(version['title'])} id={version['id']} v{version['version']}{flag}"
 
 
@@ -65,7 +66,20 @@ def written(version: Shape) -> str:
 
 def node(node: Shape) -> str:
     metadata = f"\nmetadata: {_compact(node['metadata'])}" if node["metadata"] else ""
-    return f"{written(node)}{metadata}\n\n{node['content']}"
+    outline = "".join(f"\n{line}" for line in ["outline:", *node["outline"]]) if "outline" in node else ""
+    return f"{written(node)}{metadata}{outline}\n\n{node['content']}"
+
+
+def _dated(version: Shape) -> str:
+    return f"{version['valid_from'][:10]} by {version['created_by']}"
+
+
+def _place(found: Shape) -> str:
+    return f"line {found['line']}" + (f" under {_compact(found['heading'])}" if found["heading"] else "")
+
+
+def passage(found: Shape) -> str:
+    return f"{_named(found)}, {_dated(found)}, {_place(found)}:\n{found['text']}"
 
 
 def listed(version: Shape) -> str:
@@ -74,8 +88,11 @@ def listed(version: Shape) -> str:
     spans = ", ".join(
         f"{span['valid_from']} to {span['valid_until'] or 'now'}" for span in version.get("spans", ())
     )
-    details = [spans and f"matched from {spans}", " ".join(version.get("snippet", "").split())]
-    return "\n  ".join([f"{_named(version)} {_labels(version)}{via}", *filter(None, details)])
+    snippet = f"{_place(version)}: {version['snippet']}".split("\n") if version.get("snippet") else []
+    details = [spans and f"matched from {spans}", *snippet]
+    return "\n  ".join(
+        [f"{_named(version)} {_labels(version)}, {_dated(version)}{via}", *filter(None, details)]
+    )
 
 
 def change(version: Shape) -> str:

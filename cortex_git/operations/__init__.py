@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from cortex_git.operations import (  # noqa: F401
         activity,
         blame,
+        brief,
         diff,
         doctor,
         edit,
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
         semantic,
         status,
         sync,
+        tokens,
         undo,
         watch,
     )

@@ -86,6 +86,11 @@ def embedder(store: Store) -> Embedder | None:
         return _LOADED[store][1]
 
 
+def searches_by_meaning(store: Store) -> bool:
+    """Whether a model is switched on. This neither loads it nor reads the base."""
+    return os.path.exists(_switch(store.location))
+
+
 def usable(store: Store) -> Embedder | None:
     """A model that has gone missing must not stop a search."""
     try:

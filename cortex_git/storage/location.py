@@ -139,7 +139,12 @@ def chosen_folder(named: str | os.PathLike[str] | None) -> Path | None:
     """The folder that the caller, the environment or a config file above us points to."""
     named = named or os.environ.get("CORTEX_REPO")
     if named:
-        return Path(os.path.realpath(os.path.expanduser(named)))
+        folder = Path(os.path.realpath(os.path.expanduser(named)))
+        # A project's other work trees have no folder of their own for a base that is on its own branch.
+        if not os.path.exists(folder) and (project := in_repository(folder)):
+            git_dir, home = own_branch_places(project)
+            return home if os.path.exists(git_dir) else folder
+        return folder
     here = Path.cwd()
     return next((folder for folder in (here, *here.parents) if (folder / CONFIG_FILE).exists()), None)
 
@@ -154,6 +159,16 @@ def in_repository(folder: Path) -> Location | None:
         if entry.is_file():
             raise StorageError(f"{entry} points to {git_dir}, which is no repository", "mend that path")
     return None
+
+
+def own_branch_places(project: Location) -> tuple[Path, Path]:
+    """Return the git directory and the folder that `init --branch` gives a folder in any of a project's work trees."""
+    common, name = project.common_dir, project.prefix.rstrip("/").replace("%", "%25").replace("/", "%2F")
+    git_dir = common / "cortex-bases" / f"{name}.git"
+    if project.git_dir == common:
+        return git_dir, project.root
+    # A bare repository has no first work tree, and any other may be removed.
+    return git_dir, common.parent / project.prefix if common.name == ".git" else git_dir.with_name(name)
 
 
 def locate(folder: Path) -> Location:

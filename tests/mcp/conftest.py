@@ -9,7 +9,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
-from cortex_git.mcp.connection import Connection
+from cortex_git.mcp.connection import Connection, Limits
 from cortex_git.mcp.server import server_for
 
 MOST_BYTES = 21_500
@@ -18,6 +18,9 @@ MOST_BYTES = 21_500
 class Agent:
     def __init__(self, portal, client):
         self._portal, self.client = portal, client
+
+    def wait(self, call, *arguments):
+        return self._portal.call(call, *arguments)
 
     def tools(self):
         return {tool.name: tool for tool in self._portal.call(self.client.list_tools).tools}
@@ -48,13 +51,13 @@ def connect():
     """Connect to `cortex mcp` over a real pipe, or with `pipe=False`, which starts sooner, in this process."""
     with start_blocking_portal() as portal, ExitStack() as stack:
 
-        def connect(root, *, folder=None, read_only=False, name="tester", pipe=True, **options):
+        def connect(root, *, folder=None, read_only=False, name="tester", pipe=True, flags=(), **options):
             if pipe:
                 limits = ["--read-only"] * read_only + (["--folder", folder] if folder else [])
-                args = ["-m", "cortex_git", "-C", str(root), "mcp", *limits]
+                args = ["-m", "cortex_git", "-C", str(root), "mcp", *limits, *flags]
                 server = StdioServerParameters(command=sys.executable, args=args, env=dict(os.environ))
             else:
-                connection = Connection(root and str(root), folder=folder, read_only=read_only)
+                connection = Connection(root and str(root), Limits(folder, read_only, "--propose" in flags))
                 stack.callback(connection.close)
                 server = server_for(connection)
             client = Client(server, client_info=Implementation(name=name, version="1"), **options)

@@ -35,7 +35,10 @@ def test_null_is_an_argument_left_out(agent):
     agent("add", title="A", content=None, tags=None, metadata=None)
     for name, tool in agent.tools().items():
         if tool.annotations.read_only_hint:
-            given = {key: {"id": "A", "timestamp": "now"}.get(key) for key in tool.input_schema["properties"]}
+            given = {
+                key: {"id": "A", "timestamp": "now", "question": "A"}.get(key)
+                for key in tool.input_schema["properties"]
+            }
             assert agent(name.removeprefix("memory_"), **given)
 
 

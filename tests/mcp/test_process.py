@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from cortex_git.mcp.tools import TOOLS
 from cortex_git.storage.worktree import watcher
 from cortex_git.storage.worktree.scan import WorkTree
 from tests.support import commit, git, write
@@ -52,7 +53,7 @@ def test_it_answers_and_leaves_while_a_call_waits(server, kb):
     with kb._store.locked():
         ask(server, "initialize", **HELLO)
         send(server, "tools/call", name="memory_query", arguments={"query": "hand"})
-        assert len(ask(server, "tools/list")["tools"]) == 12
+        assert len(ask(server, "tools/list")["tools"]) == len(TOOLS)
         server.stdin.close()
         assert server.wait(30) == 0
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import commit, git, write
 
-READS = {"history", "show_at", "diff", "show", "query", "links", "log"}
+READS = {"history", "show_at", "diff", "show", "query", "links", "log", "brief", "recall"}
 WRITES = {"add", "update", "delete", "restore", "undo"}
 
 
@@ -23,7 +23,8 @@ def test_a_memory_with_a_past(connect, kb, mode):
     assert agent("diff", id="Auth")["fields"] == {"status": {"old": None, "new": "active"}}
     assert "-We use cookies.\n+We use JWTs." in agent.text
     assert agent("diff", id="Auth", from_time=first["valid_from"])["v1"] == 1
-    assert agent("query", query="cookies") == {"items": [], "next_offset": None}
+    nothing = agent("query", query="cookies")
+    assert nothing["items"] == [] and "ever=true" in nothing["notices"][0]
     assert agent("query", query="cookies", ever=True)["items"][0]["version"] == 1
     assert f"matched from {first['valid_from']} to {second['valid_from']}" in agent.text
     assert agent("query", query="cookies", at=first["valid_from"])["items"][0]["id"] == first["id"]

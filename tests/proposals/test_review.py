@@ -109,7 +109,7 @@ def test_accepting_merges_with_what_happened_meanwhile_and_can_be_undone(kb, bot
     file.write_text(file.read_text().replace("three", "THREE"))
     kb.accept("bot", nodes)
     assert kb.get_node("plans/next.md").content.split() == ["ONE", "two", "THREE"]
-    kb.undo(git(kb.root, "rev-parse", "HEAD"))
+    kb.undo()
     assert kb.get_node("plan").content.split() == ["one", "two", "THREE"] and titles(kb) == ["Plan"]
 
 

@@ -40,10 +40,12 @@ SECTIONS = {
         "resolve": "sharing",
         "import": "transfer",
         "export": "transfer",
-        "mcp": "mcp",
         "browse": "browse",
     },
-    "Review": {
+    "Agents": {
+        "mcp": "mcp",
+        "token": "token",
+        "brief": "brief",
         "review": "review",
         "accept": "review",
         "reject": "review",

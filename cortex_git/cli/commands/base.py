@@ -28,10 +28,15 @@ def _init_lines(done: InitReport, dry_run: bool) -> Iterator[Line]:
 
 
 @click.command(
-    epilog=options.examples("cortex init ~/notes", "cortex init --dry-run", "cortex init memory --embed")
+    epilog=options.examples(
+        "cortex init ~/notes", "cortex init --dry-run", "cortex init memory --branch memory"
+    )
 )
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False))
 @click.option("--embed", is_flag=True, help="Keep the base in the git repository around it.")
+@click.option(
+    "--branch", metavar="NAME", help="Keep the base on this branch of the surrounding project's remote."
+)
 @click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
 @options.waivers
 @options.as_json
@@ -43,6 +48,7 @@ def init(ctx: click.Context, /, folder: str | None, dry_run: bool, as_json: bool
     """
     around = named_folder(ctx)
     path = Path(around or ".", folder) if folder else around or os.environ.get("CORTEX_REPO") or "."
+    options.at_most_one({"--embed": given["embed"], "--branch": given["branch"]})
     done = Cortex.prepare(path, dry_run=dry_run, progress=progress, **given)
     report(done, as_json, _init_lines(done, dry_run))
 
@@ -83,6 +89,11 @@ def record(paths: tuple[str, ...], deletions: bool, as_json: bool, **write: Any)
 def _status_lines(state: Status) -> Iterator[Line]:
     pending = counted(len(state.pending), "hand edit") if state.pending else "nothing"
     yield [Styled(state.root, "strong"), f": {counted(state.nodes, 'node')}, {pending} pending"]
+    if state.unpushed:
+        push = "cortex sync" if Path(state.root, ".git").exists() else "git push"
+        yield [Styled(f"{counted(state.unpushed, 'unpushed commit')}", "notable"), f" (`{push}` sends them)"]
+    if state.proposals:
+        yield [f"{counted(len(state.proposals), 'proposal')} to review (`cortex review` lists them)"]
     if state.broken_links:
         yield [f"{counted(state.broken_links, 'broken link')} (`cortex doctor` lists them)"]
     if state.pending:

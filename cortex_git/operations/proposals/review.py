@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from urllib.parse import unquote
 
 from cortex_git import when
 from cortex_git.errors import NodeNotFound, WriteRefused
@@ -13,7 +15,7 @@ from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.operations.proposals.branch import OPEN, REVIEWED, Branches, not_open
 from cortex_git.reports import Proposal, ProposedDiff, Rejection
-from cortex_git.storage.git import history
+from cortex_git.storage.git import branches, history
 from cortex_git.store import Store
 
 
@@ -100,6 +102,32 @@ def standing_rejections(store: Store, view: View, name: str | None) -> list[Reje
                     Rejection(each, commit.id, time, commit.created_by, reason, [r.title for r in rows])
                 )
     return sorted(made, key=lambda rejection: rejection.time, reverse=True)
+
+
+def proposals_holding(store: Store, revision: str) -> list[str]:
+    """The proposals that hold a commit, which may be given by a branch, if the base's own history does not."""
+    commit = history.resolve(store.git, revision.strip())
+    found = Branches(store)
+    if commit is None or branches.contains(store.git, found.head or None, commit):
+        return []
+    endings = {ref: re.search(f"-(?:{OPEN}|{REVIEWED})/([^/]+)$", ref) for ref in found.tips}
+    return sorted(
+        {
+            unquote(ending[1])
+            for ref, ending in endings.items()
+            if ending and branches.contains(store.git, found.tips[ref], commit)
+        }
+    )
+
+
+def unpushed(store: Store) -> int | None:
+    """Count the commits of the base and its proposals that no remote has. Returns None if there is no remote."""
+    if not branches.has_remote(store.git):
+        return None
+    found = Branches(store)
+    tips = (found.tips.get(ref) for name in found.names(OPEN, REVIEWED) for ref in found.refs(name)[:2])
+    commits = list(filter(None, [found.head, *tips]))
+    return branches.count_unpushed(store.git, commits, store.location.prefix + store.location.scope)
 
 
 def find_anywhere(store: Store, view: View, node: NodeName) -> Row:

@@ -13,6 +13,7 @@ from cortex_git.index.moment import AtCommit, describe_moment
 from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.storage.git import history, tracking
+from cortex_git.storage.git.merge_kinds import ACCEPT_SUBJECT
 from cortex_git.storage.git.process import text
 from cortex_git.store import Store
 
@@ -67,13 +68,19 @@ def select_target(store: Store, view: View, choice: Choice) -> Target:
 
 
 def _last(store: Store, view: View) -> str:
-    """The newest commit by this git identity that changed something. A merge only brings together what others did."""
+    """The newest commit by this git identity that changed something. A merge only brings together what others
+    did, unless it accepted a proposal.
+    """
     folder = view.location.prefix + view.location.scope
     caller = store.repository.signatures(0, 0)[0]
     here = tracking.made_here(view.git) if view.head and caller.email == _NOBODY else None
     others = False
     for commit in history.changes_newest_first(view.git, view.head, folder) if view.head else ():
-        if changes.is_change(view, commit):
+        facts = view.commit(commit)
+        is_merge = facts is not None and len(facts.parents) > 1
+        if facts and (
+            facts.message.startswith(ACCEPT_SUBJECT) if is_merge else changes.is_change(view, commit)
+        ):
             made = store.repository.stored_commit(commit)
             author = text(made.author_name), text(made.author_email).lower()
             if author == (caller.name, caller.email.lower()) and (here is None or commit in here):

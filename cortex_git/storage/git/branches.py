@@ -66,8 +66,11 @@ def move(git: Git, ref: str, new: str | None, old: str | None) -> None:
         git.change(*STRICT, "-c", "core.fsync=reference", "update-ref", *change, old or "")
 
 
-def unpushed(git: Git, refs: Sequence[str]) -> int:
-    """Count the commits of these refs that no remote's branch has. Without a remote, that is none."""
-    if not git.ask("remote"):
-        return 0
-    return int(git.run("rev-list", "--count", *refs, "--not", "--remotes", "--"))
+def has_remote(git: Git) -> bool:
+    return bool(git.ask("remote"))
+
+
+def count_unpushed(git: Git, commits: Sequence[str], folder: str) -> int:
+    """Count the commits up to these that no remote's branch has; with a `folder`, only those that changed it."""
+    paths = [folder] if folder else []
+    return int(git.run("rev-list", "--count", *commits, "--not", "--remotes", "--", *paths)) if commits else 0

@@ -146,9 +146,9 @@ def describe(
 
 
 def changes_newest_first(git: Git, tip: str, folder: str) -> Iterator[str]:
-    """Yield the commits that `tip` reaches, but for merges; with a `folder`, only those that changed it."""
+    """Yield the commits that `tip` reaches; with a `folder`, only those that changed it."""
     paths = ("--full-history", "--", folder) if folder else ("--",)
-    for field in git.fields("rev-list", "--no-merges", "--format=%x00", tip, *paths):
+    for field in git.fields("rev-list", "--format=%x00", tip, *paths):
         yield field.split()[-1].decode()
 
 

@@ -114,7 +114,8 @@ class Tracking:
             if self.passed_over or _has(self._git, self.upstream.tracking):
                 return False
         names, default = network.branches(self.upstream.remote)
-        usual = usual_branch(names, default)
+        # The other branches of a project's remote hold its code.
+        usual = None if "cortex.ownbranch" in self._config else usual_branch(names, default)
         if usual and self.upstream.branch not in names and self._may_join(usual):
             self.upstream = self.upstream._replace(branch=usual)
             self._git.change("config", f"branch.{self.local}.cortexjoined", usual)
