@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from functools import partial
 from typing import Unpack
 
@@ -15,12 +15,10 @@ from cortex_git.index.content import ensure_indexed, index_ahead
 from cortex_git.index.filters import Filters
 from cortex_git.index.moment import PRESENT, AtCommit, Moment
 from cortex_git.index.names import NodeName
-from cortex_git.index.preview import planned_version
 from cortex_git.index.sittings import Sitting
 from cortex_git.index.view import View
-from cortex_git.model import NodeDiff, NodeVersion
+from cortex_git.model import NodeVersion
 from cortex_git.notes.paths import key
-from cortex_git.operations.diff import compare
 from cortex_git.operations.read import window
 from cortex_git.operations.undo.revert import Reversal
 from cortex_git.operations.undo.select import Choice, Target, changed_stretches, select_target
@@ -28,7 +26,6 @@ from cortex_git.options import FilterOptions
 from cortex_git.reports import Bar, Branch, Position, Run
 from cortex_git.storage.git.history import SECOND
 from cortex_git.storage.git.repository import wrap_git_errors
-from cortex_git.storage.git.trailers import Message
 from cortex_git.store import Store
 
 _NEAR = 30

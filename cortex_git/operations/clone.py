@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import closing, suppress
-from functools import partial
 
 from cortex_git.errors import Busy, InvalidPath
 from cortex_git.hints import Command, Hint
@@ -53,10 +52,7 @@ def clone(
         try:
             network.clone(url, root, setup.FORMATS)
             with closing(Store(location, notify=notify)) as store:
-                setup.check_out_clone(
-                    store.git,
-                    lambda tip: fitted(store, tip, store.repository.moves(None, tip), partial(_ask, store)),
-                )
+                check_out_files(store)
             prepare(root, embed=False, dry_run=False, progress=progress)
         except BaseException:
             with suppress(OSError, Busy):
@@ -67,9 +63,14 @@ def clone(
     return location
 
 
-def _ask(store: Store, question: Callable[[View], str]) -> str:
-    with tracking.without_head(store.git):
-        return store.read(question)
+def check_out_files(store: Store) -> None:
+    """Put a new clone's files on disk, under names that this system allows."""
+
+    def ask(question: Callable[[View], str]) -> str:
+        with tracking.without_head(store.git):
+            return store.read(question)
+
+    setup.check_out_clone(store.git, lambda tip: fitted(store, tip, store.repository.moves(None, tip), ask))
 
 
 def _name(url: str) -> str:

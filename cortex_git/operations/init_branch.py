@@ -11,10 +11,10 @@ from cortex_git import limits
 from cortex_git.errors import InvalidInput, InvalidPath, WriteRefused
 from cortex_git.hints import Command, Hint
 from cortex_git.index.source import Progress
+from cortex_git.operations.clone import check_out_files
 from cortex_git.operations.init import prepare
-from cortex_git.operations.sync.checkout import fitted
 from cortex_git.reports import InitReport
-from cortex_git.storage.git import branches, history, own_branch, setup, trees
+from cortex_git.storage.git import branches, history, own_branch, trees
 from cortex_git.storage.git.process import Git
 from cortex_git.storage.git.remote import Network, Upstream
 from cortex_git.storage.git.repository import wrap_git_errors
@@ -112,7 +112,7 @@ def _join(project: Location, base: Location, branch: str, *, check_out: bool) ->
     if found and check_out:
         with closing(Store(base)) as store:
             branches.move(git, f"refs/heads/{branch}", store.repository.ref(upstream.tracking), None)
-            setup.check_out_clone(git, lambda tip: fitted(store, tip, store.repository.moves(None, tip)))
+            check_out_files(store)
 
 
 def _is_a_base(git: Git, ref: str) -> bool:

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from cortex_git import Cortex
-from cortex_git.errors import InvalidInput, VersionNotFound, WriteRefused
+from cortex_git.errors import VersionNotFound, WriteRefused
 from cortex_git.model import NodeDiff, to_json
-from cortex_git.notes.merge import resolved
 from cortex_git.web import diffs, shell
 from cortex_git.web.answers.parts import Answer
 

@@ -44,7 +44,8 @@ def as_tracked(location: Location, git: Git, paths: Iterable[str]) -> dict[str, 
 def _has_another_form(location: Location, path: str) -> bool:
     """Whether the file, or a folder above it, is also found under its name composed or decomposed."""
     return not path.isascii() and any(
-        (other := unicodedata.normalize(form, name)) != name and _is_same(location.root / name, location.root / other)
+        (other := unicodedata.normalize(form, name)) != name
+        and _is_same(location.root / name, location.root / other)
         for name in (path, *folders_of(path))
         for form in ("NFC", "NFD")
     )
