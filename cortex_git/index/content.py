@@ -8,6 +8,7 @@ version, in chunks that a node's versions share.
 from __future__ import annotations
 
 import json
+import marshal
 import zlib
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -32,6 +33,10 @@ from cortex_git.index.view import View
 from cortex_git.notes.parse import Note
 from cortex_git.notes.paths import is_node, key, stem
 from cortex_git.when import FOREVER
+
+# A note may have a million links. Each waits packed, as its place in the file and then its marshalled row.
+_PLACE_BYTES = 4
+_LINKS_AT_ONCE = 5000
 
 
 class ContentTables(NamedTuple):
@@ -178,8 +183,12 @@ def _add(view: View, tables: str, events: Collection[int]) -> list[int]:
             {doc: tokens},
             docs=[(*each[:4], doc, checksum, labels)],
             tags=[(name, each.event, label) for name, label in tags],
-            links=[(each.event, *link) for link in links],
         )
+        for first in range(0, len(links), _LINKS_AT_ONCE):
+            some = enumerate(links[first : first + _LINKS_AT_ONCE], first)
+            inserter.add(
+                {}, links=[(each.event, at, *marshal.loads(link[_PLACE_BYTES:])) for at, link in some]
+            )
         view.progress("indexing text", len(added), len(wanted))
     inserter.flush()
     return added
@@ -190,7 +199,7 @@ class _Tokens(Reader[str]):
         return tokenise(path, data, note)[0]
 
 
-_Read = tuple[str, int, int, str, list[tuple[str, str]], list[tuple[object, ...]]]
+_Read = tuple[str, int, int, str, list[tuple[str, str]], list[bytes]]
 
 
 class _Whole(Reader[_Read]):
@@ -201,14 +210,16 @@ class _Whole(Reader[_Read]):
         from cortex_git.notes.targets import label_sought, labels
 
         tokens, length = tokenise(path, data, note)
-        found = markup.scan(data, note)
-        links: list[tuple[object, ...]] = []
-        for position, link in enumerate(found.references):
+        inline: list[str] = []
+        links: list[bytes] = []
+        for link in markup.stream(data, note, inline):
             other = link.other[0] if link.other else None
             names = link_name(link.target), other and link_name(other)
             label = label_sought(path, link.target)
-            links.append((position, *names, link.target, other, link.wiki, link.relation, link.text, label))
-        tags = [(key(tag), tag) for tag in (*note.tags, *found.tags)]
+            row = *names, link.target, other, link.wiki, link.relation, link.text, label
+            links.append(markup.order(link).to_bytes(_PLACE_BYTES) + marshal.dumps(row))
+        links.sort()
+        tags = [(key(tag), tag) for tag in (*note.tags, *inline)]
         return (
             tokens,
             length,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cortex_git.notes import dialects, tools
+from cortex_git.notes import dialects, parser_events, tools
 from cortex_git.notes.inline_tags import tags_between
 from cortex_git.notes.parse import UTF16_BOMS, Note, as_utf8, decode, parse, split
 
@@ -77,19 +77,26 @@ def scan(data: bytes, note: Note, *, links: bool = True) -> Markup:
 
     Without `links`, a file that can hold no tag is not parsed. Positions count the bytes of `as_utf8`.
     """
+    tags: list[str] = []
+    return Markup(sorted(stream(data, note, tags, links=links), key=order), tags)
+
+
+def order(reference: Reference) -> int:
+    """The key that sorts references as they are written."""
+    return reference.whole[1]
+
+
+def stream(data: bytes, note: Note, tags: list[str], *, links: bool = True) -> Iterator[Reference]:
+    """Yield what `scan` finds, in no set order and without keeping it. At the end, the tags are added to `tags`."""
     if data.startswith(UTF16_BOMS):
         note = parse(data := as_utf8(data))
-    markup = Markup([], [])
     label_first = note.metadata.keys() >= tools.DENDRON_KEYS
     if any(data.find(sign, 0, note.body_start) >= 0 for sign in (b"[[", b"](")):
-        markup.references.extend(_field_references(data, label_first))
+        yield from _field_references(data, label_first)
     body = data[note.body_start :]
     may_link = links and any(sign.search(body) for sign in (_MAY_LINK, _MAY_HTML, _MAY_TEMPLATE))
     if may_link or _MAY_TAG.search(body):
-        found = _Body(body, note.body_start, label_first).scan()
-        markup.references.extend(found.references)
-        markup.tags.extend(found.tags)
-    return markup
+        yield from _Body(body, note.body_start, label_first).scan(tags)
 
 
 def is_definition(text: str) -> bool:
@@ -121,34 +128,35 @@ class _Body:
         self._body = body
         self._offset = offset
         self._label_first = label_first
-        self._references: list[Reference] = []
         self._tags: list[tuple[int, str]] = []
         self._code: list[tuple[int, int]] = []
         self._prose: list[list[int]] = []
         self._used: set[str] = set()
 
-    def scan(self) -> Markup:
+    def scan(self, tags: list[str]) -> Iterator[Reference]:
         import pyromark
 
         # One "?" for each byte that is not UTF-8 keeps the parser's offsets true.
         plain = self._body.decode("utf-8", "surrogateescape").encode("utf-8", "replace")
         plain = dialects.as_commonmark(plain)
         if b"\t-" in plain:
-            plain = dialects.with_outlines(plain, _indented_code(plain.decode()))
-        text = plain.decode()
-        definitions: Any = pyromark.reference_definitions(text, options=dialect()) if "]:" in text else {}
+            plain = dialects.with_outlines(plain, _indented_code(plain))
+        definitions: Any = (
+            pyromark.reference_definitions(plain.decode(), options=dialect()) if b"]:" in plain else {}
+        )
         self._definitions = {_label(label): each for label, each in definitions.items()}
-        self._read(pyromark.events_with_range(text, options=dialect()))
-        before = len(self._references)
-        self._references += self._templates()
-        self._references += self._unused_definitions()
-        if len(self._references) > before:
-            self._references.sort(key=lambda each: each.whole[::-1])
+        yield from self._read(parser_events.events(plain, dialect(), self._address))
+        yield from self._templates()
+        yield from self._unused_definitions()
         self._tags += ((span[0], tag) for span in self._prose for tag in tags_between(self._body, *span))
         self._tags.sort(key=lambda each: each[0])
-        return Markup(self._references, list(dict.fromkeys(tag for _, tag in self._tags)))
+        tags += dict.fromkeys(tag for _, tag in self._tags)
 
-    def _read(self, events: Any) -> None:
+    def _address(self, label: str) -> str | None:
+        definition = self._definitions.get(_label(label))
+        return str(definition["dest"]) if definition else None
+
+    def _read(self, events: Any) -> Iterator[Reference]:
         links: list[Any] = []
         prose, in_code, may_tag = self._prose, False, b"#" in self._body
         reached = 0
@@ -162,7 +170,7 @@ class _Body:
                     links.append(link)
             elif kind == "End" and detail in ("Link", "Image"):
                 if found := self._link(links.pop(), (start, reached, end)):
-                    self._references.append(found)
+                    yield found
             elif kind == "End":
                 in_code = False
             elif kind == "Text":
@@ -175,7 +183,7 @@ class _Body:
             elif kind == "Code":
                 self._code.append((start, end))
             elif kind == "InlineHtml" or (kind == "Start" and detail == "HtmlBlock"):
-                self._references += self._html(start, end)
+                yield from self._html(start, end)
             reached = start if kind == "Start" else end
 
     def _link(self, link: Any, edges: tuple[int, int, int]) -> Reference | None:
@@ -237,10 +245,8 @@ class _Body:
         return Reference(target, decode(match[0]), None, False, first, first + len(path), None, *spans, quote)
 
 
-def _indented_code(text: str) -> Iterator[tuple[int, int]]:
-    import pyromark
-
-    events: Any = pyromark.events_with_range(text, options=dialect())
+def _indented_code(text: bytes) -> Iterator[tuple[int, int]]:
+    events = parser_events.events(text, dialect(), lambda label: None)
     return (
         (span["start"], span["end"])
         for event, span in events
@@ -332,7 +338,7 @@ def _in_value(text: bytes, position: int, label_first: bool) -> list[Reference]:
     if b"](" in text:
         # A value's indentation and line breaks are the header's, and mean nothing to markdown.
         line = re.sub(rb"\s", b" ", text)
-        found = _Body(line, position, label_first).scan().references
+        found = _Body(line, position, label_first).scan([])
         links = [each for each in found if not each.wiki and not each.quote]
     starts = {each.whole[0] for each in links}
     for match in _WIKILINK.finditer(text):

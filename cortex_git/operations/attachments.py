@@ -72,7 +72,7 @@ def _links(contents: Mapping[str, bytes]) -> Iterator[WrittenLink]:
 
     for path, data in contents.items():
         if is_node(path):
-            for link in markup.scan(data, parse.parse(data)).references:
+            for link in markup.stream(data, parse.parse(data), []):
                 yield WrittenLink(path, link.target, link.wiki, link.text)
         elif _ending(path) == "canvas":
             cards = []

@@ -141,3 +141,15 @@ def test_a_large_note_of_nothing_but_markup(kb, unit):
     size = 500_000 if LONG else 50_000
     write(kb.root, "note.md", "[[a]] " + unit * (size // len(unit)))
     capped(kb, lambda: (kb.query("a"), kb.links("note")), seconds=size // 25_000)
+
+
+@pytest.mark.parametrize("start, end", [("- ", "\n"), ("", " ")] if LONG else [("- ", "\n")])
+def test_a_large_note_of_links_does_not_break_search(kb, start, end):
+    lines, megabytes = (250_000, 400) if LONG else (40_000, 90)
+    kb.create_node("T", "zebra", path="t.md")
+    write(kb.root, "index.md", "".join(f"{start}[[t]] [x{n}](t.md) [[m{n}]]{end}" for n in range(lines)))
+
+    def action():
+        assert kb.query("zebra")[0].path == "t.md"
+
+    capped(kb, action, seconds=lines // 2000, megabytes=megabytes)

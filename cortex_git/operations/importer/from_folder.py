@@ -31,7 +31,7 @@ def read(root: Path, staging: Staging, base: Path) -> None:
     others, linked = Files(paths, tool_in(root)), set[str | None]()
     for done, path in enumerate(notes, 1):
         if (data := read_note(root, path, staging)) and len(paths) > len(notes):
-            links = markup.scan(data, parse(data)).references
+            links = markup.stream(data, parse(data), [])
             linked.update(others.find(path, link.target, link.wiki, link.text) for link in links)
         staging.progress("reading notes", done, len(notes))
     for path in paths:
