@@ -102,6 +102,7 @@ class Cortex:
     edit_node = _method(operations.edit.edit_node)
     delete_node = _method(operations.edit.delete_node)
     restore_node = _method(operations.edit.restore_node)
+    merge_nodes = _method(operations.merge.merge_nodes)
     record = _method(operations.record.record)
     watch = _method(operations.watch.watch)
 

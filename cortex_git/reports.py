@@ -12,6 +12,13 @@ from typing import NamedTuple
 from cortex_git.model import Link, NodeDiff, NodeVersion, Problem
 
 
+@dataclass(frozen=True)
+class PlannedVersion(NodeVersion):
+    """A version that a dry run would make, with what it would change. It has no commit."""
+
+    diff: NodeDiff
+
+
 class Remark(NamedTuple):
     """A table, column, file or node of the source, and what became of it."""
 

@@ -94,10 +94,13 @@ class Edge(NamedTuple):
 class Resolver:
     """The links of one moment. It reads only the nodes whose names are asked about.
 
-    With `moved`, it answers as if each of those paths had been renamed.
+    With `moved`, it answers as if each of those paths had been renamed, and no name leads to the events `gone`.
     """
 
-    def __init__(self, view: View, moment: Moment, moved: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, view: View, moment: Moment, moved: Mapping[str, str] | None = None, gone: Iterable[int] = ()
+    ) -> None:
+        self._gone = set(gone)
         self._view = view
         self._db = view.db
         self._moment = moment
@@ -183,6 +186,7 @@ class Resolver:
         found = self._db.execute(sql, (json.dumps(list(wanted)),)).fetchall()
         if not isinstance(self._moment, OnTimeline):
             found = [(name, kind, event) for name, kind, event in found if event in self._events]
+        found = [(name, kind, event) for name, kind, event in found if event not in self._gone]
         self.ends({event for _, _, event in found})
         for name, kind, event in found:
             if kind in (ID, TITLE):

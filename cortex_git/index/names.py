@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from cortex_git import when
 from cortex_git.errors import AmbiguousNode, InvalidInput, NodeNotFound, VersionNotFound
 from cortex_git.hints import Command, Hint
+from cortex_git.index import mergers
 from cortex_git.index.moment import PRESENT, Instant, Moment, TrueAt
 from cortex_git.index.rows import Row
 from cortex_git.index.schema import ALIAS, CURRENT, ID, PATH, STEM, TITLE
@@ -144,6 +145,9 @@ def find(view: View, typed: NodeName, moment: Moment = PRESENT) -> Row:
     except AmbiguousNode:
         if not (found := name.best(meant)):
             raise
+    if found and name.kind(found) == ALIAS:
+        # It may then have been the name of a node that was merged into this one since.
+        found = name.best(then) or found
     if found := found or name.best(then) or name.past():
         return found if found.is_current and moment is PRESENT else view.latest(found.node) or found
     near = _near(view, typed)
@@ -153,6 +157,12 @@ def find(view: View, typed: NodeName, moment: Moment = PRESENT) -> Row:
         else Hint(Command("query"), " searches the text, and ", Command("list"), " lists all")
     )
     raise NodeNotFound(f'no node is named "{typed}"', hint)
+
+
+def with_history(view: View, typed: NodeName) -> Row:
+    """Like `find`, but a name that `merge` handed on means the node that had it. For questions about versions."""
+    last, name = find(view, typed), Name(view, in_base(view, typed))
+    return (name.kind(last) == ALIAS and name.best(mergers.taken_in(view, last))) or last
 
 
 def beyond_doubt(view: View, typed: NodeName, found: Row) -> Row:
@@ -205,6 +215,11 @@ def version_at(view: View, last: Row, moment: Moment, typed: str = "") -> Row | 
 
 def _absent(view: View, last: Row, moment: Moment) -> NodeNotFound:
     look = Hint("try ", Command("history", node=last.id))
+    if moment is PRESENT and (heir := mergers.heir(view, last)):
+        return NodeNotFound(
+            f'"{last.title}" was merged into "{heir.title}" on {when.local(last.valid_from)}',
+            Hint("try ", Command("show", node=heir.id)),
+        )
     if moment is PRESENT:
         return NodeNotFound(
             f'"{last.title}" was deleted on {when.local(last.valid_from)}',

@@ -13,16 +13,23 @@ from cortex_git.storage.git.blobs import blob_id
 from cortex_git.storage.git.trailers import Message
 from cortex_git.when import FOREVER
 
+# What a new node follows. Its id is not known before its commit, unless its file has one.
+_NOTHING = Row._make([None] * len(Row._fields))._replace(number=0, id="", derived_id="", inline="{}")
 
-def planned_version(view: View, last: Row, path: str, data: bytes | None, message: Message) -> Row:
-    """Return the version that would follow `last` if it were restored to these bytes, or with None deleted.
 
-    The view can then read its bytes, though they are in no commit.
+def planned_version(
+    view: View, last: Row | None, path: str, data: bytes | None, message: Message, *, restores: bool = True
+) -> Row:
+    """Return the version that would follow `last` if it got these bytes, or with None were deleted.
+
+    Without `last` it is a new node's first. The view can then read its bytes, though they are in no commit.
     """
     now = when.now()
+    change = "updated" if last and last.path == path else "renamed" if last else "created"
+    last = last or _NOTHING._replace(blob=view.head or "")
     row = last._replace(
         number=last.number + 1,
-        made_from=last.number,
+        made_from=last.number or None,
         valid_from=now,
         valid_until=FOREVER,
         recorded=now,
@@ -40,7 +47,7 @@ def planned_version(view: View, last: Row, path: str, data: bytes | None, messag
         id=row.id if note.id == row.own_id else note.id or row.derived_id,
         path=path,
         live=True,
-        change="restored",
+        change="restored" if restores else change,
         blob=blob,
         own_id=note.id,
         own_title=note.title,

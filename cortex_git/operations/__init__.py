@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         graph,
         importer,
         link,
+        merge,
         move,
         preview,
         proposals,

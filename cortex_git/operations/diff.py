@@ -21,7 +21,7 @@ def diff_versions(
     view: View, node: NodeName, v1: int | str | None = None, v2: int | str | None = None
 ) -> NodeDiff:
     """From `v1` to `v2`. `v2` defaults to the last version, and `v1` to the one that `v2` was made from."""
-    last = names.find(view, node)
+    last = names.with_history(view, node)
     new = last if v2 is None else names.version(view, last, v2)
     old = view.numbered(new.node, new.made_from) if v1 is None else names.version(view, last, v1)
     view.note_shallow_cut((old or new).valid_from)

@@ -220,7 +220,7 @@ def restore_planner(
         raise InvalidInput("a version and a time were both given", "give one of them")
 
     def plan(view: View) -> tuple[str, Plan]:
-        last, moment = names.find(view, node), view.moment(at)
+        last, moment = names.with_history(view, node), view.moment(at)
         if at is not None:
             old = names.existing_version(view, last, moment)
         else:

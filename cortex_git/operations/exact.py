@@ -87,7 +87,9 @@ def when(
     moment = _all_time(view)
     among = None
     if node is not None:
-        among = [each.event for each in queries.states(view, [names.find(view, node).node]) if each.live]
+        among = [
+            each.event for each in queries.states(view, [names.with_history(view, node).node]) if each.live
+        ]
     elif text is not None:
         among = sieve.candidates(view, moment, text)
     if passage is None:

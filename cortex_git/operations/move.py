@@ -159,7 +159,7 @@ def _plan(view: View, write: Write, move: _Move, message: Message) -> Plan:
         return Plan({}, message)
     _check_free(view, write.store, move, paths)
     redirection = Redirection(view, paths, move.folder)
-    rewritten = redirection.files() | _canvases(write, redirection, paths)
+    rewritten = redirection.files() | canvases(write, redirection, paths)
     contents = {row.path: view.data(row) for row in move.rows} | rewritten
     for old in paths.keys() - contents.keys():
         entry = write.store.repository.entry(write.scan.head, old)
@@ -172,7 +172,7 @@ def _plan(view: View, write: Write, move: _Move, message: Message) -> Plan:
     return Plan(files, titled(message, "Move", move.subject)._replace(nodes=nodes), exact=True)
 
 
-def _canvases(write: Write, redirection: Redirection, paths: Mapping[str, str]) -> dict[str, bytes]:
+def canvases(write: Write, redirection: Redirection, paths: Mapping[str, str]) -> dict[str, bytes]:
     """The new bytes of each committed canvas that names something that moves."""
     location, repository = write.store.location, write.store.repository
     rewritten = {}

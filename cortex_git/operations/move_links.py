@@ -20,14 +20,20 @@ from cortex_git.storage.worktree.files import walk
 
 
 class Redirection:
-    """The links before and after the files at `paths` move. `folder` is the old and new path of theirs."""
+    """The links before and after the files at `paths` move. `folder` is the old and new path of theirs.
 
-    def __init__(self, view: View, paths: Mapping[str, str], folder: tuple[str, str] | None) -> None:
+    With `merging`, each becomes part of the node that has its new path already, and loses its own names.
+    """
+
+    def __init__(
+        self, view: View, paths: Mapping[str, str], folder: tuple[str, str] | None, *, merging: bool = False
+    ) -> None:
         self._view = view
         self._paths = paths
         self._folder = folder
         self._before = Resolver(view, PRESENT)
-        self._after = Resolver(view, PRESENT, paths)
+        gone = [end.event for path in paths if merging and (end := self._before.at_path(path))]
+        self._after = Resolver(view, PRESENT, None if merging else paths, gone)
         self._files: Files | None = None
 
     def files(self) -> dict[str, bytes]:

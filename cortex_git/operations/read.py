@@ -6,9 +6,10 @@ from typing import Unpack
 
 from cortex_git import limits, when
 from cortex_git.errors import InvalidInput
-from cortex_git.index import changes, filters, names, queries, truth
+from cortex_git.hints import Command, Hint
+from cortex_git.index import changes, filters, mergers, names, queries, truth
 from cortex_git.index.filters import Filters
-from cortex_git.index.moment import describe_moment
+from cortex_git.index.moment import PRESENT, describe_moment
 from cortex_git.index.names import NodeName
 from cortex_git.index.view import View
 from cortex_git.model import Node, NodeVersion, TagCount
@@ -44,11 +45,16 @@ def get_node(
 def _whole_node(
     view: View, node: NodeName, at: when.When | None, true_at: when.When | None, version: int | str | None
 ) -> Node:
+    if version is None and at is None and true_at is None:
+        last = names.find(view, node)
+        if heir := mergers.heir(view, last):
+            view.notices.append(f'"{last.title}" was merged into "{heir.title}"')
+        return view.record(heir or names.existing_version(view, last, PRESENT), Node)
     if version is None:
         return view.record(names.existing(view, node, truth.moment(view, at, true_at)), Node)
     if at is not None or true_at is not None:
         raise InvalidInput("a version and a time were both given", "give one of them")
-    return view.record(names.with_text(names.version(view, names.find(view, node), version)), Node)
+    return view.record(names.with_text(names.version(view, names.with_history(view, node), version)), Node)
 
 
 def get_node_at_time(view: View, node: NodeName, at: when.When) -> Node | None:
@@ -60,7 +66,13 @@ def get_node_at_time(view: View, node: NodeName, at: when.When) -> Node | None:
 
 def get_node_history(view: View, node: NodeName, *, limit: int = 0, offset: int = 0) -> list[NodeVersion]:
     """The node's versions, newest first."""
-    last = names.find(view, node)
+    last = names.with_history(view, node)
+    if heir := mergers.heir(view, last):
+        view.notices.append(Hint(f'it was merged into "{heir.title}": ', Command("history", node=heir.id)))
+    view.notices += (
+        Hint(f'"{each.title}" was merged into it: ', Command("history", node=each.id))
+        for each in mergers.taken_in(view, last)
+    )
     size, skipped = window(limit, offset)
     rows = queries.history(view, last.node, last.number - skipped, size)
     if rows:

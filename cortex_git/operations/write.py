@@ -83,16 +83,7 @@ class Write:
         """Record the hand edits in a commit of their own, and then commit the plan. Returns its commit, or None if
         it changes nothing. A plan that is refused leaves the hand edits pending too.
         """
-        message = plan.message
-        trailers.check(message)
-        contents = self.prepared(plan.files, exact=plan.exact, message=message)
-        credentials.refuse_added(
-            self.store,
-            self.scan.head,
-            contents,
-            message,
-            lambda: self.ask(partial(_texts, contents)).values(),
-        )
+        message, contents = plan.message, self.check(plan)
         edited = [path for path in contents if path in self.scan.dirty]
         moves = self._stored(contents, on_disk=False)
         verdict = self._verdict(moves, message) if moves or edited else None
@@ -102,8 +93,7 @@ class Write:
             return attachments.added_links(_texts(contents, view), new) if plan.is_typed else []
 
         if edited and (message.no_verify or message.allow_secret):
-            waived = _EDITOR._replace(no_verify=message.no_verify, allow_secret=message.allow_secret)
-            self.record_in(Scope(including=edited, only=True), waived)
+            self._record_under(edited, message)
         self.record_in(Scope(including=contents, links=links))
         blobs = {
             path: None if data is None else self.store.repository.blob_id(data)
@@ -117,6 +107,36 @@ class Write:
         if verdict:
             self._after_hooks(verdict)
         return commit
+
+    def check(self, plan: Plan) -> dict[str, bytes | None]:
+        """Raise an error if a plan may not be committed, whatever the hooks say. Returns what `prepared` does."""
+        trailers.check(plan.message)
+        contents = self.prepared(plan.files, exact=plan.exact, message=plan.message)
+        credentials.refuse_added(
+            self.store,
+            self.scan.head,
+            contents,
+            plan.message,
+            lambda: self.ask(partial(_texts, contents)).values(),
+        )
+        return contents
+
+    def settle(self, plan: Plan) -> bool:
+        """Record the hand edits to the files of a plan that names nodes by id, since a new node's id changes then.
+
+        Returns whether there were any, in which case the plan must be made again.
+        """
+        if not (edited := [path for path in plan.files if path in self.scan.dirty]):
+            return False
+        self.check(plan)
+        if plan.message.no_verify or plan.message.allow_secret:
+            return bool(self._record_under(edited, plan.message))
+        return bool(self.record(including=plan.files))
+
+    def _record_under(self, paths: Collection[str], message: Message) -> str | None:
+        """Record the hand edits to these paths alone, with the waivers of a write that is to change them."""
+        waived = _EDITOR._replace(no_verify=message.no_verify, allow_secret=message.allow_secret)
+        return self.record_in(Scope(including=paths, only=True), waived)
 
     def prepared(
         self, wanted: Mapping[str, bytes | None], *, exact: bool = False, message: Message | None = None

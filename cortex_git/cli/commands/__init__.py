@@ -9,6 +9,7 @@ SECTIONS = {
         "edit": "write",
         "delete": "write",
         "mv": "graph",
+        "merge": "bulk",
         "link": "graph",
         "unlink": "graph",
         "record": "base",

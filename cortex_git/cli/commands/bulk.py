@@ -1,0 +1,27 @@
+"""The commands that change many nodes in one commit: merge and retag."""
+
+from typing import Any
+
+import click
+
+from cortex_git.cli import options
+from cortex_git.cli.opening import open_base
+from cortex_git.cli.output.commits import report_commit
+
+
+@click.command(
+    epilog=options.examples(
+        "cortex merge login authentication --dry-run", "cortex merge login authentication"
+    )
+)
+@options.node()
+@options.node("into")
+@options.dry_run
+@options.writing()
+@options.as_json
+def merge(node: str, into: str, as_json: bool, **given: Any) -> None:
+    """Join two duplicates, and redirect the links.
+
+    INTO gains the text, tags, fields and names of NODE. NODE is deleted, and keeps its history.
+    """
+    report_commit(open_base().merge_nodes(node, into, **given), as_json)

@@ -1,0 +1,88 @@
+"""Committing changes to any number of nodes at once, or showing what that would do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from cortex_git.errors import InvalidInput, UnreadableNode
+from cortex_git.index.preview import planned_version
+from cortex_git.index.rows import Row
+from cortex_git.index.view import View
+from cortex_git.model import NodeVersion
+from cortex_git.operations.diff import compare
+from cortex_git.operations.write import Plan, Write, run_write
+from cortex_git.reports import PlannedVersion
+from cortex_git.storage.git.trailers import Message
+from cortex_git.store import Store
+
+
+class Step(NamedTuple):
+    """A node's last version, which is None for a new node, and its path and bytes afterwards; no bytes if it goes."""
+
+    last: Row | None
+    path: str
+    data: bytes | None
+
+
+class Changes(NamedTuple):
+    """The `steps` for nodes, and the bytes of `others`, which are no nodes. `exact` is as in `Plan`."""
+
+    steps: Sequence[Step]
+    message: Message
+    others: Mapping[str, bytes] = {}
+    exact: bool = True
+
+    @property
+    def plan(self) -> Plan:
+        files: dict[str, bytes | None] = {last.path: None for last, _, _ in self.steps if last and last.live}
+        files |= {path: data for _, path, data in self.steps if data is not None}
+        return Plan({**files, **self.others}, self.message, self.exact)
+
+
+def write_many(store: Store, planner: Callable[[View, Write], Changes], dry_run: bool) -> list[NodeVersion]:
+    """Commit the changes that `planner` returns, and return the versions that this made, by path.
+
+    A dry run makes the same checks but for the hooks, and returns a `PlannedVersion` for each. The planner is a
+    question, and may be called more than once.
+    """
+
+    def action(write: Write) -> list[NodeVersion]:
+        def planned(view: View) -> Changes:
+            changes = planner(view, write)
+            notices[:], view.notices[:] = view.notices, []
+            return changes
+
+        changes = write.ask(planned)
+        if dry_run:
+            write.check(changes.plan)
+            return write.ask(lambda view: _previews(view, changes))
+        if changes.message.nodes and write.settle(changes.plan):
+            changes = write.ask(planned)
+        commit = write.apply(changes.plan) if changes.steps or changes.others else None
+        return write.ask(lambda view: view.versions(view.made_by(commit)))
+
+    notices: list[str] = []
+    versions = run_write(store, action)
+    for notice in dict.fromkeys(notices):
+        store.notify(notice)
+    return versions
+
+
+def _previews(view: View, changes: Changes) -> list[NodeVersion]:
+    found: list[NodeVersion] = []
+    for last, path, data in sorted(changes.steps, key=lambda step: step.path):
+        new = planned_version(view, last, path, data, changes.message, restores=changes.message.restores)
+        found.append(view.record(new, PlannedVersion, diff=compare(view, last, new, new)))
+    view.notices += (f"{path} would be written too" for path in changes.others)
+    return found
+
+
+@contextmanager
+def naming(row: Row) -> Iterator[None]:
+    """Put a node's path in the errors about it, so that the user can tell which of many stopped a write."""
+    try:
+        yield
+    except (InvalidInput, UnreadableNode) as error:
+        raise type(error)(f"nothing was changed, since in {row.path} {error.message}", error.hint) from None
