@@ -24,6 +24,7 @@ _TOKENS = (
     ("a SendGrid key", (b"SG.",), rb"[\w-]{22}\.[\w-]{43}"),
     ("a DigitalOcean token", (b"dop_v1_",), rb"[a-f0-9]{64}"),
     ("a Shopify token", (b"shpat_",), rb"[a-f0-9]{32}"),
+    ("a cortex token", (b"cortex_",), rb"[a-f0-9]{64}"),
     ("a private key", (b"AGE-SECRET-KEY-1",), rb"[A-Z0-9]{58}"),
 )
 # The lines of a key may be indented, quoted, or joined by `\n` in a string.

@@ -38,7 +38,7 @@ def add_token(
         raise InvalidInput("the folder is empty", "leave it out for a token to the whole base")
     scope = store.location.narrowed(folder).scope.rstrip("/") or None
     token = Token(name, writer, read_only, scope, propose, when.to_datetime(when.now()))
-    secret = f"cortex_{secrets.token_urlsafe(32)}"
+    secret = f"cortex_{secrets.token_hex(32)}"
     with store.locked():
         known = _read(store)
         if any(each.name == name for each in known.values()):

@@ -59,7 +59,7 @@ class Carrier:
                 return False
             # Git does this itself, but not in a clone of a single branch.
             tracking = push.branch.tracking
-            branches.move(store.git, tracking, push.new, branches.tip(store.repository, tracking))
+            branches.move(store.git, tracking, push.new, store.repository.objects.ref(tracking))
         return True
 
     def _merge_all(self, names: list[str], upstream: Upstream, head: str, view: View) -> list[_Push]:

@@ -148,6 +148,12 @@ class Proposed:
         nodes = {node for change in changes for node in change.nodes}
         return [touch for touch in self.open_touches if touch.node in nodes]
 
+    def parted_from(self, chosen: Sequence[Change]) -> list[Change]:
+        """Return the other changes that one write made together with these, as a move does with the links to it."""
+        commits = {touch.commit for touch in self.behind(chosen)}
+        nodes = {touch.node for touch in self.open_touches if touch.commit in commits}
+        return [change for change in self.changes if change.nodes & nodes and change not in chosen]
+
     def versions(self, touches: Sequence[Touch]) -> list[Row]:
         """Return the version that each touch made."""
         return self._view.rows([touch.event for touch in touches], self.after)
@@ -201,6 +207,9 @@ class Proposed:
                     touch.path: touch.node for touch in own if touch.live and touch.old_path != touch.path
                 },
                 replayed=True,
+                hook_trailers=trailers.foreign(
+                    repository.stored_commit(original).message.decode(errors="replace")
+                ),
             )
             parent = commit.parents[0]
             if any(repository.entry(onto, path) != repository.entry(parent, path) for path in paths):

@@ -200,6 +200,9 @@ def _leave_open(
             store.notify(f"left out what is no node, such as {min(others)}")
         settle(store, found, name, tip)
         return
+    if parted := proposal.parted_from(decided):
+        more = f" and {len(parted) - 1} more" * (len(parted) > 1)
+        store.notify(f'the same write changed "{parted[0].row.title}"{more}, and that still waits')
     if not branches.contains(store.git, tip, found.head):
         entries: dict[str, Entry | None] = {path: proposal.entries[path] for path in paths}
         tip = store.repository.commit([found.head, tip], entries, CATCH_UP).id

@@ -22,6 +22,8 @@ from cortex_git.storage.git import branches
 from cortex_git.storage.git.repository import Move, wrap_git_errors
 from cortex_git.storage.location import Location
 from cortex_git.storage.worktree.freshness import Freshness
+from cortex_git.storage.worktree.hooks import Hooks
+from cortex_git.storage.worktree.hooks_aside import HooksAside
 from cortex_git.storage.worktree.scan import Scan
 from cortex_git.storage.worktree.transaction import Raced, Transaction
 from cortex_git.store import Notify, Result, Store
@@ -71,6 +73,10 @@ class ProposingStore(Store):
     def transaction(self) -> Transaction:
         return _ProposingTransaction(self)
 
+    @cached_property
+    def hooks(self) -> Hooks:
+        return HooksAside(self.location, self.repository, self.locks)
+
     def refs(self) -> Refs:
         assert self.below.branch
         return Refs.of(self.below.branch, self.location.prefix, self.name)
@@ -82,9 +88,7 @@ class ProposingStore(Store):
             return scan
         refs, repository = self.refs(), self.repository
         with wrap_git_errors():
-            tips = _Tips(
-                scan.head, branches.tip(repository, refs.open), branches.tip(repository, refs.reviewed)
-            )
+            tips = _Tips(scan.head, repository.objects.ref(refs.open), repository.objects.ref(refs.reviewed))
             if not self.known or self.known[0] != tips:
                 self._may_have_news |= not self.known or self.known[0][1:] != tips[1:]
                 self.known = tips, self._merged(scan)

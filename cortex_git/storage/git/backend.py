@@ -34,6 +34,9 @@ class Objects(Protocol):
     def head(self) -> str | None:
         """Return HEAD's commit, or None before the first."""
 
+    def ref(self, name: str) -> str | None:
+        """Return what a ref, given by its full name, points to, or None if there is no such ref."""
+
     def kind(self, name: str) -> str | None:
         """Return an object's type, such as "blob", or None if there is no such object."""
 

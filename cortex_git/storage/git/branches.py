@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from cortex_git.storage.git.process import STRICT, Git, text
-
-if TYPE_CHECKING:
-    from cortex_git.storage.git.repository import Repository
 
 # The proposals for `main` are the branches `main-proposals/*`, and what was reviewed of them is in `main-reviewed/*`.
 PROPOSAL_KINDS = "proposals", "reviewed"
@@ -34,14 +31,6 @@ def listing(git: Git) -> Listing:
         if line[0] == "*":
             branch = name
     return Listing(branch, tips, parents)
-
-
-def tip(repository: Repository, ref: str) -> str | None:
-    """Return the commit that a ref points to, or None if there is no such ref."""
-    try:
-        return repository.ref(ref)
-    except KeyError:
-        return None
 
 
 def contains(git: Git, commit: str | None, ancestor: str) -> bool:

@@ -94,6 +94,9 @@ class ObjectsByCommand:
     def head(self) -> str | None:
         return self._git.ask("rev-parse", "--quiet", "--verify", "HEAD")
 
+    def ref(self, name: str) -> str | None:
+        return self._git.ask("show-ref", "--verify", "--hash", name)
+
     def kind(self, name: str) -> str | None:
         with self._checker.asked(f"{name}\n".encode()) as pipe:
             words = pipe.readline().decode().split()

@@ -36,6 +36,10 @@ class ByLibrary:
     def head(self) -> str | None:
         return None if self._repository.head_is_unborn else str(self._repository.head.target)
 
+    def ref(self, name: str) -> str | None:
+        found = self._repository.references.get(name)
+        return None if found is None else str(found.resolve().target)
+
     def kind(self, name: str) -> str | None:
         odb = self._repository.odb
         return ObjectType(odb.read_header(name)[0]).name.lower() if name in odb else None

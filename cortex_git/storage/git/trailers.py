@@ -134,6 +134,12 @@ def parse(whole: str) -> Message:
     )
 
 
+def foreign(whole: str) -> tuple[str, ...]:
+    """Return the trailers that follow ours in a commit's whole message, such as a hook's `Signed-off-by`."""
+    lines = whole.partition("\nCreated-By: ")[2].splitlines()[1:]
+    return tuple(line for line in lines if re.match(rf"(?i)(?!{_OURS})[\w-]+: ", line))
+
+
 def _squashed(whole: str) -> Message:
     """Read a message that has no trailers of its own, but may quote those of the commits squashed into it.
 
