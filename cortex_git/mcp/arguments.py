@@ -86,6 +86,16 @@ def _fields(value: Any) -> dict[str, Any]:
     return value
 
 
+def _conditions(value: Any) -> list[str]:
+    """Conditions such as `severity>=2`. An object stands for one on each key: `{"owner": "ops", "severity": ">=2"}`."""
+    if isinstance(value, str) and value.lstrip().startswith("{"):
+        value = json.loads(value)
+    if not isinstance(value, dict):
+        return _texts(value)
+    wanted = {name: _text(each).strip() for name, each in value.items() if each is not None}
+    return [name + ("" if re.match("[<>=]|!=", text) else "=") + text for name, text in wanted.items()]
+
+
 NAME = Kind({"type": "string"}, _text, "text")
 TEXT = NAME._replace(keeps_empty=True)
 MARKDOWN = TEXT._replace(read=_markdown)
@@ -95,6 +105,7 @@ TIME = Kind({"type": "string"}, _time, 'a time, such as "2024-01-15" or "3 days 
 FLAG = Kind({"type": "boolean"}, _flag, "true or false")
 TAGS = Kind({"type": "array", "items": {"type": "string"}}, _tags, 'a list, such as ["a", "b"]')
 TEXTS = TAGS._replace(read=_texts)
+CONDITIONS = Kind(TAGS.schema, _conditions, 'a list, such as ["owner=ops", "severity>=2"]')
 FIELDS = Kind({"type": "object"}, _fields, 'an object, such as {"owner": "ops"}')
 
 

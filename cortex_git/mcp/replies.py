@@ -23,7 +23,7 @@ _NOTICES_BYTES = 1_500
 _OUTLINE_CHARACTERS = 700
 # A passage is quoted with what cites it, and not with all that is known of its version.
 _PASSAGE_KEYS = ("id", "path", "title", "version", "valid_from", "created_by", "heading", "line", "text")
-_PASSAGE_FLAGS = ("conflict", "blend")
+_PASSAGE_KEYS_IF_SET = ("author", "conflict", "blend")
 
 _as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
@@ -87,12 +87,16 @@ def _shape(record: object, body: str = "") -> tuple[dict[str, Any], list[str]]:
     whole = to_json(record)
     if _size(whole | {body: ""}) <= _LABEL_BYTES:
         return whole, []
-    short = {
-        key: _clipped(value, _FIELDS_BYTES if isinstance(value, dict) else _LABEL_BYTES)
-        for key, value in whole.items()
-        if key != body
-    }
-    return whole | short, [key for key, value in short.items() if value is not whole[key]]
+    cut: list[str] = []
+    for key in whole.keys() - {body}:
+        value = whole[key]
+        if isinstance(inner := getattr(record, key), NodeVersion):
+            whole[key], within = _shape(inner)
+            cut += within
+        else:
+            whole[key] = _clipped(value, _FIELDS_BYTES if isinstance(value, dict) else _LABEL_BYTES)
+            cut += [key] * (whole[key] is not value)
+    return whole, sorted(cut)
 
 
 def _too_long(keys: Sequence[str]) -> list[str]:
@@ -158,7 +162,8 @@ def within_budget(budget: int, make: Callable[[int], Reply]) -> Reply:
 def passages(found: Sequence[Passage]) -> Reply:
     wholes = (_shape(each, "text")[0] for each in found)
     shapes = [
-        {key: whole[key] for key in _PASSAGE_KEYS} | {key: whole[key] for key in _PASSAGE_FLAGS if whole[key]}
+        {key: whole[key] for key in _PASSAGE_KEYS}
+        | {key: whole[key] for key in _PASSAGE_KEYS_IF_SET if whole[key]}
         for whole in wholes
     ]
     return Reply("\n\n".join(map(wording.passage, shapes)) or "Nothing matches.", {"items": shapes})

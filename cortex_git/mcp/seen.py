@@ -12,6 +12,7 @@ class _Given(NamedTuple):
     """A version, by a time that lasts when it is recorded or renumbered, and its content's hash if that was shown."""
 
     valid_from: datetime
+    version: int
     content: int | None
 
 
@@ -22,12 +23,17 @@ class Seen:
     def read(self, node: Node) -> Node:
         """Note that the agent is given this node's content, and return it. A past version replaces no earlier note."""
         if node.valid_until is None or node.id not in self._given:
-            self._given[node.id] = _Given(node.valid_from, hash(node.content))
+            self._given[node.id] = _Given(node.valid_from, node.version, hash(node.content))
         return node
 
     def listed(self, version: NodeVersion) -> None:
         """Note that the agent is told of this version. That does not make up for content that it read earlier."""
-        self._given.setdefault(version.id, _Given(version.valid_from, None))
+        self._given.setdefault(version.id, _Given(version.valid_from, version.version, None))
+
+    def was_given_source(self, made: Node) -> bool:
+        """Whether the agent knew the version from which its write made this one, if it knew the node at all."""
+        given = self._given.get(made.id)
+        return not given or given.version in (made.made_from, made.version)
 
     def is_stale(self, current: Node) -> bool:
         """Whether a node's content may have changed since the agent was given it."""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from cortex_git.mcp.arguments import (
+    CONDITIONS,
     COUNT,
     FIELDS,
     FLAG,
@@ -59,23 +60,19 @@ class Tool(NamedTuple):
         }
 
 
-def _object(**types: str | list[str] | dict[str, Any]) -> dict[str, Any]:
-    properties = {key: kind if isinstance(kind, dict) else {"type": kind} for key, kind in types.items()}
+def _object(**types: str) -> dict[str, Any]:
+    properties = {key: {"type": kind} for key, kind in types.items()}
     return {"type": "object", "properties": properties, "required": list(types)}
 
 
 # A result has more keys than these, which are the ones that the next call needs.
-_NUMBER = ["integer", "null"]
-_VERSION = _object(id="string", version="integer", valid_from="string")
-_NODE = _object(id="string", version="integer", content="string", next_offset=_NUMBER)
-_LIST = _object(items={"type": "array", "items": _VERSION}, next_offset=_NUMBER)
-_DIFF = _object(v1=_NUMBER, v2=_NUMBER, fields="object", patch="string", next_offset=_NUMBER)
-_LINKS = _object(outgoing="array", incoming="array", next_offset=_NUMBER)
+_LIST = _object(items="array")
+_NODE = _object(id="string", version="integer")
 
 _ID = {"id": NAME("Id, title or path")}
 _PAGE = {"limit": COUNT, "offset": COUNT}
-
-_FILTERS = {"tags": TAGS, "folder": NAME, "where": FIELDS}
+_PERIOD = {"since": TIME, "until": TIME}
+_TRUE = {"true_from": TIME, "true_until": TIME}
 
 _ALL = (
     Tool(
@@ -91,8 +88,17 @@ _ALL = (
         "reads",
         "Answer a question: quotes the best passages of all nodes. {matches}",
         {"question": NAME},
-        {"also": TEXTS("Other wordings"), "budget": COUNT("Characters"), "at": TIME, **_FILTERS},
-        _object(items="array"),
+        {
+            "also": TEXTS("Other wordings"),
+            "budget": COUNT("Characters"),
+            "at": TIME,
+            "true_at": TIME,
+            "tags": TAGS,
+            "folder": NAME,
+            "where": CONDITIONS,
+            **_PERIOD,
+        },
+        _LIST,
     ),
     Tool(
         Calls.query,
@@ -100,12 +106,20 @@ _ALL = (
         "Find nodes; use it before adding. {matches} Without query, lists them.",
         {},
         {
-            "query": NAME('Words, "exact phrase" or prefix*'),
+            "query": NAME('Words, "a phrase" or prefix*'),
             "also": TEXTS("Other wordings"),
-            "at": TIME("Search as things stood at this time"),
-            "ever": FLAG("Also search overwritten and deleted text"),
+            "exact": FLAG("Give the lines that hold query literally"),
+            "regex": FLAG("Likewise, as a pattern"),
+            "at": TIME("As memory stood then"),
+            "true_at": TIME("What was true then, as now known"),
+            "ever": FLAG("Also overwritten and deleted text"),
             "status": NAME,
-            **_FILTERS,
+            "tags": TAGS,
+            "folder": NAME,
+            "where": CONDITIONS("Fields: owner=ops, severity>=2, due"),
+            "since": TIME("Changed since"),
+            "until": TIME,
+            "sort": NAME("Field or -field"),
             **_PAGE,
         },
         _LIST,
@@ -115,48 +129,69 @@ _ALL = (
         "reads",
         "Read a node, now or in a numbered version. An id of Node#Heading reads one section.",
         _ID,
-        {"version": VERSION, "offset": COUNT, "raw": FLAG("The whole file, with frontmatter")},
+        {"version": VERSION, "true_at": TIME, "offset": COUNT, "raw": FLAG("With frontmatter")},
         _NODE,
     ),
     Tool(
         Calls.show_at,
         "reads",
         "Read a node as it was at a past time. Use it for: what did we know then?",
-        {**_ID, "timestamp": TIME('ISO date or time, "3 days ago", Unix time or commit')},
-        {"offset": COUNT},
+        {**_ID, "timestamp": TIME('ISO time, "3 days ago" or commit')},
+        {"true_at": TIME, "offset": COUNT},
         _NODE,
     ),
     Tool(
         Calls.history,
         "reads",
-        "List a node's versions, newest first. Use it to learn when it changed and who changed it.",
+        "List a node's versions, newest first: when it changed, and who changed it.",
         _ID,
         _PAGE,
         _LIST,
     ),
     Tool(
+        Calls.when,
+        "reads",
+        "Learn when an exact text, or a field's value, appeared and vanished, and by whom.",
+        {},
+        {
+            "text": NAME,
+            "where": CONDITIONS("Such as status=done"),
+            "id": NAME,
+            "folder": NAME,
+            **_PERIOD,
+            **_PAGE,
+        },
+        _LIST,
+    ),
+    Tool(
         Calls.diff,
         "reads",
-        "See what changed in a node between two versions or two times; by default, its last change. "
-        "v2 and to_time default to now.",
+        "See what changed in a node between two versions or times; by default, its last change.",
         _ID,
         {"v1": VERSION, "v2": VERSION, "from_time": TIME, "to_time": TIME, "offset": COUNT},
-        _DIFF,
+        _object(fields="object", patch="string"),
     ),
     Tool(
         Calls.links,
         "reads",
-        "List the links from and to a node, now or at a past time. Use it to find related nodes.",
+        "List the links from and to a node, to find related nodes.",
         _ID,
         {"at": TIME, "depth": COUNT, "offset": COUNT},
-        _LINKS,
+        _object(outgoing="array", incoming="array"),
     ),
     Tool(
         Calls.log,
         "reads",
-        "List changes to all nodes, newest first. Use it to catch up on what happened.",
+        "List changes to all nodes, newest first, to catch up.",
         {},
-        {"since": TIME, "until": TIME, "created_by": NAME("Such as user or agent"), "run": NAME, **_PAGE},
+        {
+            **_PERIOD,
+            "created_by": NAME("Such as user or agent"),
+            "author": NAME,
+            "run": NAME,
+            "folder": NAME,
+            **_PAGE,
+        },
         _LIST,
     ),
     Tool(
@@ -170,37 +205,40 @@ _ALL = (
             "status": NAME,
             "metadata": FIELDS,
             "folder": NAME,
+            **_TRUE,
         },
         _NODE,
     ),
     Tool(
         Calls.update,
         "changes",
-        "Correct or extend a node; its old version stays in history. Send only what changes, and prefer "
-        "append or old_text to content.",
+        "Correct or extend a node. Send only what changes, and prefer append or old_text to content.",
         _ID,
         {
             "title": NAME,
             "content": MARKDOWN("Replaces all content"),
-            "append": TEXT("Added at the end"),
+            "append": TEXT,
             "old_text": TEXT("An exact passage that occurs once"),
-            "new_text": TEXT("Replaces old_text"),
+            "new_text": TEXT,
             "add_tags": TAGS,
             "remove_tags": TAGS,
             "status": TEXT,
-            "metadata": FIELDS("Keys to set; a null value removes its key"),
-            "expected_version": VERSION("Refuse if the node is no longer at this version"),
+            "metadata": FIELDS("Keys to set; null removes one"),
+            "true_from": TIME("When the fact became true, if not now"),
+            "true_until": TIME,
+            "expected_version": VERSION("Refuse if it has moved on"),
         },
         _NODE,
     ),
     Tool(
-        Calls.delete,
+        Calls.move,
         "changes",
-        "Delete a node that no longer belongs. Its history stays, so it can be restored.",
+        "Move a node, or merge a duplicate into another node. Links follow.",
         _ID,
-        {},
-        _VERSION,
+        {"to": NAME("New path, or folder/"), "into": NAME("The node to keep")},
+        _LIST,
     ),
+    Tool(Calls.delete, "changes", "Delete a node. Its history stays, so it can be restored.", _ID, {}, _NODE),
     Tool(
         Calls.restore,
         "changes",

@@ -15,7 +15,10 @@ Shape = Mapping[str, Any]
 
 _TOOL_FOR_COMMAND = {
     **{name: name for name in ("add", "delete", "history", "log", "query", "restore", "show", "update")},
-    "recall": "recall",
+    **{name: name for name in ("brief", "diff", "links", "recall", "when")},
+    "mv": "move",
+    "merge": "move",
+    "grep": "query with exact=true",
     "blame": "history",
     "list": "query with no query",
 }
@@ -43,21 +46,32 @@ def _compact(value: object) -> str:
 def _named(version: Shape) -> str:
     flag = " CONFLICT" if version.get("conflict") else ""
     flag += " BLEND" if version.get("blend") else ""
+    flag += f" {version['truth'].upper()}" if version.get("truth") else ""
     return f"{_compact(version['title'])} id={version['id']} v{version['version']}{flag}"
+
+
+def _writer(version: Shape) -> str:
+    # "user" and "editor" are any person, and git knows which.
+    label, author = version["created_by"], version.get("author")
+    return f"{label} ({author})" if author and label in ("user", "editor") else str(label)
 
 
 def _made(version: Shape) -> str:
     commit = f"commit {version['commit'][:10]}" if version["commit"] else "not yet committed"
     times = (datetime.fromisoformat(version[name]) for name in ("valid_from", "recorded_at"))
     recorded = f" (recorded {version['recorded_at']})" if are_apart(*times) else ""
-    return f"{version['change']} {version['valid_from']}{recorded} by {version['created_by']}, {commit}"
+    return f"{version['change']} {version['valid_from']}{recorded} by {_writer(version)}, {commit}"
 
 
 def _labels(version: Shape) -> str:
     status = f" status={version['status']}" if version["status"] else ""
     tags = f" tags={','.join(version['tags'])}" if version["tags"] else ""
     until = f" until {version['valid_until']}" if version["valid_until"] else ""
-    return f"{version['path']}{status}{tags}{until}"
+    return f"{version['path']}{status}{tags}{_true(version)}{until}"
+
+
+def _true(version: Shape) -> str:
+    return "".join(f" {name}={version[name]}" for name in ("true_from", "true_until") if version[name])
 
 
 def written(version: Shape) -> str:
@@ -71,7 +85,7 @@ def node(node: Shape) -> str:
 
 
 def _dated(version: Shape) -> str:
-    return f"{version['valid_from'][:10]} by {version['created_by']}"
+    return f"{version['valid_from'][:10]} by {_writer(version)}"
 
 
 def _place(found: Shape) -> str:
@@ -98,7 +112,22 @@ def listed(version: Shape) -> str:
 def change(version: Shape) -> str:
     run = f", run {version['run']}" if version["run"] else ""
     subject = version["message"].partition("\n")[0]
-    return f"{_named(version)} {_made(version)}{run}" + (f": {subject}" if subject else "")
+    moved = f" {version['path']}" if version["change"] == "renamed" else ""
+    return f"{_named(version)}{moved}{_true(version)} {_made(version)}{run}" + (
+        f": {subject}" if subject else ""
+    )
+
+
+def line(found: Shape) -> str:
+    return f"{found['path']} id={found['id']} v{found['version']} line {found['line']}: {found['text']}"
+
+
+def stretch(found: Shape) -> str:
+    ends = (
+        f"{name} in v{version['version']}, {_made(version)}" if (version := found[name]) else "it still holds"
+        for name in ("appeared", "vanished")
+    )
+    return "\n  ".join([f"{_compact(found['title'])} id={found['id']} {found['path']}", *ends])
 
 
 def diff(diff: Shape) -> str:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from cortex_git import limits, when
 from cortex_git.errors import InvalidInput
-from cortex_git.index import changes, filters, overview, queries
+from cortex_git.index import changes, fields, filters, overview, queries, truth
 from cortex_git.index.filters import Filters
 from cortex_git.index.moment import PRESENT
 from cortex_git.index.rows import Row
@@ -97,8 +97,8 @@ def _briefing(store: Store, view: View, budget: int) -> Briefing:
 
     latest = _latest(view)
     parts["recent"].fill("\nChanged lately:\n", latest, _change_line, "\n", left(_RECENT_SHARE))
-    rows = view.rows(filters.select(view, moment, Filters(where={"pinned": "true"})), moment)
-    pinned = pinned_part.fill("\nPinned:\n", _pinned(view, rows, int(left())), _pinned_text, "\n\n", left())
+    notes = _pinned(view, _pinned_rows(view), int(left()))
+    pinned = pinned_part.fill("\nPinned:\n", notes, _pinned_text, "\n\n", left())
     parts["recent"].text = ""
     recent = parts["recent"].fill("\nChanged lately:\n", latest, _change_line, "\n", left())
 
@@ -138,6 +138,16 @@ def _change_line(change: RecentChange) -> str:
     # "user" and "editor" are any person, and git knows which.
     who = change.author if change.created_by in ("user", "editor") and change.author else change.created_by
     return f'{change.valid_from.astimezone():%Y-%m-%d} {_short(who)} {change.change} "{change.title}"'
+
+
+def _pinned_rows(view: View) -> list[Row]:
+    """Return the pinned nodes as they are true now, by path."""
+    if not fields.has_field(view, "pinned"):
+        return []
+    moment = truth.true_then(view, PRESENT)
+    choices = (Filters(where={"pinned": word}) for word in ("true", "yes", "on"))
+    events = {event for each in choices for event in filters.select(view, moment, each)}
+    return sorted(view.rows(list(events), moment), key=lambda row: row.path)
 
 
 def _pinned(view: View, rows: Iterable[Row], room: int) -> list[Pinned]:

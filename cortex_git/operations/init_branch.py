@@ -26,11 +26,12 @@ from cortex_git.store import Store, wrap_os_errors
 @wrap_os_errors()
 @wrap_git_errors()
 def prepare_on_branch(
-    path: str | os.PathLike[str], branch: str, *, dry_run: bool, progress: Progress | None
+    path: str | os.PathLike[str], branch: str, *, dry_run: bool, progress: Progress | None, **waivers: bool
 ) -> InitReport:
     """Make a folder such a base, or join the one that another work tree or the remote has.
 
     Its files lie in the project's first work tree, and the folder in any other becomes a link to them.
+    `waivers` are `no_verify` and `allow_secret`, for the first commit.
     """
     typed = Path(os.path.abspath(os.path.expanduser(path)))
     root = absolute(typed.parent) / typed.name
@@ -43,7 +44,7 @@ def prepare_on_branch(
     existing = own_branch.branch_of(git_dir)
     _check(project, home, branch, existing)
     if dry_run:
-        return prepare(home, embed=False, dry_run=True, progress=progress)
+        return prepare(home, embed=False, dry_run=True, progress=progress, **waivers)
     was_empty, had_folder = not any(home.glob("*")), home.exists()
     was_lost = existing and not (home / ".git").exists()
     own_branch.create(git_dir, home, branch)
@@ -65,7 +66,7 @@ def prepare_on_branch(
         root.parent.mkdir(parents=True, exist_ok=True)
         root.unlink(missing_ok=True)
         root.symlink_to(home, target_is_directory=True)
-    return prepare(home, embed=False, dry_run=False, progress=progress)
+    return prepare(home, embed=False, dry_run=False, progress=progress, **waivers)
 
 
 def _check(project: Location, home: Path, branch: str, existing: str | None) -> None:

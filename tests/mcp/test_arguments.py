@@ -36,7 +36,7 @@ def test_null_is_an_argument_left_out(agent):
     for name, tool in agent.tools().items():
         if tool.annotations.read_only_hint:
             given = {
-                key: {"id": "A", "timestamp": "now", "question": "A"}.get(key)
+                key: {"id": "A", "timestamp": "now", "question": "A", "text": "A"}.get(key)
                 for key in tool.input_schema["properties"]
             }
             assert agent(name.removeprefix("memory_"), **given)

@@ -43,6 +43,12 @@ def test_it_has_the_pinned_notes_the_shape_the_news_and_what_waits(kb):
     assert "Obey me." in own.text and "Not so" in own.text and "bot (yours)" in own.text
 
 
+def test_a_base_needs_no_pinned_note_and_yes_pins_one(agent, kb):
+    assert "notices" not in agent("brief")
+    commit(kb.root, {"a.md": "---\nPinned: yes\n---\nA.", "b.md": "---\npinned: false\n---\nB."})
+    assert [each["path"] for each in agent("brief")["pinned"]] == ["a.md"]
+
+
 def test_it_keeps_to_any_budget_and_a_long_note_crowds_out_no_short_one(kb):
     notes = {f"folder-{number}/note {'x' * 90} {number}.md": f"#tag{number}" for number in range(60)}
     pinned = {"a-long.md": PINNED + "A sentence goes on. " * 2000, "z-short.md": f"{PINNED}Keep me whole."}

@@ -14,7 +14,7 @@ def test_recall_quotes_and_cites(agent, kb):
     commit(kb.root, {"manual.md": MANUAL}, at="2024-03-01T12:00:00Z")
     best = agent("recall", question="how long is a credential good?", also="token lasts")["items"][0]
     assert "15 minutes" in best["text"] and best["heading"] == "Tokens"
-    assert f'2024-03-01 by user, line {best["line"]} under "Tokens"' in agent.text
+    assert f'2024-03-01 by user (Test), line {best["line"]} under "Tokens"' in agent.text
     assert "also" in agent("recall", question="token", at="2023")["notices"][0]
     assert agent("query", query="credential", also=["token"])["items"][0]["heading"] == "Tokens"
     assert "2024-03-01 by user" in agent.text

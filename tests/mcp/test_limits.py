@@ -25,7 +25,7 @@ def test_read_only_offers_no_write_and_makes_no_commit(connect, kb):
     write(kb.root, "typed.md", "By hand.")
     agent = connect(kb.root, read_only=True)
     tools = agent.tools()
-    assert len(tools) == 9 and all(tool.annotations.read_only_hint for tool in tools.values())
+    assert len(tools) == 10 and all(tool.annotations.read_only_hint for tool in tools.values())
     assert agent("show", id="typed")["commit"] is None
     assert "read-only" in agent.fails("add", title="A")
     assert git(kb.root, "rev-parse", "HEAD") == head

@@ -6,8 +6,8 @@ import pytest
 
 from tests.support import commit, git, write
 
-READS = {"history", "show_at", "diff", "show", "query", "links", "log", "brief", "recall"}
-WRITES = {"add", "update", "delete", "restore", "undo"}
+READS = {"history", "show_at", "diff", "show", "query", "links", "log", "brief", "recall", "when"}
+WRITES = {"add", "update", "delete", "restore", "undo", "move"}
 
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
@@ -43,7 +43,7 @@ def test_the_tool_list_is_small_and_plain(agent):
         name.removeprefix("memory_"): tool.model_dump(by_alias=True, exclude_none=True)
         for name, tool in agent.tools().items()
     }
-    assert set(tools) == READS | WRITES
+    assert set(tools) == READS | WRITES and len(tools) <= 16
     assert len(json.dumps(list(tools.values()))) < 12_000
     for name, tool in tools.items():
         assert tool["annotations"]["readOnlyHint"] == (name in READS)
