@@ -14,6 +14,9 @@ def main() -> None:
     if sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
         # Git's file names are UTF-8, whatever the locale says.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    if sys.platform == "win32":
+        # Windows would look for the editor and the pager in the current folder, which may be the base.
+        os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
     # Imports make much that lasts and no garbage, so the collector would only slow them, and the exit.
     gc.disable()
     words, given = sys.argv[1:], {}

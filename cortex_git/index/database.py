@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+from cortex_git.errors import Busy
 from cortex_git.index import schema
 from cortex_git.index.schema import Database, NeedsWriting
 from cortex_git.index.source import Progress, Source
@@ -126,7 +127,7 @@ class Index:
     def _create(self) -> Database:
         self.close()
         if file := self.file:
-            with suppress(OSError):
+            with suppress(OSError, Busy):
                 file.parent.mkdir(exist_ok=True)
                 schema.discard(file)
         self._db = schema.connect(file)

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from cortex_git.errors import StorageError
+from cortex_git.storage.worktree import files
 from cortex_git.when import FOREVER
 
 # Raise it with any change to the tables or to what is put in them: an older index is then made again.
@@ -380,6 +382,11 @@ class NeedsWriting(Exception):
 
 def connect(file: Path | None) -> Database:
     """Open the index in this file, or in memory. It has no tables until `create` has run."""
+    if sqlite3.sqlite_version_info < (3, 32):
+        raise StorageError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and cortex needs 3.32 or later",
+            "install cortex with another Python, as `uv tool install --managed-python` does",
+        )
     db = sqlite3.connect(
         file or ":memory:",
         timeout=600,
@@ -416,4 +423,4 @@ def create(db: Database) -> None:
 def discard(file: Path) -> None:
     """Delete a database's file, with its journals."""
     for suffix in ("-wal", "-shm", "-journal", ""):
-        file.with_name(file.name + suffix).unlink(missing_ok=True)
+        files.remove(file.with_name(file.name + suffix))

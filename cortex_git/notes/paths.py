@@ -103,9 +103,14 @@ def file_stem(title: str, *, by_title: bool) -> str:
         title = re.sub("['’\ufe00-\ufe0f]", "", title.lower())
         words = "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in title)
         name = _cut("-".join(words.split()), _SLUG_BYTES).rstrip("-")
-    if device := re.match(_DEVICE, name):
-        name = f"{device[0]}_{name[device.end() :]}"
-    return unicodedata.normalize("NFC", name) or ("Untitled" if by_title else "untitled")
+    return unicodedata.normalize("NFC", name_for_windows(name)) or ("Untitled" if by_title else "untitled")
+
+
+def name_for_windows(name: str) -> str:
+    """Return the name of a file or folder if Windows allows it, and else one like it that it does."""
+    name = re.sub(rf"[{re.escape(_ILLEGAL)}\x00-\x1f]|[. ]\Z", "_", name)
+    device = re.match(_DEVICE, name)
+    return f"{device[0]}_{name[device.end() :]}" if device else name
 
 
 def check_path(path: str) -> None:
@@ -126,7 +131,7 @@ def check_path(path: str) -> None:
             raise InvalidPath(f"{shown} is inside git's own folder", "choose another folder")
         if visible.startswith("."):
             raise InvalidPath(f"{shown} is hidden", "choose names that do not begin with a dot")
-        if not name or name[-1] in ". " or re.match(_DEVICE, name) or any(char in _ILLEGAL for char in name):
+        if not name or name != name_for_windows(name):
             raise InvalidPath(
                 f"{shown} is not a legal path on Windows",
                 f"avoid {' '.join(_ILLEGAL)}, a final dot or space, and device names such as CON",

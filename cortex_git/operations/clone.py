@@ -50,7 +50,7 @@ def clone(
         root.parent.mkdir(parents=True, exist_ok=True)
         location = Location(root, root, root / ".git")
         try:
-            network.clone(url, root, setup.FORMATS)
+            network.clone(url, root)
             with closing(Store(location, notify=notify)) as store:
                 check_out_files(store)
             prepare(root, embed=False, dry_run=False, progress=progress)

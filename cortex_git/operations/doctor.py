@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import posixpath
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,12 +16,15 @@ from cortex_git.index.content import ensure_indexed
 from cortex_git.index.moment import PRESENT
 from cortex_git.index.verify import index_faults
 from cortex_git.index.view import View
+from cortex_git.notes.paths import is_node, name_for_windows
 from cortex_git.operations.purge import purged_commits_present
 from cortex_git.operations.status import status
 from cortex_git.operations.write import run_write
 from cortex_git.reports import Checkup, Finding
-from cortex_git.storage.git import prune, stray_refs
+from cortex_git.storage.git import prune, stray_refs, trees
+from cortex_git.storage.git.process import is_unicode
 from cortex_git.storage.git.repository import wrap_git_errors
+from cortex_git.storage.worktree import twins
 from cortex_git.storage.worktree.locks import GIT_PATIENCE
 from cortex_git.store import Store, wrap_os_errors
 
@@ -37,6 +42,7 @@ def doctor(store: Store, *, rebuild: bool = False) -> Checkup:
         try:
             findings += _index(store)
             findings += _notes(store)
+            findings += _names(store)
             findings += _purges(store)
         except CortexError as error:
             findings.append(Finding("error", "repository", None, error.message, error.hint or ""))
@@ -133,6 +139,26 @@ def _notes(store: Store) -> Iterator[Finding]:
     for link in store.read(lambda view: links.broken(view, PRESENT)):
         hint = "correct the link, or add or restore what it names"
         yield Finding("warning", "broken_link", link.source_path, f"{link.text} leads nowhere", hint)
+
+
+def _names(store: Store) -> Iterator[Finding]:
+    """The files and folders that a clone on Windows or macOS could not hold."""
+    location, scan = store.location, store.scan
+    listed = trees.paths(store.git, scan.head, location.prefix + location.scope) if scan.head else ()
+    paths = {path.removeprefix(location.prefix) for path in listed} - scan.dirty.keys()
+    paths |= {
+        path
+        for path, state in scan.dirty.items()
+        if (state.committed or is_node(path)) and os.path.lexists(location.root / path)
+    }
+    hint = Hint("rename it; ", Command("mv"), " also rewrites the links to a node or a folder")
+    for first, *others in sorted(map(sorted, twins.by_key(filter(is_unicode, paths)).values())):
+        if (name := posixpath.basename(first)) != name_for_windows(name):
+            yield Finding("warning", "name", first, "has a name that Windows forbids", hint)
+        # What two twin folders hold is not named again.
+        for other in (each for each in others if posixpath.basename(each) != name):
+            message = f"differs from {first} only in case or Unicode form, so macOS or Windows holds only one"
+            yield Finding("warning", "name", other, message, hint)
 
 
 def _duplicates(view: View) -> Iterator[Finding]:

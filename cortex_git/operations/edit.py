@@ -60,6 +60,7 @@ def create_node(
         else:
             target = store.location.relative(path if is_node(posixpath.basename(path)) else f"{path}.md")
             check_path(target)
+            target = store.tree.twins.for_new_file(target)
             if is_taken(view, store, target):
                 raise InvalidPath(
                     f"{target} exists already",
@@ -341,6 +342,7 @@ def new_path(view: View, store: Store, title: str, node_id: str, folder: str | N
     name = file_stem(title, by_title=settings.names == "title")
     path = store.location.relative(os.path.join(folder, f"{name}.md"))
     check_path(path)
+    path = store.tree.twins.for_new_file(path)
     return path_beside(view, store, path, node_id) if is_taken(view, store, path) else path
 
 

@@ -113,7 +113,7 @@ def _install(draft: Path, destination: Path, force: bool) -> None:
                 f"{destination} was made meanwhile", "give another place, or overwrite with --force"
             )
         with open(draft, "r+b") as stream:
-            os.fsync(stream.fileno())
+            files.flush(stream.fileno())
         # SQLite would apply the old database's log to the new one.
         for suffix in ("-wal", "-shm", "-journal") if destination.exists() else ():
             Path(f"{destination}{suffix}").unlink(missing_ok=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from contextlib import closing
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from cortex_git.storage.git.process import Git
 from cortex_git.storage.git.remote import Network, Upstream
 from cortex_git.storage.git.repository import wrap_git_errors
 from cortex_git.storage.location import CONFIG_FILE, Location, absolute, in_repository, own_branch_places
+from cortex_git.storage.worktree.files import remove_tree
 from cortex_git.storage.worktree.scan import WorkTree
 from cortex_git.store import Store, wrap_os_errors
 
@@ -47,15 +47,15 @@ def prepare_on_branch(
         return prepare(home, embed=False, dry_run=True, progress=progress, **waivers)
     was_empty, had_folder = not any(home.glob("*")), home.exists()
     was_lost = existing and not (home / ".git").exists()
-    own_branch.create(git_dir, home, branch)
+    own_branch.create(project, git_dir, home, branch)
     try:
         _join(project, Location(home, home, git_dir), branch, check_out=was_empty and not existing)
     except BaseException:
         if not existing:
-            shutil.rmtree(git_dir, ignore_errors=True)
+            remove_tree(git_dir)
             (home / ".git").unlink()
             if not had_folder:
-                shutil.rmtree(home)
+                remove_tree(home)
         raise
     own_branch.exclude(project, project.prefix.rstrip("/"))
     if was_lost:

@@ -66,6 +66,7 @@ def move_node(store: Store, node: NodeName, path: str, **options: Unpack[WriteOp
             target = posixpath.normpath(f"{target}/{posixpath.basename(row.path)}")
         elif not is_node(posixpath.basename(target)):
             target += ".mdx" if is_mdx(row.path) else ".md"
+        target = store.tree.twins.for_new_file(target)
         return _Move([row], {row.path: target}, f"{row.path} to {target}")
 
     def action(write: Write) -> Node:
@@ -88,6 +89,7 @@ def move_folder(store: Store, folder: str, path: str, **options: Unpack[WriteOpt
             )
         if _is_directory(store, new) and key(new) != key(old):
             new = posixpath.normpath(f"{new}/{posixpath.basename(old)}")
+        new = store.tree.twins.for_new_file(new)
         if key(new).startswith(key(f"{old}/")):
             raise InvalidPath(f"{old} cannot be moved into itself", "choose a path outside it")
         others = [each for each in walk(store.location.root, f"{old}/") if _can_carry(write, each)]

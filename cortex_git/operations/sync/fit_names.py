@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import errno
 import os
-import re
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from cortex_git.index import lineages
 from cortex_git.index.view import View
-from cortex_git.notes.paths import free_path, key
+from cortex_git.notes.paths import free_path, key, name_for_windows
 from cortex_git.operations.sync.follow_renames import relinked
 from cortex_git.storage.git import trees
 from cortex_git.storage.git.blobs import blob_id
@@ -23,9 +22,6 @@ from cortex_git.storage.git.trailers import Message
 from cortex_git.storage.worktree import files
 from cortex_git.store import Store
 
-# What Windows forbids in a name: these characters, a final dot or space, and the name of a device.
-_SIGNS = r'[<>:"\\|?*\x00-\x1f]|[. ]\Z'
-_DEVICE = r"(?i)\A(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³])(?= *(\.|\Z))"
 _IS_WINDOWS = sys.platform == "win32"
 
 Ask = Callable[[Callable[[View], str]], str]
@@ -81,7 +77,7 @@ def _rename(store: Store, commit: str, paths: dict[str, str], view: View) -> str
 
 def _name_here(scratch: Path, name: str) -> str:
     """Return the name of a file or folder, or one like it if it is forbidden here."""
-    legal = re.sub(_DEVICE, r"\g<0>_", re.sub(_SIGNS, "_", name))
+    legal = name_for_windows(name)
     return name if legal == name or name in (".", "..") or _can_make(scratch, name) else legal
 
 

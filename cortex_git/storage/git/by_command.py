@@ -154,11 +154,14 @@ class ObjectsByCommand:
 class _RuleCheck:
     """`git check-attr` or `check-ignore`. Git reads each file of rules once, so it starts again if one changes."""
 
-    def __init__(self, location: Location, batch: _Batch, in_folders: str, in_git: str) -> None:
+    def __init__(
+        self, location: Location, settings: GitSettings, batch: _Batch, in_folders: str, in_git: str
+    ) -> None:
+        self._settings = settings
         self._work = location.work
         self._batch = batch
         self._in_folders = in_folders
-        self._shared = (str(location.common_dir / in_git), str(location.common_dir / "config"))
+        self._shared = str(location.common_dir / in_git)
         self._seen: dict[str, object] = {}
         self._expires = 0.0
 
@@ -166,7 +169,8 @@ class _RuleCheck:
         """Return the `count` fields that git answers for a path."""
         names = path.split("/")
         files = (os.path.join(self._work, *names[:depth], self._in_folders) for depth in range(len(names)))
-        states = {file: file_state(file) for file in (*self._shared, *files)}
+        states: dict[str, object] = {file: file_state(file) for file in (self._shared, *files)}
+        states["settings"] = self._settings.all()
         # The time limit is for the rules that lie elsewhere, such as the user's own.
         if time.monotonic() > self._expires or any(
             self._seen.get(file, now) != now for file, now in states.items()
@@ -192,8 +196,8 @@ class RulesByCommand:
         attributes = _Batch(git, *STRICT, "check-attr", "-z", "--stdin", *_ATTRIBUTES)
         ignoring = ("check-ignore", "-z", "--stdin", "--no-index", "--verbose", "--non-matching")
         ignores = _Batch(git, *STRICT, *ignoring, env={"GIT_LITERAL_PATHSPECS": "0"})
-        self._attributes = _RuleCheck(location, attributes, ".gitattributes", "info/attributes")
-        self._ignores = _RuleCheck(location, ignores, ".gitignore", "info/exclude")
+        self._attributes = _RuleCheck(location, settings, attributes, ".gitattributes", "info/attributes")
+        self._ignores = _RuleCheck(location, settings, ignores, ".gitignore", "info/exclude")
 
     def close(self) -> None:
         self._attributes.close()

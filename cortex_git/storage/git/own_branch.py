@@ -12,7 +12,6 @@ from pathlib import Path
 from cortex_git.storage.git.branches import PROPOSAL_KINDS
 from cortex_git.storage.git.process import STRICT, Git, raw, text
 from cortex_git.storage.git.remote import address
-from cortex_git.storage.git.setup import FORMATS
 from cortex_git.storage.location import Location
 
 REMOTE = "origin"
@@ -32,12 +31,14 @@ def branch_of(git_dir: Path) -> str | None:
     return Git(git_dir).ask("config", "--file", "config", SETTING) if (git_dir / "config").exists() else None
 
 
-def create(git_dir: Path, home: Path, branch: str) -> None:
+def create(project: Location, git_dir: Path, home: Path, branch: str) -> None:
     """Make the git directory unless it exists, and tie the folder `home` to it."""
     if not branch_of(git_dir):
         git_dir.mkdir(parents=True, exist_ok=True)
         git = Git(git_dir, {"GIT_DIR": str(git_dir)})
-        git.run("init", "--quiet", "--bare", f"--initial-branch={branch}", env=FORMATS)
+        # The project's remote takes only ids of the project's kind.
+        ids = text(Git(project.work).run("rev-parse", "--show-object-format")).strip()
+        git.run("init", "--quiet", "--bare", f"--initial-branch={branch}", f"--object-format={ids}")
         for name, value in (("core.bare", "false"), ("core.logAllRefUpdates", "true"), (SETTING, branch)):
             git.change("config", name, value)
     home.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,6 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -162,21 +161,21 @@ class Network:
             )
         raise _unreachable(upstream.remote, answer)
 
-    def clone(self, url: str, folder: Path, environment: Mapping[str, str]) -> None:
+    def clone(self, url: str, folder: Path) -> None:
         """Copy a repository, but write none of its files yet."""
         options = ("--progress", "--no-checkout", "--origin=origin")
-        self._need(redacted(url), "clone", *options, "--", url, str(folder), environment=environment)
+        self._need(redacted(url), "clone", *options, "--", url, str(folder))
 
-    def _need(self, remote: str, *args: str, environment: Mapping[str, str] = {}) -> str:
-        answer = self._run(remote, args, environment)
+    def _need(self, remote: str, *args: str) -> str:
+        answer = self._run(remote, args)
         if answer.failed:
             raise _unreachable(remote, answer)
         return answer.output
 
-    def _run(self, remote: str, args: tuple[str, ...], environment: Mapping[str, str] = {}) -> Answer:
+    def _run(self, remote: str, args: tuple[str, ...]) -> Answer:
         seconds = max(self._timeout, _TYPING_SECONDS) if self._prompting else self._timeout
         prompts = {} if self._prompting else _NO_PROMPTS
-        env = Git(self._folder, {**_FOR_HOOKS, **self._environment, **environment, **prompts}).environment()
+        env = Git(self._folder, {**_FOR_HOOKS, **self._environment, **prompts}).environment()
         # Files and not pipes, which a helper that outlives git, such as a shared ssh connection, would hold open.
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as complaints:
             try:
@@ -203,7 +202,7 @@ class Network:
             answer = Answer(process.returncode != 0, text(output.read()), _summary(complaints.read()))
         if answer.failed and self._may_prompt and not self._prompting and re.search(_LOGIN, answer.complaint):
             self._prompting = True
-            return self._run(remote, args, environment)
+            return self._run(remote, args)
         return answer
 
 
@@ -227,7 +226,9 @@ def _finishes(process: subprocess.Popen[bytes], progress: IO[bytes], seconds: fl
 def _stop(process: subprocess.Popen[bytes]) -> None:
     """End git and the helpers that it started, in the way that lets it remove its locks."""
     if sys.platform == "win32":
-        subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
+        # A bare name would be looked for in the current folder, which may be the base.
+        taskkill = os.path.join(os.environ["SYSTEMROOT"], "System32", "taskkill.exe")
+        subprocess.run([taskkill, "/T", "/F", "/PID", str(process.pid)], capture_output=True)
     else:
         with suppress(ProcessLookupError):
             (os.killpg if os.getpgid(process.pid) == process.pid else os.kill)(process.pid, signal.SIGTERM)
@@ -246,6 +247,12 @@ def _unreachable(remote: str, answer: Answer) -> CortexError:
         return StorageError(
             f"git could not store what it exchanged with {remote}: {answer.complaint}",
             "check the disk's space and permissions, and delete a lock file that no running git holds",
+        )
+    if re.search("hash algorithm|mismatched algorithms", answer.complaint):
+        return StorageError(
+            f"one of this base and {remote} uses SHA-1 and the other SHA-256, and git cannot join them",
+            "make the remote with `git init --bare --object-format=NAME`, "
+            "where NAME is what `git rev-parse --show-object-format` prints in the base",
         )
     if re.search(_LOGIN, answer.complaint):
         return LoginRefused(

@@ -59,8 +59,7 @@ class GitSettings:
         files = {
             os.environ.get("GIT_CONFIG_GLOBAL") or os.path.join(home, ".gitconfig"),
             os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config"), "git", "config"),
-            # An include may depend on the branch.
-            *(os.path.join(self._location.git_dir, name) for name in ("HEAD", "config.worktree")),
+            os.path.join(self._location.git_dir, "config.worktree"),
         }
         self._values = {}
         for origin, setting in zip(fields[::2], fields[1::2], strict=False):
@@ -68,6 +67,8 @@ class GitSettings:
             self._values[name] = value if has_value else "true"
             if origin.startswith("file:"):
                 files.add(os.path.join(self._location.work, origin.removeprefix("file:")))
+        if any(name.startswith("includeif.onbranch:") for name in self._values):
+            files |= {os.path.join(self._location.git_dir, name) for name in ("HEAD", "reftable/tables.list")}
         self._files = list(files)
         self._state, self._expires = self._current_state(), time.monotonic() + TRUSTED_SECONDS
 

@@ -9,15 +9,15 @@ from pathlib import Path
 from cortex_git.errors import InvalidInput
 from cortex_git.storage.git.process import Git, text
 
-# libgit2 writes no other formats, whatever git's defaults may become.
-FORMATS = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
-
 
 def create_repository(folder: Path) -> None:
-    """Run `git init`, with the branch that the user's settings name, or else `main`."""
+    """Run `git init`, with the branch that the user's settings name, or else `main`.
+
+    The formats are git's defaults, so that the base can be pushed to a remote that the same git makes.
+    """
     git = Git(folder)
     branch = git.ask("config", "--get", "init.defaultBranch") or "main"
-    git.run("init", "--quiet", f"--initial-branch={branch}", env=FORMATS)
+    git.run("init", "--quiet", f"--initial-branch={branch}")
 
 
 def check_out_clone(git: Git, fit: Callable[[str], str]) -> None:

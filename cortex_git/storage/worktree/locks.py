@@ -15,7 +15,7 @@ from pathlib import Path
 
 from cortex_git.errors import Busy
 from cortex_git.storage.location import Location
-from cortex_git.storage.worktree import running_commits
+from cortex_git.storage.worktree import files, running_commits
 
 # Long enough for another process to build the index of a very large base.
 OUR_PATIENCE = 600.0
@@ -88,8 +88,8 @@ class Locks:
             with open(self._git_lock, "rb") as file:
                 ours = file.read(len(_SIGNATURE)) == _SIGNATURE
             if ours:
-                self._git_lock.unlink()
-        self._claim.unlink(missing_ok=True)
+                files.remove(self._git_lock)
+        files.remove(self._claim)
 
     def _take(self) -> None:
         self._claim.write_bytes(_SIGNATURE)

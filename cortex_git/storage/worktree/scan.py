@@ -13,6 +13,7 @@ from cortex_git.storage.git.process import STRICT, Git, finish, is_unicode, text
 from cortex_git.storage.location import Location
 from cortex_git.storage.worktree.files import stamp
 from cortex_git.storage.worktree.git_index import GitIndex
+from cortex_git.storage.worktree.twins import Twins
 
 _STATUS = (
     *("-c", "core.fileMode=false", "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind"),
@@ -55,6 +56,7 @@ class WorkTree:
         self._location = location
         self._git = git
         self.git_index = GitIndex(location, git)
+        self.twins = Twins(location, git, self.git_index)
         self.journal_file = location.git_dir / "cortex-journal"
 
     def scan(self) -> Scan:
@@ -93,12 +95,22 @@ class WorkTree:
                     copy.unlink()
                 return self.start_scan(tries, copied=False)()
             if self.git_index.stamp() == index_stamp and (copy is None or copy.exists()):
-                return _parse(report, prefix, index_stamp, settled)
+                return self._without_twins(_parse(report, prefix, index_stamp, settled))
             if tries:
                 return self.start_scan(tries - 1, copied=copied and tries > 1)()
-            return _parse(report, prefix, index_stamp, settled=False)
+            return self._without_twins(_parse(report, prefix, index_stamp, settled=False))
 
         return wait
+
+    def _without_twins(self, scan: Scan) -> Scan:
+        """Return the scan with each file in it once, and as git spells it. What someone has staged stays as it is."""
+        if not (
+            moved := self.twins.respelled(path for path, state in scan.dirty.items() if not state.staged)
+        ):
+            return scan
+        return scan._replace(
+            dirty={name: state for path, state in scan.dirty.items() if (name := moved.get(path, path))}
+        )
 
     def misnamed(self, scan: Scan) -> list[str]:
         """Return the files that scans and history pass over, since their names are not UTF-8."""
