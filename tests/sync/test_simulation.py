@@ -5,7 +5,7 @@ import random
 import re
 import shutil
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -13,12 +13,10 @@ from benchmarks.sync import real_merges
 from cortex_git import Cortex, when
 from cortex_git.model import to_json
 from tests.support import git, write
+from tests.sync.team import SKEWS, Team, all_marks, marks
 
-SEEDS = range(int(os.environ.get("SYNC_SEEDS", "2")))
-
-
-def marks(text):
-    return set(re.findall(r"mark\d+", text))
+# How many seeds to run, or the first and the end, as in `SYNC_SEEDS=100-200`.
+SEEDS = range(*map(int, os.environ.get("SYNC_SEEDS", "2").split("-")))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -84,6 +82,22 @@ def test_three_clones_converge_and_lose_no_line(seed, remote, tmp_path, monkeypa
         assert bases[0].status().conflicts == []
         final = "".join(file.read_text() for file in bases[0].root.glob("*.md"))
         assert marks(final) >= written - removed and not re.search("<<<|===|>>>|conflicts:", final)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a shell for the hook")
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_team_with_agents_leaks_loses_and_misleads_nothing(seed, remote, tmp_path, monkeypatch):
+    with closing(Team(seed, remote, tmp_path, monkeypatch)) as team:
+        for _ in range(70):
+            team.step()
+        for name in [*SKEWS, *SKEWS][:-1]:
+            team.turn_to(name)
+            team.act("sync")
+
+        assert len({git(kb.root, "rev-parse", "HEAD") for kb in team.bases.values()}) == 1
+        assert all_marks(team.kb) >= team.written - team.removed - team.purged
+        assert not team.purged & marks(git(remote, "log", "-p", "--text", "--cc", "main"))
+        assert all(map(team.kept_private, SKEWS))
 
 
 def test_real_merges_leave_no_more_conflicts_than_git(corpus):
