@@ -11,7 +11,7 @@ from typing import NamedTuple
 from cortex_git.index.attachments import Attachments
 from cortex_git.index.cache import cached
 from cortex_git.index.content import ContentTables, ensure_indexed, link_name
-from cortex_git.index.moment import Instant, Moment, OnTimeline
+from cortex_git.index.moment import AtCommit, Instant, Moment, OnTimeline
 from cortex_git.index.rows import Row
 from cortex_git.index.schema import ALIAS, ID, STEM, TITLE
 from cortex_git.index.view import View
@@ -123,6 +123,8 @@ class Resolver:
     @cached_property
     def _events(self) -> set[int]:
         name = "events", self._moment.cache_key(self._db)
+        if isinstance(self._moment, AtCommit):
+            return cached(self._db, name, lambda: set(self._db.column(self._moment.events_sql(self._db))))
         return cached(self._db, name, lambda: set(self._db.column(self._tables.events)))
 
     def ends(self, events: Iterable[int]) -> list[End]:

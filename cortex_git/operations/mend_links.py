@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
-from collections.abc import Iterator
 from contextlib import suppress
 
 from cortex_git.errors import CortexError
@@ -14,9 +12,10 @@ from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.notes import relink
 from cortex_git.notes.markup import Reference
-from cortex_git.notes.paths import is_hidden, is_node, key
-from cortex_git.notes.targets import NODE_ENDINGS, folder_of, is_anchored, places, relative, root_of, tops
-from cortex_git.operations.sync.follow_renames import redirected
+from cortex_git.notes.paths import is_hidden
+from cortex_git.notes.targets import folder_of
+from cortex_git.operations import respell
+from cortex_git.operations.respell import Change
 from cortex_git.storage.git.repository import REGULAR
 from cortex_git.store import Store
 
@@ -45,7 +44,7 @@ class Revival:
             for commit in self._commits()
         ]
         changes = {position: change for position, link in enumerate(links) if (change := self._change(link))}
-        if changes and (mended := redirected(self.data, changes)):
+        if changes and (mended := respell.redirected(self.data, changes)):
             self.data = mended
             view.notices.append(f"rewrote {len(changes)} of its links, since files have moved")
         elif changes:
@@ -61,35 +60,23 @@ class Revival:
         last = ending.parents[:1] if ending else [view.head]
         return [commit for commit in dict.fromkeys([*last, old.commit]) if commit]
 
-    def _change(self, link: Reference) -> tuple[str, bool] | None:
-        """The link's new target, and whether that is its second reading. None if it can stay."""
+    def _change(self, link: Reference) -> Change | None:
+        """The link's new target. None if it can stay."""
         other = link.other[0] if link.other else None
         readings = (then.resolve(self._old.path, link.target, other, link.wiki) for then in self._then)
         end, second = next((each for each in readings if each[0]), (None, False))
-        written = other if second and other else link.target
         if end is None:
-            was, meant = self._attachment(link) or ("", None)
+            was, path = self._attachment(link) or ("", None)
         elif end.lineage == self._old.node:
-            was, meant = end.path, self._path if end.path != self._path else None
+            was, path = end.path, self._path if end.path != self._path else None
         else:
-            was, meant = end.path, next((row.path for row in self._view.at([end.lineage], PRESENT)), None)
-        # Other tools follow a path to the letter, so a link stays as exact as it was.
-        is_path = not link.wiki and _spells(self._old.path, written, was)
-
-        def leads_there(target: str) -> bool:
-            if is_path:
-                return _spells(self._path, target, meant or "")
-            if end is None:
-                return self._now.attachments.files(0).find(self._path, target, link.wiki, link.text) == meant
-            both = (link.target, target) if second else (target, other)
-            found, _ = self._now.resolve(self._path, *both, link.wiki)
-            return found is not None and found.path == meant
-
-        is_unmoved = meant in self.attachments and folder_of(self._path) == folder_of(self._old.path)
-        if meant is None or is_unmoved or leads_there(written):
+            was, path = end.path, next((row.path for row in self._view.at([end.lineage], PRESENT)), None)
+        if path is None or (path in self.attachments and folder_of(self._path) == folder_of(self._old.path)):
             return None
-        spellings = list(_spellings(link, written, self._path, meant))
-        return next(filter(leads_there, spellings), spellings[-1]), second
+        meant = respell.Meaning(path, second, respell.is_exact(self._old.path, link, was))
+        if respell.leads_to(self._now, self._path, link, meant):
+            return None
+        return respell.respelled(self._now, self._path, link, meant)
 
     def _attachment(self, link: Reference) -> tuple[str, str] | None:
         """Where the file that a link led to was, and where it is now or will be once it is back."""
@@ -111,22 +98,3 @@ class Revival:
                     self.attachments[path] = repository.read(entry.blob)
                     return path, path
         return None
-
-
-def _spells(source: str, target: str, path: str) -> bool:
-    """Whether a target written in the file `source` is the way to a path, and not only its name."""
-    named = {key(place) + ending for place in places(folder_of(source), target) for ending in NODE_ENDINGS}
-    return key(path) in named
-
-
-def _spellings(link: Reference, written: str, source: str, path: str) -> Iterator[str]:
-    """Ways to name a file, the likest to what was written first and the surest last."""
-    if is_node(path) and not is_node(posixpath.basename(written)):
-        path = path.rpartition(".")[0]
-    if root := root_of(written):
-        yield from (root + path[len(top) :] for top in tops(folder_of(source), root) if path.startswith(top))
-        yield relative(folder_of(source), path, dotted=link.wiki)
-    elif link.wiki and not is_anchored(written):
-        yield from [path] if "/" in written else [posixpath.basename(path), path]
-    else:
-        yield relative(folder_of(source), path, dotted=link.wiki or written.startswith("./"))

@@ -18,6 +18,9 @@ from tests.support import git, git_bytes, write
 NOTES = [f"{folder}{name}.md" for folder in ("", "in/") for name in "abcd"]
 PICTURES = ["p.png", "in/p.png", "in/q.png"]
 SKEWS = {"ann": 0, "bob": 3_600_000_000, "cy": -86_400_000_000}
+# How often each method of `Team` is chosen.
+ACTS = {"sync": 14, "add": 5, "link": 9, "attach": 4, "move": 4, "edit": 3, "append": 3, "field": 1}
+ACTS |= {"delete": 1, "undo": 4, "hide": 3, "bait": 2, "ignore": 1, "rewrite": 1}
 HOOK = "#!/bin/sh\n! git diff --cached | grep -q '^+.*PRIVATE'\n"
 
 
@@ -64,11 +67,7 @@ class Team:
 
     def step(self):
         self.turn_to(self.chance.choice(list(SKEWS)))
-        weights = {
-            **{"sync": 14, "add": 5, "link": 9, "attach": 4, "move": 4, "edit": 3, "append": 3, "field": 1},
-            **{"delete": 1, "undo": 4, "hide": 3, "bait": 2, "ignore": 1, "rewrite": 1},
-        }
-        (kind,) = self.chance.choices(list(weights), list(weights.values()))
+        (kind,) = self.chance.choices(list(ACTS), list(ACTS.values()))
         self.notes = [path for path in visible(self.kb) if path.endswith(".md")]
         self.act(kind if self.notes or kind == "sync" else "add")
 
@@ -219,7 +218,7 @@ class Team:
         self.removed |= before - after
 
     def rewrite(self):
-        """Purge a line or drop the remote's last commit, by a forced push of which the others learn at their next sync."""
+        """Purge a line or drop the remote's last commit. The others learn of it at their next sync."""
         self.sync()
         root = self.kb.root
         lines = re.findall(r"(?m)^(mark\d+)$", "\n".join(visible(self.kb).values()))

@@ -11,9 +11,12 @@ from functools import cache, partial
 from pathlib import Path
 
 from cortex_git.index import lineages
+from cortex_git.index.content import link_name
 from cortex_git.index.view import View
+from cortex_git.notes import relink
 from cortex_git.notes.paths import free_path, key, name_for_windows
-from cortex_git.operations.sync.follow_renames import relinked
+from cortex_git.operations import respell
+from cortex_git.operations.sync.keep_links import rewritten
 from cortex_git.storage.git import trees
 from cortex_git.storage.git.blobs import blob_id
 from cortex_git.storage.git.process import raw
@@ -61,15 +64,23 @@ def fitted(store: Store, commit: str, moves: Sequence[Move], ask: Ask) -> str:
 
 def _rename(store: Store, commit: str, paths: dict[str, str], view: View) -> str:
     repository = store.repository
-    rewritten = relinked(view, commit, paths)
     entries: dict[str, Entry | None] = dict.fromkeys(paths)
-    for path in {*paths, *rewritten}:
-        entry = repository.entry(commit, path)
+    entries |= {new: repository.entry(commit, old) for old, new in paths.items()}
+    before, after = (
+        respell.resolver_at(view, each) for each in (commit, repository.draft([commit], entries))
+    )
+    for path in {edge.source.path for edge in before.named(map(link_name, paths))}:
+        source, entry = paths.get(path, path), repository.entry(commit, path)
         assert entry
-        if path in rewritten:
-            entry = entry._replace(blob=blob_id(rewritten[path], entry.blob))
-        entries[paths.get(path, path)] = entry
-    repository.add_blobs(list(rewritten.values()))
+        data, changes = repository.read(entry.blob), {}
+        for position, link in enumerate(relink.references(data)):
+            if was := respell.meaning(before, path, link):
+                meant = was._replace(path=paths.get(was.path, was.path))
+                if not respell.leads_to(after, source, link, meant):
+                    changes[position] = respell.respelled(after, source, link, meant)
+        if changes:
+            repository.add_blobs([data := rewritten(view, source, data, changes)])
+            entries[source] = entry._replace(blob=blob_id(data, entry.blob))
     nodes = {paths[path]: node for path, node in lineages.derived_ids_at(view, commit, paths).items()}
     message = Message("Rename files whose names a file system cannot hold", "merge", nodes=nodes)
     return repository.commit([commit], entries, message).id

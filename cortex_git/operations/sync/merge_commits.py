@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import posixpath
-from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable
+from typing import NamedTuple
 
 from cortex_git.index.view import View
 from cortex_git.notes.conflicts import has_conflict, lines
 from cortex_git.notes.merge import is_text, merge_sides, survivor
 from cortex_git.notes.merge_lines import pick, three_way
 from cortex_git.notes.parse import parse
-from cortex_git.notes.paths import is_hidden, key
+from cortex_git.notes.paths import is_hidden
 from cortex_git.operations.sync import assign_paths, match_files
-from cortex_git.operations.sync.follow_renames import relinked
+from cortex_git.operations.sync.keep_links import LinkKeeper
 from cortex_git.operations.sync.match_files import Triple
 from cortex_git.operations.sync.sides import File, Sides
 from cortex_git.storage import config_file
@@ -26,6 +25,16 @@ from cortex_git.store import Store
 
 # Given a base's file, the first side's and the second's, gives the first two as they should be merged.
 Sieve = Callable[[Sides, File | None, File | None, File | None], tuple[File | None, File | None]]
+
+
+class _Placed(NamedTuple):
+    """A merge's result: the `entries` that change in the first commit, the merged `files` by their paths, and the
+    path that each input has become, or None, by its commit and its path there.
+    """
+
+    entries: dict[str, Entry | None]
+    files: dict[str, File]
+    fates: dict[tuple[str, str], str | None]
 
 
 class Merger:
@@ -56,59 +65,48 @@ class Merger:
         sides = Sides(self._store, self._view, filter(None, (base, ours, theirs)))
         commits = ours, theirs
         triples = list(match_files.triples(sides, base, ours, theirs))
-        entries, placed = self._place(sides, triples, commits, sieve)
-        # A side's links are made to follow its suffixed files before the merge, while it is known whose they are.
-        if rewritten := self._relinked(sides, base, triples, placed):
-            triples = list(_with_bytes(sides, triples, commits, rewritten))
-            entries, placed = self._place(sides, triples, commits, sieve)
+        inputs = {file[:2]: None for triple in triples for file in triple if file}
+        if sieve:
+            triples = [_sieved(sides, sieve, triple) for triple in triples]
+        earlier = dict(self.disputed)
+        entries, placed, fates = self._place(sides, triples, commits)
+
+        def draft() -> str:
+            self._repository.add_blobs(list(sides.unwritten.values()))
+            return self._repository.draft(commits, entries)
+
+        keeper = LinkKeeper(self._view, sides, (base, *commits), triples, inputs | fates, draft)
+        if relinked := keeper.relinked():
+            self.disputed = earlier
+            entries, placed, _ = self._place(sides, relinked, commits)
         for path, file in placed.items():
-            entries[path] = file.entry
             if path != file.path:
                 self.disputed[file.path] = f"two files wanted the path {file.path}, so one is now {path}"
                 if derived := sides.derived_id(file):
                     self._renamed[path] = derived
         self._repository.add_blobs(list(sides.unwritten.values()))
-        return {path: new for path, new in entries.items() if new != self._repository.entry(ours, path)}
+        return entries
 
-    def _place(
-        self, sides: Sides, triples: list[Triple], commits: tuple[str, str], sieve: Sieve | None
-    ) -> tuple[dict[str, Entry | None], dict[str, File]]:
-        """Merge each file. Gives the paths that the first commit's files leave, and the results by their paths."""
-        left: dict[str, Entry | None] = {}
-        wanted: list[File] = []
-        for before, own, incoming in triples:
-            if own:
-                left[own.path] = None
-            if sieve:
-                before, incoming = sieve(sides, before, incoming, own)
-            wanted += self._merge(sides, before, own, incoming, commits)
-        return left, assign_paths.place(
-            sides, wanted, lambda path: path not in left and bool(sides.file(commits[0], path))
+    def _place(self, sides: Sides, triples: list[Triple], commits: tuple[str, str]) -> _Placed:
+        """Merge each file, and give it a path."""
+        results = [self._merge(sides, *triple, commits) for triple in triples]
+        left = {own.path for _, own, _ in triples if own}
+        placed = assign_paths.place(
+            sides,
+            [file for files in results for file in files],
+            lambda path: path not in left and bool(sides.file(commits[0], path)),
         )
-
-    def _relinked(
-        self, sides: Sides, base: str | None, triples: list[Triple], placed: dict[str, File]
-    ) -> dict[tuple[str, str], bytes]:
-        """The new bytes, by commit and path, of the nodes whose links would lead to the other side's file."""
-        contested = {key(file.path) for path, file in placed.items() if path != file.path}
-        rivals = {path: file for path, file in placed.items() if key(file.path) in contested}
-        labels = Counter(label for file in rivals.values() for label in sides.labels(file))
-        shared = {label for label, count in labels.items() if count > 1}
-        origins = {file[:2]: before for before, *files in triples for file in files if file and before}
-
-        def is_meant(commit: str, source: str, line: bytes, target: str) -> bool:
-            """A link from before the two parted meant neither side's new file, unless that file only moved."""
-            origin = origins.get((commit, source)) or sides.file(base, source)
-            has_moved = (was := origins.get((commit, target))) is not None and was.path != target
-            return has_moved or not origin or line not in map(bytes.strip, sides.read(origin).split(b"\n"))
-
-        rewritten: dict[tuple[str, str], bytes] = {}
-        for commit in {file.commit for file in rivals.values()}:
-            paths = {file.path: path for path, file in rivals.items() if file.commit == commit}
-            if shared or any(old != new for old, new in paths.items()):
-                found = relinked(self._view, commit, paths, shared, partial(is_meant, commit))
-                rewritten |= {(commit, path): data for path, data in found.items()}
-        return rewritten
+        paths = {file: path for path, file in placed.items()}
+        fates: dict[tuple[str, str], str | None] = {}
+        for triple, files in zip(triples, results, strict=True):
+            for file in filter(None, triple):
+                result = files[0] if len(files) == 1 else file
+                fates[file.commit, file.path] = paths.get(result)
+        wanted = dict.fromkeys(left) | {path: file.entry for path, file in placed.items()}
+        entries = {
+            path: new for path, new in wanted.items() if new != self._repository.entry(commits[0], path)
+        }
+        return _Placed(entries, placed, fates)
 
     def _merge(
         self,
@@ -181,19 +179,10 @@ class Merger:
         return sides.holding(edited, survivor(sides.read(edited), "newer" if is_newer else "older"))
 
 
-def _with_bytes(
-    sides: Sides, triples: list[Triple], commits: tuple[str, str], rewritten: dict[tuple[str, str], bytes]
-) -> Iterator[Triple]:
-    """Yield the triples with these bytes in their sides' files, and one more for each file that neither touched."""
-
-    def changed(file: File | None) -> File | None:
-        return sides.holding(file, rewritten[file[:2]]) if file and file[:2] in rewritten else file
-
-    touched = {file[:2] for _, *files in triples for file in files if file}
-    for path in sorted({path for _, path in rewritten.keys() - touched}):
-        own, incoming = (sides.file(commit, path) for commit in commits)
-        yield own, changed(own), changed(incoming)
-    yield from ((before, changed(own), changed(incoming)) for before, own, incoming in triples)
+def _sieved(sides: Sides, sieve: Sieve, triple: Triple) -> Triple:
+    before, own, incoming = triple
+    before, incoming = sieve(sides, before, incoming, own)
+    return before, own, incoming
 
 
 def _ended(text: bytes) -> bytes:

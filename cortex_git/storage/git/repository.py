@@ -320,6 +320,15 @@ class Repository:
         tree = self._changed_tree(parent, entries)
         return self._store(RawCommit(tree, (parent,), author, _person(committer), message.encode()))
 
+    @_persistent
+    def draft(self, parents: Sequence[str], entries: Mapping[str, Entry | None]) -> str:
+        """Write an unsigned commit that no ref will name, so that the index can answer questions about its files."""
+        author, committer = map(_person, self.signatures(now := when.now(), now))
+        tree = self._changed_tree(parents[0], entries)
+        return self.objects.write(
+            "commit", RawCommit(tree, tuple(parents), author, committer, b"Draft\n").render()
+        )
+
     def signed(self, tips: Iterable[str], known: Iterable[str]) -> dict[str, str]:
         """Sign the commits that `tips` reach and `known` ones do not, if git signs here. No ref moves.
 
