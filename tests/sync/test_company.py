@@ -138,6 +138,34 @@ def test_old_links_follow_a_moved_node_that_gets_a_suffix(pair):
     assert files(a)[a.link_targets("index")[0].path] == TEXT
 
 
+def test_a_new_link_follows_what_the_other_side_moved(pair):
+    a, b = pair({"plan.md": "plan\n", "log.md": TEXT, "pic.png": "\0"})
+    (
+        a.move_node("plan", "done/old-plan.md"),
+        a.move_node("log", "days/log.md"),
+        a.create_node("Plan", path="plan.md"),
+    )
+    b.update_node("log", append="[[plan#Top|it]] [it](plan.md) ![](pic.png) [[nothing]]\n")
+    assert meet(a, b).conflicts == []
+    links = "[[old-plan#Top|it]] [it](../done/old-plan.md) ![](../pic.png) [[nothing]]\n"
+    assert files(a)["days/log.md"] == TEXT + links
+
+
+def test_a_new_link_is_not_taken_over_by_the_other_sides_file(pair):
+    a, b = pair({"old/plan.md": "plan\n", "old/pic.png": "\0", "old/other.md": "other\n"})
+    commit(a.root, {"plan.md": "new\n", "pic.png": "\0new"})
+    commit(b.root, {"log.md": "[[plan]] ![[pic.png]] [[other]]\n"})
+    meet(a, b)
+    assert files(a)["log.md"] == "[[old/plan]] ![[old/pic.png]] [[other]]\n"
+
+
+def test_a_move_does_not_conflict_with_an_edit_of_a_line_that_it_relinked(pair):
+    a, b = pair({"plan.md": "plan\n", "log.md": "Read [it](plan.md).\n"})
+    a.move_node("plan", "done/plan.md")
+    b.update_node("log", content="Read [it](plan.md) today.\n")
+    assert meet(a, b).conflicts == [] and files(a)["log.md"] == "Read [it](done/plan.md) today.\n"
+
+
 @posix
 @pytest.mark.parametrize("system", ["windows", "usb stick"])
 def test_names_that_windows_forbids_are_changed_there(pair, remote, tmp_path, monkeypatch, system):

@@ -109,7 +109,7 @@ class LinkKeeper:
     def _change(self, link: Reference, holders: Mapping[int, File], source: str) -> Change | None:
         """Return a link's new target, or None if it can stay. `holders` are the files that have it, by role.
 
-        Where the base has a link, either side may have given its name another meaning, and on purpose.
+        An old link keeps its meaning while either side gives it that. Else it may mean what it does on either.
         """
         names = {link_name(name) for name in (link.target, link.other and link.other[0]) if name}
         sides = [role for role in holders if role] or [0]
@@ -119,11 +119,11 @@ class LinkKeeper:
         ):
             return None
         meanings = {role: self._meaning(file, link) for role, file in holders.items()}
-        for role in sides:
-            meant = meanings[role]
+        options = [meanings[role] for role in sides]
+        for meant in [meanings[0]] if meanings.get(0) and meanings[0] in options else options:
             if meant is None or respell.leads_to(self._merged(), source, link, meant):
                 return None
-        meant = meanings.get(0) or min(filter(None, meanings.values()))
+        meant = meanings.get(0) or min(filter(None, options))
         change = respell.respelled(self._merged(), source, link, meant)
         return None if change == (link.target, False) else change
 
