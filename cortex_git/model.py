@@ -187,7 +187,8 @@ class Status:
     """The state of a base. `nodes` counts the current nodes, and `conflicts` holds paths.
 
     `waiting` has the changed files that no write will record unasked. `unpushed` counts the commits that no remote
-    has, and is None without a remote. `proposals` names those that wait for review.
+    has, and is None without a remote. `proposals` names those that wait for review. `unread` counts, by their ending,
+    the files that look like notes and are no nodes.
     """
 
     root: str
@@ -199,6 +200,7 @@ class Status:
     waiting: list[Problem] = field(default_factory=list)
     unpushed: int | None = None
     proposals: list[str] = field(default_factory=list)
+    unread: dict[str, int] = field(default_factory=dict)
 
 
 def to_json(value: Any) -> Any:

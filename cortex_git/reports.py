@@ -325,6 +325,7 @@ class InitReport(NamedTuple):
     nodes: int
     migrated: int
     problems: list[Problem]
+    unread: dict[str, int]
 
 
 class Links(NamedTuple):

@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Callable, Mapping
 
+from cortex_git.notes.paths import key
+
 # Every string is matched from its opening quote, so a key is never found inside another string.
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _MEMBER = re.compile(rf'"(file|background|text)"\s*:\s*({_STRING})|{_STRING}')
@@ -19,11 +21,13 @@ def redirected(data: bytes, paths: Mapping[str, str], markdown: Callable[[str], 
     One that is not JSON in UTF-8 stays as it is.
     """
 
+    moved = {key(old): new for old, new in paths.items()}
+
     def changed(member: re.Match[str]) -> str:
         if not member[1]:
             return member[0]
         old = json.loads(member[2])
-        new = markdown(old) if member[1] == "text" else paths.get(old, old)
+        new = markdown(old) if member[1] == "text" else moved.get(key(old), old)
         spelled = member[2] if new == old else json.dumps(new, ensure_ascii=False)
         return member[0].removesuffix(member[2]) + spelled
 

@@ -222,7 +222,7 @@ def _has_fields(content: bytes) -> bool:
     if header and header.problem:
         raise InvalidInput(
             f"the content opens with frontmatter that cannot be read: {header.problem}",
-            "repair it, or begin the content with a blank line to keep it as text",
+            "repair it, or put a line of text above it to keep it as text",
         )
     return bool(header and header.fields and header.syntax != "properties")
 
@@ -243,16 +243,16 @@ def _retitle_heading(data: bytes, title: str) -> bytes | None:
 def _retagged(values: Mapping[str, Any], edit: Edit, *, is_toml: bool) -> dict[str, Any]:
     """The fields that change with the tags, each with its new value, which is empty if it is to go.
 
-    A tag is removed from every field that holds it, and added to the first.
+    A tag is removed from every field that holds it, and added where the note's tool reads it.
     """
     held = tools.tag_fields(values, is_toml=is_toml)
     current = [tag for value in held.values() for tag in tags_in(value)]
     wanted = _edit_tags(list(dict.fromkeys(current)), edit)
     changed: dict[str, Any] = {}
-    held = held or {tools.first_tag_field(values, edit.tool, is_toml=is_toml): []}
-    for number, ((name, *inner), value) in enumerate(held.items()):
-        old = tags_in(value)
-        tags = [tag for tag in wanted if tag in old or (not number and tag not in current)]
+    home = tools.field_for_new_tags(values, edit.tool, is_toml=is_toml)
+    for keys, value in ({home: []} | held).items():
+        (name, *inner), old = keys, tags_in(value)
+        tags = [tag for tag in wanted if tag in old or (keys == home and tag not in current)]
         if tags == old:
             continue
         changed[name] = ", ".join(tags) if isinstance(value, str) and "," not in "".join(tags) else tags

@@ -1,5 +1,6 @@
 """Reads the YAML between a note's fences into values that know where they were written."""
 
+import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -20,7 +21,10 @@ _WORDS = {"": None, "~": None} | {
     for spell in (str.lower, str.title, str.upper)
 }
 _NUMBER = re.compile(r"-?[0-9]{1,100}(\.[0-9]+(e[-+][0-9]+)?)?")
-_KEY_LINE = re.compile(rb"""^["']?[\w\x80-\xff][-\w\x80-\xff ]{0,60}["']?:\s""", re.MULTILINE)
+# Shows that text which cannot be parsed was meant as YAML, or as JSON.
+_KEY_LINE = re.compile(rb"""(?m)^["']?[\w\x80-\xff][-\w\x80-\xff ]{0,60}["']?:\s|^\{\s*["']""")
+# JSON escapes an emoji in two halves, which the YAML parser refuses.
+_HALVES = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 
 # Unquoted `{{date}}` and `[[Link]]` are text to their authors, and nested collections or errors to YAML. The
 # parser sees noncharacters in place of their punctuation, one for one, so that its positions stay true.
@@ -135,6 +139,7 @@ def _read(raw: bytes) -> Header | None:
         if not _KEY_LINE.search(raw):
             return None
         cause, position = _explain(error, raw)
+        cause = f"broken {'JSON' if text.lstrip().startswith('{') else 'YAML'}: {cause}"
     else:
         in_braces = text.lstrip().startswith("{") and (not top or top[0].start > text.index("{"))
         return Header(text, tuple(_pairs(top)), None, "json" if in_braces else "yaml")
@@ -149,8 +154,15 @@ _read_cached = lru_cache(maxsize=32)(_read)
 
 def _explain(error: Any, raw: bytes) -> tuple[str, int]:
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-        return f"broken YAML: {error.problem}", error.problem_mark.index
-    return f"broken YAML: {error.reason}", len(raw[: error.position].decode("utf-8", "ignore"))
+        return str(error.problem), error.problem_mark.index
+    return str(error.reason), len(raw[: error.position].decode("utf-8", "ignore"))
+
+
+def _json_text(written: str, position: int) -> str:
+    try:
+        return str(json.loads(written)).encode().decode()
+    except ValueError:
+        raise _Refused("broken JSON: a string has a wrong escape", position) from None
 
 
 def _pairs(items: tuple[Item, ...] | list[Item]) -> Iterator[tuple[Item, Item]]:
@@ -160,7 +172,9 @@ def _pairs(items: tuple[Item, ...] | list[Item]) -> Iterator[tuple[Item, Item]]:
 def _compose(text: str, top: list[Item]) -> None:
     """Fill `top` with the root's keys and values, in one pass that never recurses or expands an alias."""
     source = text if text.isascii() else _UNPARSABLE.sub("\ufffd", text)
-    hidden = 0
+    hidden = halves = 0
+    if "\\u" in source and source.lstrip().startswith("{"):
+        source, halves = _HALVES.subn(r"\\u0020\\u0020", source)
     if ("{{" in source or "[[" in source) and not any(char in source for char in _STAND_INS):
         source, hidden = _BRACKETED.subn(lambda match: match[0].translate(_HIDE), source)
 
@@ -177,7 +191,9 @@ def _compose(text: str, top: list[Item]) -> None:
                 raise _Prose
             value = event.value.translate(_SHOW) if hidden else event.value
             style = event.style or ("!" if event.tag else "")
-            if style in ("|", ">"):
+            if halves and style == '"' and _HALVES.search(text, start, end):
+                value = _json_text(text[start:end], start)
+            elif style in ("|", ">"):
                 end = start + len(text[start:end].rstrip(" \r\n"))
             item = Item("scalar", style, start, end, value, (), not style)
             size += len(value) + 1

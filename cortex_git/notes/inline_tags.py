@@ -9,7 +9,7 @@ _TAG = re.compile(
     r"\uff01-\uff0f\uff1a-\uff1f\ufffd])+)"
 )
 # The attributes of MkDocs, Pandoc and kramdown: `{ #anchor }`, `{: .wide #anchor }`, `{ width=3 #anchor }`.
-_ATTRIBUTES = re.compile(r"\{:?\s*+(?:[#.]\w|[-\w]++=)[^{}]*+\}")
+_ATTRIBUTES = re.compile(r"\{(?::|/\*)?\s*+(?:[#.]\w|[-\w]++=)[^{}]*+\}")
 # Three digits are as likely a name, such as e2e or ec2, unless they have a zero or a double.
 _COLOUR = re.compile(r"(?i)(?:[0-9a-f]{6}|[0-9a-f]{8}|(?=.*0|(.)\1|.([0-9])\2)[0-9a-f]{3}|([0-9a-f])\3{3})")
 _HEX_WORDS = frozenset(

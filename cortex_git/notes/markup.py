@@ -5,6 +5,7 @@ from bisect import bisect
 from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import unquote
 
 from cortex_git.notes import dialects, parser_events, tools
 from cortex_git.notes.inline_tags import tags_between
@@ -19,12 +20,16 @@ if TYPE_CHECKING:
 HTML, TEMPLATE = "<", "{{"
 
 _MAY_LINK = re.compile(rb"\](?:\]|[(:](?!\s*https?://))")
-_MAY_HTML = re.compile(rb"<(?i:a|img|source|video|audio)\s")
-_MAY_TEMPLATE = re.compile(rb"\{[{%][<% l]")
+# HTML's tags that take an address, and the components of MDX.
+_TAG_NAME = rb"<(?:(?i:a|img|source|video|audio|iframe|embed|object)|[A-Z][a-z][\w.]*+)(?=\s)"
+_MAY_HTML = re.compile(_TAG_NAME)
+_MAY_TEMPLATE = re.compile(rb"\{(?:\{[<%]|%\s*link)")
 _MAY_TAG = re.compile(rb"#(?<![^\s*_~>|\x80-\xff]#)[\w/\[\x80-\xff-]")
 _WIKILINK = re.compile(rb"!?\[\[[^\[\]]+\]\]")
-_WIKI_TARGET = re.compile(rb"\s*(?:dendron://[^/]*/)?([^#^]*)")
+# The `#` of a name such as "C#" begins no heading.
+_WIKI_TARGET = re.compile(rb"\s*(?:dendron://[^/]*/)?([^#^]*+(?:(?<=\b[A-Za-z])#(?![^\s/#.])[^#^]*+)?)")
 _URL = re.compile(r"[A-Za-z][-+.A-Za-z0-9]*:|//")
+_WEB = ("http://", "https://")
 _AFTER_PATH = re.compile(rb"#|\?\w+=")
 _PLAIN = rb"\\(?:\S|(?!\S))|[^\s()\\]"
 _DESTINATION = re.compile(
@@ -33,14 +38,22 @@ _DESTINATION = re.compile(
 )
 _LABEL = re.compile(rb"(?:\\.|[^\]])*", re.DOTALL)
 _DEFINITION = re.compile(r"\[(?:\\.|[^\[\]\\])+\]:", re.DOTALL)
-_HTML_LINK = re.compile(
-    rb"""(?is)<!--.*?(?:-->|\Z)|<(script|style|textarea)\b.*?(?:</\1|\Z)"""
-    rb"""|<(?:a|img|source|video|audio)(?=\s)(?:[^<>"']|"[^"<]*+"|'[^'<]*+'){0,2000}?"""
-    rb"""\s(?:href|src)\s*=\s*(?:"([^"<]*+)"|'([^'<]*+)'|([^\s"'<>]++))[^<>]*+>?"""
+_HTML_TAG = re.compile(
+    rb"""(?s)<!--.*?(?:-->|\Z)|<(?i:(script|style|textarea)\b.*?(?:</\1|\Z))"""
+    rb"""|%b(?P<attributes>(?:[^<>"']|"[^"<]*+"|'[^'<]*+'){0,2000})>?""" % _TAG_NAME
 )
+# The parser sees a list item in its place.
+_LINE_OF_JSX = re.compile(rb"\s*+<[^\n]*")
+_ATTRIBUTE = re.compile(rb"""([-\w:]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"']++)))?""")
+_ADDRESSES = (b"href", b"src")
+# A component may have any text under these names.
+_MAYBE_ADDRESSES = (b"poster", b"data", b"to")
+_LIKE_A_PATH = re.compile(rb"\A\.*/|\.[A-Za-z]\w{1,4}(?:#|\Z)")
+# Each address in `a.png 1x, b.png 2x`.
+_CANDIDATE = re.compile(rb"([^\s,](?:\S*[^\s,])?)[^,]*+")
 # Hugo's `{{< ref "a.md" >}}` and `{{< figure src="a.png" >}}`, and Jekyll's `{% link a.md %}`.
 _TEMPLATE_LINK = re.compile(
-    rb"""\{\{[<%]\s*(?:rel)?ref\s+(?:path=)?(?:"([^"\n]++)"|([^\s"<>%]++))\s*[>%]\}\}"""
+    rb"""\{\{[<%]\s*(?:rel)?ref\s+(?:path=)?(?:["`]([^"`\n]++)["`]|([^\s"`<>%]++))[^<>%\n]*+[>%]\}\}"""
     rb"""|\{\{<\s*figure\s[^<>]*?\bsrc="([^"\n]++)"[^<>]*+>\}\}|\{%\s*link\s+([^\s{}%]++)\s*%\}"""
 )
 
@@ -91,12 +104,24 @@ def stream(data: bytes, note: Note, tags: list[str], *, links: bool = True) -> I
     if data.startswith(UTF16_BOMS):
         note = parse(data := as_utf8(data))
     label_first = note.metadata.keys() >= tools.DENDRON_KEYS
-    if any(data.find(sign, 0, note.body_start) >= 0 for sign in (b"[[", b"](")):
+    if data.find(b"[[", 0, note.body_start) >= 0 or data.find(b"](", 0, note.body_start) >= 0:
         yield from _field_references(data, label_first)
     body = data[note.body_start :]
-    may_link = links and any(sign.search(body) for sign in (_MAY_LINK, _MAY_HTML, _MAY_TEMPLATE))
-    if may_link or _MAY_TAG.search(body):
+    if (links and _may_link(body)) or _may_tag(body):
         yield from _Body(body, note.body_start, label_first).scan(tags)
+
+
+def _may_link(body: bytes) -> bool:
+    # Looking for one byte is many times faster than a pattern, and rules out most notes.
+    return bool(
+        (b"]" in body and _MAY_LINK.search(body))
+        or (b"<" in body and _MAY_HTML.search(body))
+        or (b"{" in body and _MAY_TEMPLATE.search(body))
+    )
+
+
+def _may_tag(body: bytes) -> bool:
+    return b"#" in body and bool(_MAY_TAG.search(body))
 
 
 def is_definition(text: str) -> bool:
@@ -136,10 +161,12 @@ class _Body:
     def scan(self, tags: list[str]) -> Iterator[Reference]:
         import pyromark
 
-        # One "?" for each byte that is not UTF-8 keeps the parser's offsets true.
-        plain = self._body.decode("utf-8", "surrogateescape").encode("utf-8", "replace")
+        plain = self._body
+        if not plain.isascii():
+            # One "?" for each byte that is not UTF-8 keeps the parser's offsets true.
+            plain = plain.decode("utf-8", "surrogateescape").encode("utf-8", "replace")
         plain = dialects.as_commonmark(plain)
-        if b"\t-" in plain:
+        if b"\t" in plain and b"\t-" in plain:
             plain = dialects.with_outlines(plain, _indented_code(plain))
         definitions: Any = (
             pyromark.reference_definitions(plain.decode(), options=dialect()) if b"]:" in plain else {}
@@ -157,46 +184,58 @@ class _Body:
         return str(definition["dest"]) if definition else None
 
     def _read(self, events: Any) -> Iterator[Reference]:
+        """Take in the parser's events. An index build spends much of its time in this loop."""
         links: list[Any] = []
-        prose, in_code, may_tag = self._prose, False, b"#" in self._body
+        prose, in_code, may_tag = self._prose, False, _may_tag(self._body)
         reached = 0
         for event, span in events:
-            start, end = span["start"], span["end"]
-            kind, detail = event.popitem() if isinstance(event, dict) else (event, None)
-            if kind == "Start" and isinstance(detail, dict):
-                if in_code := "CodeBlock" in detail:
-                    self._code.append((start, end))
-                if link := detail.get("Link") or detail.get("Image"):
-                    links.append(link)
-            elif kind == "End" and detail in ("Link", "Image"):
-                if found := self._link(links.pop(), (start, reached, end)):
-                    yield found
-            elif kind == "End":
-                in_code = False
-            elif kind == "Text":
+            if type(event) is str:
+                pass
+            elif "Text" in event:
                 if may_tag and not in_code and not links:
                     # The parser ends a piece of text at every character that might have been markup.
-                    if prose and prose[-1][1] == start:
-                        prose[-1][1] = end
+                    if prose and prose[-1][1] == span["start"]:
+                        prose[-1][1] = span["end"]
                     else:
-                        prose.append([start, end])
-            elif kind == "Code":
-                self._code.append((start, end))
-            elif kind == "InlineHtml" or (kind == "Start" and detail == "HtmlBlock"):
-                yield from self._html(start, end)
-            reached = start if kind == "Start" else end
+                        prose.append([span["start"], span["end"]])
+            elif detail := event.get("Start"):
+                reached = span["start"]
+                if type(detail) is dict:
+                    if in_code := "CodeBlock" in detail:
+                        self._code.append((reached, span["end"]))
+                    elif link := detail.get("Link") or detail.get("Image"):
+                        links.append(link)
+                elif detail == "HtmlBlock":
+                    yield from self._html(reached, span["end"])
+                elif detail == "Item" and (tag := _LINE_OF_JSX.match(self._body, reached)):
+                    yield from self._html(*tag.span())
+                continue
+            elif detail := event.get("End"):
+                in_code = False
+                is_link = links and detail in ("Link", "Image")
+                if is_link and (found := self._link(links.pop(), (span["start"], reached, span["end"]))):
+                    yield found
+            elif "Code" in event:
+                self._code.append((span["start"], span["end"]))
+            elif "InlineHtml" in event:
+                yield from self._html(span["start"], span["end"])
+            reached = span["end"]
 
     def _link(self, link: Any, edges: tuple[int, int, int]) -> Reference | None:
         body, (start, label_end, end) = self._body, edges
         if isinstance(link["link_type"], dict):
-            if b"\n" in body[start:end]:
+            written = body[start:end]
+            # `[[1, 2], [3, 4]]` is a matrix.
+            if b"\n" in written or (b"]" in written[:-2] and re.match(rb"!?\[\[[^\[\]|]*\][^\]]", written)):
                 return None
-            found = _wikilink(body[start:end], self._offset + start, self._label_first)
+            found = _wikilink(written, self._offset + start, self._label_first)
             # Logseq writes a tag of several words as `#[[two words]]`.
             if found and body[max(start - 2, 0) : start].lstrip() == b"#":
                 self._tags.append((start, found.target))
             return found
         if link["link_type"] == "Inline":
+            if _URL.match(link["dest_url"]):
+                return None
             position = body.find(b"](", label_end, end)
         elif definition := self._definitions.get(_label(link["id"])):
             self._used.add(_label(link["id"]))
@@ -219,30 +258,40 @@ class _Body:
 
     def _html(self, start: int, end: int) -> Iterator[Reference]:
         from html import unescape
-        from urllib.parse import unquote
 
-        for match in _HTML_LINK.finditer(self._body, start, end):
-            # An address with a brace in it is computed, by JSX or by a template.
-            is_plain = (match.lastindex or 0) > 1 and b"{" not in match[match.lastindex or 0]
-            if is_plain and (found := self._argument(match, HTML)):
-                yield found._replace(target=unquote(unescape(found.target)))
+        for tag in _HTML_TAG.finditer(self._body, start, end):
+            for place in _addresses(self._body, *tag.span("attributes")) if tag["attributes"] else ():
+                # An address with a brace in it is computed, by JSX or by a template.
+                if self._body.find(b"{", *place) < 0 and (found := self._argument(tag, place, HTML)):
+                    yield found._replace(target=unquote(unescape(found.target)))
 
     def _templates(self) -> Iterator[Reference]:
-        for match in _TEMPLATE_LINK.finditer(self._body):
+        for match in _TEMPLATE_LINK.finditer(self._body) if b"{" in self._body else ():
             before = bisect(self._code, (match.start(), len(self._body)))
             in_code = before and match.start() < self._code[before - 1][1]
-            if not in_code and (found := self._argument(match, TEMPLATE)):
+            if not in_code and (found := self._argument(match, match.span(match.lastindex or 0), TEMPLATE)):
                 yield found
 
-    def _argument(self, match: re.Match[bytes], quote: str) -> Reference | None:
-        """The link that is the whole of a match, whose last group is its address."""
-        group = match.lastindex or 0
-        path = _AFTER_PATH.split(match[group], 1)[0]
+    def _argument(self, whole: re.Match[bytes], place: tuple[int, int], quote: str) -> Reference | None:
+        """The link that is the whole of a match, and has its address at `place`."""
+        path = _AFTER_PATH.split(self._body[slice(*place)], 1)[0]
         if not path.strip() or _URL.match(target := decode(path).strip()):
             return None
-        first, start, end = (self._offset + at for at in (match.start(group), *match.span()))
+        first, start, end = (self._offset + at for at in (place[0], *whole.span()))
         spans = (start, end), (end, end)
-        return Reference(target, decode(match[0]), None, False, first, first + len(path), None, *spans, quote)
+        return Reference(target, decode(whole[0]), None, False, first, first + len(path), None, *spans, quote)
+
+
+def _addresses(body: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """The spans of the addresses among a tag's attributes, which are at `start:end`."""
+    for attribute in _ATTRIBUTE.finditer(body, start, end):
+        name, value = attribute[1].lower(), attribute.lastindex or 1
+        if value == 1:
+            continue
+        if name == b"srcset":
+            yield from (each.span(1) for each in _CANDIDATE.finditer(body, *attribute.span(value)))
+        elif name in _ADDRESSES or (name in _MAYBE_ADDRESSES and _LIKE_A_PATH.search(attribute[value])):
+            yield attribute.span(value)
 
 
 def _indented_code(text: bytes) -> Iterator[tuple[int, int]]:
@@ -267,9 +316,6 @@ def _markdown_link(
     match = _DESTINATION.match(body, position) if position >= 0 else None
     if not match or not path or _URL.match(url) or "{{" in url:
         return None
-
-    from urllib.parse import unquote
-
     group = 2 if match[1] is None else 1
     first = offset + match.start(group)
     last = first + len(_AFTER_PATH.split(match[group], 1)[0])
@@ -289,12 +335,18 @@ def _wikilink(written: bytes, position: int, label_first: bool) -> Reference | N
     if bar:
         parts.insert(0 if label_first else 1, (second, position + inside + len(first) + 1))
     target, other = _wiki_target(*parts[0]), _wiki_target(*parts[1]) if bar else None
-    if not target or any(each and re.match(r"https?://", each[0]) for each in (target, other)):
+    if not target or target[0].startswith(_WEB) or (other and other[0].startswith(_WEB)):
         return None
     label, at = parts[-1]
     shown = (at, at + len(label)) if bar and label.strip() else target[1:]
     whole = position, position + len(written)
     return Reference(target[0], decode(written), None, True, *target[1:], other, whole, shown)
+
+
+def wiki_target(inside: str) -> str | None:
+    """The name that a wikilink with this text and no label gives, without a heading or a block."""
+    found = _wiki_target(inside.encode(errors="surrogateescape"), 0)
+    return found[0] if found else None
 
 
 def _wiki_target(written: bytes, position: int) -> tuple[str, int, int] | None:

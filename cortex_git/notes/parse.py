@@ -14,11 +14,15 @@ if TYPE_CHECKING:
 UTF16_BOMS = (b"\xff\xfe", b"\xfe\xff")
 
 _SHORT = 1024
-# Left for `re` to compile on first use: most commands import this module and parse nothing.
+_ALIAS_KEYS = ("aliases", "alias")
+_OTHER_KEYS = frozenset((*_ALIAS_KEYS, *tools.OTHER_TAG_KEYS))
 _HEADING = (
+    # Comments and MDX's imports show nothing, so a heading after them still opens the page.
+    rb"(?:\s*(?:<!--[^>]{0,4096}-->|import\s[^'\"#]{0,1000}['\"][^'\"\n]*+['\"];?)[ \t]*\r?(?=\n)){0,50}"
     rb"(?:[ \t\r\n]*\n)? {0,3}+(?:#[ \t]++([^\r\n]{1,4096}+)(?![^\r\n])"
     rb"|(?![-*+][ \t]|#+[ \t]|[>< \t]|```|~~~)([^\r\n]{1,4096}+)\r?\n {0,3}=+[ \t]*(?![^\r\n]))"
 )
+_ANCHOR = rb"\{(?::|/\*)?\s*#[^{}]*\}\Z"
 
 
 class Note(NamedTuple):
@@ -68,10 +72,18 @@ def parse(data: bytes, seen: dict[bytes, Note | None] | None = None) -> Note:
         if seen is not None and body_start <= _SHORT:
             seen[data[:body_start]] = fields
     if fields is None:
-        fields, body_start = Note(None, None, None, (), (), {}, 0, fences.slip(data)), fences.after_bom(data)
-    title = fields.title
-    if title is None and (span := heading(data, body_start)):
-        title = decode(data[span[0] : span[1]])
+        body_start = fences.after_bom(data)
+        return Note(
+            None,
+            _heading_text(data, body_start),
+            None,
+            (),
+            (),
+            {},
+            body_start,
+            _unreadable(data) or fences.slip(data),
+        )
+    title = fields.title or _heading_text(data, body_start)
     return Note(fields.id, title, *fields[2:6], body_start, _unreadable(data) or fields.problem)
 
 
@@ -108,15 +120,20 @@ def header_values(header: "Header") -> dict[str, Any]:
 def _note(header: "Header") -> Note:
     """As much of a note as its header gives."""
     values = header_values(header)
-    held = tools.tag_fields(values, is_toml=header.syntax == "toml")
-    aliases = (_aliases(item) for key, item in header.fields if key.text.lower() in ("aliases", "alias"))
+    tags, aliases = values.get("tags", ()), list[str]()
+    if not _OTHER_KEYS.isdisjoint(map(str.lower, values)):
+        held = tools.tag_fields(values, is_toml=header.syntax == "toml")
+        tags = dict.fromkeys(tag for value in held.values() for tag in tags_in(value))
+        aliases = [
+            name for key, item in header.fields if key.text.lower() in _ALIAS_KEYS for name in _aliases(item)
+        ]
     return Note(
         # Logseq's `id::` belongs to a block, and moves with it from page to page.
         None if header.syntax == "properties" else values.get("id"),
         values.get("title"),
         values.get("status"),
-        tuple(dict.fromkeys(tag for value in held.values() for tag in tags_in(value))),
-        tuple(alias for each in aliases for alias in each),
+        tuple(tags),
+        tuple(aliases),
         {name: value for name, value in values.items() if name not in RESERVED},
         0,
         header.problem,
@@ -133,15 +150,22 @@ def split(data: bytes) -> tuple["Header | None", int, int, int]:
 
 def heading(data: bytes, body_start: int) -> tuple[int, int] | None:
     """The span of the text of a level-1 heading that opens the content."""
-    match = re.compile(_HEADING).match(data, body_start)
+    match = fences.pattern(_HEADING).match(data, body_start)
     if not match:
         return None
     text = (match[1] or match[2]).rstrip()
     unclosed = text.rstrip(b"#")
     if match[1] and not unclosed[-1:].strip():
         text = unclosed.rstrip()
+    if text.endswith(b"}"):
+        text = re.sub(_ANCHOR, b"", text).rstrip()
     start = match.start(1 if match[1] else 2)
     return (start, start + len(text)) if text else None
+
+
+def _heading_text(data: bytes, body_start: int) -> str | None:
+    span = heading(data, body_start)
+    return data[span[0] : span[1]].decode("utf-8", "replace") if span else None
 
 
 def tag_name(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from cortex_git.notes.header import Header, Item, field_name, read_value
@@ -58,8 +59,15 @@ def _spellings(value: Any, old: Item | None, text: str) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, list) and all(isinstance(each, str) for each in value):
-        known = {item.text.lstrip("#"): text[item.start : item.end] for item in old.children} if old else {}
-        yield ", ".join(known.get(each) or (f"[[{each}]]" if "," in each else each) for each in value)
+        items = old.children if old else ()
+        gaps = [", ", *(text[left.end : right.start] for left, right in pairwise(items))]
+        known = {
+            item.text.lstrip("#"): (gap, text[item.start : item.end])
+            for gap, item in zip(gaps, items, strict=False)
+        }
+        parts = [known.get(each) or (", ", f"[[{each}]]" if "," in each else each) for each in value]
+        yield "".join([part for pair in parts for part in pair][1:])
+        yield ", ".join(written for _, written in parts)
     yield as_json(value)
 
 

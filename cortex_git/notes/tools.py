@@ -5,7 +5,7 @@ link leads and how a new field is written depend on the `Tool`, which the signs 
 """
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from cortex_git.notes.paths import stem
@@ -26,6 +26,14 @@ class Tool(NamedTuple):
     writes_taxonomies: bool = False
 
 
+class Sign(NamedTuple):
+    """A file or folder that shows a tool's use, if it is TOML with the top-level `key` and `beside` exists too."""
+
+    path: str
+    key: str = ""
+    beside: str = ""
+
+
 PLAIN = Tool()
 TOOLS = {
     "logseq": Tool(links_name_pages=True, writes_properties=True),
@@ -33,19 +41,21 @@ TOOLS = {
     "zk": Tool(links_by_first_word=True),
     "zola": Tool(writes_taxonomies=True),
 }
-# A tool's name, a file or folder that it keeps at the top of the base, and what such a file must hold.
+# Each tool's name, with what it keeps at the top of the base. Many programs have a `config.toml`, and few a `content`.
 SIGNS = (
-    ("logseq", "logseq/config.edn", b""),
-    ("obsidian", ".obsidian", b""),
-    ("zk", ".zk", b""),
-    ("zola", "config.toml", b"base_url"),
-    ("zola", "zola.toml", b""),
+    ("logseq", Sign("logseq/config.edn")),
+    ("obsidian", Sign(".obsidian")),
+    ("zk", Sign(".zk")),
+    ("zola", Sign("config.toml", key="base_url", beside="content")),
+    ("zola", Sign("zola.toml")),
 )
 # Where a tool expects new notes and how it names them, as `init` writes it in the config file.
 SETTINGS = {"logseq": {"folder": "pages", "names": "title"}, "obsidian": {"names": "title"}}
 
 # Dendron gives every note these keys, and puts a wikilink's label first.
 DENDRON_KEYS = frozenset({"desc", "created", "updated"})
+# With one of these keys, a JSON object that opens a file is Hugo's frontmatter.
+HUGO_KEYS = ("title", "date", "draft")
 # With one of these keys, opening `key:: value` lines are Logseq's page properties whatever follows them.
 LOGSEQ_KEYS = ("title", "alias", "tags")
 # The keys for a note's creation, in small letters alone, the surest first.
@@ -64,6 +74,8 @@ STATIC_FOLDERS = ("static", "public")
 _SITE_KEYS = frozenset(
     {"slug", "weight", "draft", "layout", "sidebar_position", "sidebar_label", "taxonomies"}
 )
+_KEYWORDS = ("keywords", "keyword")
+OTHER_TAG_KEYS = ("tag", "taxonomies", *_KEYWORDS)
 _ZOLA_KEYS = frozenset({"taxonomies", "extra", "template", "page_template", "sort_by"})
 _TAXONOMY = ("taxonomies", "tags")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
@@ -76,17 +88,21 @@ def combined(names: Iterable[str]) -> Tool:
 
 def tag_fields(fields: Mapping[str, Any], *, is_toml: bool) -> dict[tuple[str, ...], Any]:
     """The values among a header's fields that hold tags, each by the keys that lead to it. `tags` comes first."""
-    names = ("tag",) if is_toml or not _SITE_KEYS.isdisjoint(fields) else ("tag", "keywords", "keyword")
     found: dict[tuple[str, ...], Any] = {("tags",): fields["tags"]} if "tags" in fields else {}
-    found |= {(name,): value for name, value in fields.items() if name.lower() in names}
+    for name in fields:
+        spelled = name.lower()
+        if spelled == "tag" or (spelled in _KEYWORDS and not is_toml and _SITE_KEYS.isdisjoint(fields)):
+            found[name,] = fields[name]
     if isinstance(taxonomies := fields.get("taxonomies"), dict) and "tags" in taxonomies:
         found[_TAXONOMY] = taxonomies["tags"]
     return {keys: value for keys, value in found.items() if isinstance(value, str | list)}
 
 
-def first_tag_field(keys: Collection[str], tool: Tool, *, is_toml: bool) -> tuple[str, ...]:
-    """Where the first tag of a note with these keys goes."""
-    return _TAXONOMY if tool.writes_taxonomies or (is_toml and not _ZOLA_KEYS.isdisjoint(keys)) else ("tags",)
+def field_for_new_tags(fields: Mapping[str, Any], tool: Tool, *, is_toml: bool) -> tuple[str, ...]:
+    """The keys that lead to where a note's new tags go. Every tool that reads `keywords` reads `tags` too."""
+    is_zolas = tool.writes_taxonomies or (is_toml and not _ZOLA_KEYS.isdisjoint(fields))
+    is_zolas = is_zolas or _TAXONOMY in tag_fields(fields, is_toml=is_toml)
+    return _TAXONOMY if is_zolas and "tags" not in fields else ("tags",)
 
 
 def title_of(path: str) -> str:

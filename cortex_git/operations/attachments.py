@@ -21,6 +21,7 @@ from cortex_git.notes.paths import is_node
 from cortex_git.storage.git import provenance, trees
 from cortex_git.storage.git.trailers import is_agent
 from cortex_git.storage.location import Location
+from cortex_git.storage.tool_signs import tool_names, tool_of
 from cortex_git.storage.worktree import files
 
 # Keynote's .key is missing, because private keys have that ending too.
@@ -55,7 +56,7 @@ def is_board(location: Location, path: str) -> bool:
 
 def is_vault(location: Location) -> bool:
     """Whether Obsidian has been used on this base."""
-    return (location.root / ".obsidian").is_dir()
+    return "obsidian" in tool_names(location)
 
 
 def added_links(before: Mapping[str, bytes], after: Mapping[str, bytes]) -> list[WrittenLink]:
@@ -98,8 +99,9 @@ class Linked:
     @cached_property
     def _files(self) -> tuple[Files, Files]:
         present = set(files.walk(self._view.location.root, self._view.location.scope))
+        tool = tool_of(self._view.location)
         # Those that are gone are looked for apart, so that a file which was moved is found at both ends.
-        return Files(present), Files(self._changed - present)
+        return Files(present, tool), Files(self._changed - present, tool)
 
     def by(self, links: Iterable[WrittenLink]) -> dict[str, set[str]]:
         """Return the changed files that these links lead to, each with the paths of the files that link to it."""

@@ -103,6 +103,7 @@ def update_node(
 ) -> Node:
     """Change what is named and no other byte. `metadata` sets its keys, and an empty `status` removes it."""
     from cortex_git.notes.edit import Edit, apply
+    from cortex_git.storage.tool_signs import tool_of
 
     edit = Edit(
         title=title,
@@ -115,6 +116,7 @@ def update_node(
         status=status,
         metadata=metadata or {},
         unset=unset,
+        tool=tool_of(store.location),
     )
 
     def change(data: bytes) -> bytes:

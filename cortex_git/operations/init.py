@@ -17,7 +17,6 @@ from cortex_git.index.rows import Row
 from cortex_git.index.source import Progress
 from cortex_git.index.view import View
 from cortex_git.notes.paths import is_node
-from cortex_git.operations.attachments import is_vault
 from cortex_git.operations.creation_date import made_at
 from cortex_git.operations.pending import Edit, Scope
 from cortex_git.operations.status import status
@@ -26,7 +25,8 @@ from cortex_git.reports import InitReport
 from cortex_git.storage.git import merge_settings, setup, trees
 from cortex_git.storage.git.process import Git
 from cortex_git.storage.git.trailers import Message
-from cortex_git.storage.location import CONFIG_FILE, Location, Settings, in_repository
+from cortex_git.storage.location import CONFIG_FILE, Location, in_repository
+from cortex_git.storage.tool_signs import new_config
 from cortex_git.storage.worktree.scan import Scan, WorkTree
 from cortex_git.store import Store, wrap_os_errors
 
@@ -93,7 +93,7 @@ def _is_base(store: Store) -> bool:
 
 def _preview(root: Path, location: Location | None, progress: Progress | None) -> InitReport:
     if not root.exists():
-        return InitReport(str(root), True, 0, 0, [])
+        return InitReport(str(root), True, 0, 0, [], {})
     with tempfile.TemporaryDirectory() as scratch:
         git = None
         if location is None:
@@ -110,7 +110,7 @@ def _preview(root: Path, location: Location | None, progress: Progress | None) -
 def _report(store: Store, created: bool, migrated: int) -> InitReport:
     found = status(store)
     held = [each for each in found.waiting if is_node(each.path)]
-    return InitReport(found.root, created, found.nodes, migrated, sorted(found.problems + held))
+    return InitReport(found.root, created, found.nodes, migrated, sorted(found.problems + held), found.unread)
 
 
 def _initialise(label: Message, write: Write) -> int:
@@ -136,8 +136,7 @@ def _initialise(label: Message, write: Write) -> int:
             {CONFIG_FILE: store.repository.to_git(CONFIG_FILE, (root / CONFIG_FILE).read_bytes())}, message
         )
     else:
-        settings = Settings(names="title") if is_vault(store.location) else Settings()
-        write.apply(Plan({CONFIG_FILE: settings.render()}, message))
+        write.apply(Plan({CONFIG_FILE: new_config(root)}, message))
     return migrated
 
 

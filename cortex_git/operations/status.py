@@ -10,6 +10,7 @@ from cortex_git.index.moment import PRESENT
 from cortex_git.index.view import View
 from cortex_git.model import Problem, Status
 from cortex_git.notes.paths import is_node
+from cortex_git.operations import unread
 from cortex_git.operations.proposals.review import open_proposals, unpushed
 from cortex_git.storage.git.process import raw
 from cortex_git.store import Store
@@ -57,6 +58,7 @@ def status(store: Store) -> Status:
             broken_links=len(broken),
             waiting=waiting,
             unpushed=unpushed(store),
+            unread=unread.count(store),
             proposals=[each.name for each in open_proposals(store, view)],
         )
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cortex_git.errors import StorageError
 from cortex_git.notes import tools
-from cortex_git.storage.location import CONFIG_FILE, Location, Settings
+from cortex_git.storage.location import CONFIG_FILE, Location, Settings, parse_config
 
 
 def tool_of(location: Location) -> tools.Tool:
@@ -43,9 +43,11 @@ def new_config(root: Path) -> bytes:
 
 
 def _signed(root: Path) -> list[str]:
-    names = set()
-    for name, path, text in tools.SIGNS:
-        with suppress(OSError):
-            if text in (root / path).read_bytes() if text else (root / path).exists():
-                names.add(name)
-    return sorted(names)
+    return sorted({name for name, sign in tools.SIGNS if _shows(root, sign)})
+
+
+def _shows(root: Path, sign: tools.Sign) -> bool:
+    with suppress(OSError, ValueError):
+        if (root / sign.path).exists() and (root / sign.beside).exists():
+            return not sign.key or sign.key in parse_config((root / sign.path).read_bytes())
+    return False

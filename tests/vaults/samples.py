@@ -38,6 +38,7 @@ OBSIDIAN = {
 }
 LOGSEQ = {
     "logseq/config.edn": "{:file/name-format :triple-lowbar}",
+    "logseq/bak/pages/p1/2024-01-02T10_00_00.000Z.Desktop.md": "title:: Compost heap\n\n- [[Heap]]\n",
     "assets/heap.png": "png",
     "pages/p1.md": Page(
         "title:: Compost heap\nalias:: Heap, [[The pile]]\ntags:: garden, [[slow work]]\n\n- ![](../assets/heap.png)\n",

@@ -77,7 +77,8 @@ def test_setting_and_unsetting_gives_back_the_bytes(tool, newline):
         (LOGSEQ, {"status": "done"}, "b8\n", "b8\nstatus:: done\n"),
         ("- Body", {"add_tags": ["a"], "tool": TOOLS["logseq"]}, "- ", "tags:: a\n\n- "),
         ("a:: b\n\nText", {"add_tags": ["c"], "tool": TOOLS["logseq"]}, "b\n", "b\ntags:: c\n"),
-        ("---\nkeywords: a, b\n---\n", {"add_tags": ["c"], "remove_tags": ["a"]}, "a, b", "b, c"),
+        ("---\nkeywords: a, b\n---\n", {"add_tags": ["c"], "remove_tags": ["a"]}, "a, b", "b\ntags: [c]"),
+        ("tags:: [[a]] [[b]]\n", {"add_tags": ["c"]}, "b]]", "b]], c"),
     ],
 )
 def test_only_the_bytes_asked_for_change(note, changes, old, new):
@@ -137,6 +138,7 @@ def test_a_field_holds_links(note):
         " ---\ntitle: a\n---\n",
         "<!-- draft -->\n---\ntitle: a\n---\n",
         "---\nmood:ok\n---\n",
+        "---\ntitle Roses\ntags: [a]\n---\n",
         '---\ntitle = "a"\n---\n',
         "---\ntitle: a\n\nText",
         "---\nmood: ok\n--\n",
@@ -147,7 +149,14 @@ def test_a_field_holds_links(note):
         "+++\ntitle: a\n+++\n",
         "title:: a\r\r- Text",
         '+++\ntitle = "a"\n---\n',
-        '\r\n+++\r\ntitle = "a"\r\n+++\r\n',
+        '\r\n+++\r\ntitle = "a"\r\n',
+        '---\n{\n  "mood": "ok"\n  "b": 1\n}\n---\n',
+        '---\n// mine\n{\n  "mood": "ok"\n}\n---\n',
+        '---\n{"title": "\\ud83d"}\n---\n',
+        '---\n{\n  "title": "a"\n}\nText',
+        '{\n  "title": "a",\n}\nText',
+        '{\r  "title": "a"\r}\rText',
+        '---json\n{"title": "a"}\n---\n',
     ],
 )
 def test_a_header_with_a_slip_is_named_and_gains_no_second(note):
@@ -165,11 +174,44 @@ def test_a_header_with_a_slip_is_named_and_gains_no_second(note):
         "Note: a\n---\n",
         "owner:: Jo\nText",
         '{\n  "id": 1\n}\n',
+        '{"items": [{"title": "a"}]}\n',
         "+++\nText\n+++\n",
     ],
 )
 def test_what_only_resembles_a_header_is_content(note):
     assert parse(note.encode())[-2:] == (0, None)
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        '\r\n+++\r\ntitle = "é 🌹"\r\n+++\r\nText',
+        '---\n{"title": "\\u00e9 \\ud83c\\udf39"}\n---\nText',
+        '{"title": "é 🌹"}\nText',
+        '{\n"title": "é 🌹",\n"params": {\n"a": "}"\n}\n}\nText',
+        "\npublic?:: true\ntitle:: é 🌹\n\nText",
+    ],
+)
+def test_a_header_that_its_tool_reads_is_read_and_edited_in_place(note):
+    read = parse(note.encode())
+    assert (read.title, read.problem, note.encode()[read.body_start :]) == ("é 🌹", None, b"Text")
+    changed = edited(note, metadata={"probe": 1})
+    assert changed[:4] == note[:4] and parse(changed.encode()).metadata["probe"] == 1
+    assert edited(changed, unset=["probe"]) == note
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "# Roses { #roses }",
+        "# Roses {/* #roses */}",
+        "<!-- draft -->\r\n# Roses",
+        "import {\n  A,\n} from './a';\nimport './b.css'\n\n# Roses",
+    ],
+)
+def test_a_heading_gives_the_title_that_a_reader_sees(note):
+    assert parse(note.encode()).title == "Roses"
+    assert edited(note, title="Thorns") == note.replace("Roses", "Thorns")
 
 
 def test_a_note_is_never_left_in_two_encodings():
@@ -193,7 +235,7 @@ def test_text_that_yaml_1_2_takes_for_a_number_is_quoted(text):
 
 
 def test_colours_and_anchors_are_no_tags():
-    data = b"#fff #F00 #2e8b57 #ffffff80 {: .wide #top } { #x } #e2e #ec2 #decade #cafe #bad"
+    data = b"#fff #F00 #2e8b57 #ffffff80 {: .wide #top } { #x } {/* #y */} #e2e #ec2 #decade #cafe #bad"
     assert scan(data, parse(data)).tags == ["e2e", "ec2", "decade", "cafe", "bad"]
 
 

@@ -103,6 +103,12 @@ def test_a_first_field_is_written_where_the_tool_reads_it(tmp_path):
         assert kb.update_node("_index", add_tags=["a"]).metadata == {"taxonomies": {"tags": ["a"]}}
 
 
+def test_another_programs_config_is_no_sign_of_zola(tmp_path):
+    files = {"config.toml": '[params]\nbase_url = "https://example.org"\n', "content/a.md": "+++\n+++\n"}
+    with laid_out(tmp_path, files) as kb:
+        assert kb.update_node("a", add_tags=["x"]).raw == b'+++\ntags = ["x"]\n+++\n'
+
+
 def test_obsidian_embeds_the_picture_at_the_top_and_that_one_is_recorded(tmp_path):
     with laid_out(tmp_path, {".obsidian/app.json": "", "p.png": "1", "a/p.png": "2", "a/n.md": "![[p.png]]"}):
         assert git(tmp_path, "ls-files", "*.png") == "p.png"
@@ -126,7 +132,7 @@ def test_purge_finds_what_toml_has_escaped(kb):
 
 def test_a_canvas_follows_a_move(kb):
     cards = [
-        {"file": "a/old.md"},
+        {"file": "A/Old.md"},
         {"text": 'é "file":"a/old.md"\n[[old|x]] `[[old]]`'},
         {"background": "a/p.png"},
     ]

@@ -16,12 +16,19 @@ from cortex_git.model import Status
 from cortex_git.reports import InitReport
 
 
+def _unread_lines(unread: dict[str, int]) -> Iterator[Line]:
+    if unread:
+        kinds = ", ".join(counted(count, f"{ending} file") for ending, count in unread.items())
+        yield [Styled(f"Not read: {kinds}", "notable"), " (only .md, .markdown and .mdx files are nodes)"]
+
+
 def _init_lines(done: InitReport, dry_run: bool) -> Iterator[Line]:
     state = "is already" if not done.created else "would become" if dry_run else "is now"
     yield [Styled(done.root, "strong"), f" {state} a base with {counted(done.nodes, 'node')}."]
     if done.migrated:
         verb = "Would record" if dry_run else "Recorded"
         yield [f"{verb} {counted(done.migrated, 'note')} that had no history, without changing a byte."]
+    yield from _unread_lines(done.unread)
     if done.created and not dry_run:
         yield ["Write with `cortex add`, or in any editor: `cortex watch` records each save."]
     yield from problems(done.problems)
@@ -96,6 +103,7 @@ def _status_lines(state: Status) -> Iterator[Line]:
         yield [f"{counted(len(state.proposals), 'proposal')} to review (`cortex review` lists them)"]
     if state.broken_links:
         yield [f"{counted(state.broken_links, 'broken link')} (`cortex doctor` lists them)"]
+    yield from _unread_lines(state.unread)
     if state.pending:
         yield []
         yield [Styled("Pending", "notable"), " (`cortex record` commits them, and `cortex watch` each save)"]

@@ -25,6 +25,7 @@ from cortex_git.operations.write import Plan, one_line
 from cortex_git.storage.git import diffs, history, tracking
 from cortex_git.storage.git.blobs import blob_id
 from cortex_git.storage.git.trailers import Message
+from cortex_git.storage.tool_signs import tool_of
 from cortex_git.storage.worktree import hand_edits
 from cortex_git.storage.worktree.files import walk
 from cortex_git.store import Store
@@ -306,5 +307,6 @@ class Reversal:
         for _, path, data in stepping.values():
             references = markup.scan(data, parse(data)).references if data else ()
             links += (WrittenLink(path, link.target, link.wiki, link.text) for link in references)
-        files = Files({*walk(self._store.location.root, self._store.location.scope)} if links else ())
+        location = self._store.location
+        files = Files({*walk(location.root, location.scope)} if links else (), tool_of(location))
         return {files.find(*link) for link in links}
