@@ -19,8 +19,8 @@ _STATUS = (
     *("-c", "core.fileMode=false", "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind"),
     *("--untracked-files=all", "--no-renames", "--ignore-submodules=all"),
 )
-# What package managers install is not the user's, whether or not a .gitignore says so.
-_INSTALLED = r"(?:^|/)(?:node_modules|site-packages|dist-packages)/"
+# What package managers install is not the user's, whether or not a .gitignore says so. Nor are Logseq's backups.
+_INSTALLED = r"(?:^|/)(?:node_modules|site-packages|dist-packages|logseq/bak|logseq/version-files)/"
 _ENVIRONMENT_SIGNS = ("/pyvenv.cfg", "/conda-meta/history")
 
 
