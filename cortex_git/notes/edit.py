@@ -250,7 +250,7 @@ def _retagged(values: Mapping[str, Any], edit: Edit, *, is_toml: bool) -> dict[s
     wanted = _edit_tags(list(dict.fromkeys(current)), edit)
     changed: dict[str, Any] = {}
     home = tools.field_for_new_tags(values, edit.tool, is_toml=is_toml)
-    for keys, value in ({home: []} | held).items():
+    for keys, value in ({home: list[str]()} | held).items():
         (name, *inner), old = keys, tags_in(value)
         tags = [tag for tag in wanted if tag in old or (keys == home and tag not in current)]
         if tags == old:
