@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from cortex_git import limits
 from cortex_git.errors import BaseNotFound, InvalidInput
 from cortex_git.hints import Command, Hint
 from cortex_git.index.source import Progress
 from cortex_git.index.view import View
-from cortex_git.options import Restrictions
+from cortex_git.options import Restrictions, WriteOptions
 from cortex_git.storage import location
 from cortex_git.store import Notify, Store, wrap_os_errors
 
@@ -23,7 +25,7 @@ _Result = TypeVar("_Result")
 
 if TYPE_CHECKING:
     from cortex_git import operations
-    from cortex_git.reports import InitReport
+    from cortex_git.reports import Batch, InitReport
 
     def _method(
         operation: Callable[Concatenate[Store, _Arguments], _Result],
@@ -52,6 +54,8 @@ else:
 
             @wraps(operation)
             def method(kb, /, *args, **options):
+                if kb._store is not kb._opened and not isinstance(self, _question):
+                    kb._store.check(operation)
                 return self._call(kb._store, operation, args, options)
 
             return method.__get__(kb, owner)
@@ -102,7 +106,11 @@ class Cortex:
     edit_node = _method(operations.edit.edit_node)
     delete_node = _method(operations.edit.delete_node)
     restore_node = _method(operations.edit.restore_node)
+    today = _method(operations.today.today)
     merge_nodes = _method(operations.merge.merge_nodes)
+    retag = _method(operations.retag.retag)
+    update_nodes = _method(operations.update_all.update_nodes)
+    restore_folder = _method(operations.restore_folder.restore_folder)
     record = _method(operations.record.record)
     watch = _method(operations.watch.watch)
 
@@ -165,7 +173,28 @@ class Cortex:
     index_present = _question(operations.activity.index_present)
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._opened = store
+        self._batch = threading.local()
+
+    @property
+    def _store(self) -> Store:
+        """The base as this thread sees it: with the writes of its batch, if it has one open."""
+        return getattr(self._batch, "store", self._opened)
+
+    @contextmanager
+    def batch(self, *, dry_run: bool = False, **options: Unpack[WriteOptions]) -> Iterator[Batch]:
+        """Make this thread's writes inside a `with` block one commit, or none if the block raises.
+
+        Reads inside it see those writes, and nothing else does before it ends. If someone else has changed one of
+        the same files by then, it raises `StaleVersion` and writes nothing.
+        """
+        from cortex_git.operations.batch import batch
+
+        with batch(self._store, dry_run, **options) as (self._batch.store, result):
+            try:
+                yield result
+            finally:
+                del self._batch.store
 
     @property
     def root(self) -> Path:
@@ -276,7 +305,7 @@ class Cortex:
 
     def close(self) -> None:
         """Release the index and git's processes. The base opens them again if it is used after this."""
-        self._store.close()
+        self._opened.close()
 
     def __enter__(self) -> Self:
         return self

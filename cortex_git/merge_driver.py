@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from cortex_git.notes import daily
 from cortex_git.notes.conflicts import lines
 from cortex_git.notes.merge import merge
 from cortex_git.notes.merge_lines import three_way
@@ -18,7 +19,7 @@ def main(base: str, ours: str, theirs: str, path: str) -> int:
     sides = [Path(side).read_bytes() for side in (ours, theirs)]
     if before is None and len({parse(side).id for side in sides} - {None}) == 2:
         return 1
-    merged, swapped = merge(before, *sides), merge(before, *sides[::-1])
+    merged, swapped = (merge(before or daily.origin(path, *each), *each) for each in (sides, sides[::-1]))
     if merged != swapped and is_theirs_older(Git(Path.cwd()), path, theirs):
         merged = swapped
     if not merged.conflict:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from cortex_git.model import Link, NodeDiff, NodeVersion, Problem
+from cortex_git.model import Link, Node, NodeDiff, NodeVersion, Problem
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,16 @@ class PlannedVersion(NodeVersion):
     """A version that a dry run would make, with what it would change. It has no commit."""
 
     diff: NodeDiff
+
+
+class PlannedNode(PlannedVersion, Node):
+    """A planned version whose JSON form has its content and metadata."""
+
+
+class Batch(NamedTuple):
+    """What `Cortex.batch` gives. Once it has ended, `versions` has those that it made, or in a dry run would."""
+
+    versions: list[NodeVersion]
 
 
 class Remark(NamedTuple):

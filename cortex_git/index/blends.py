@@ -146,6 +146,7 @@ class _Blender:
 
 def _merge(db: Database, base: _File | None, sides: Sequence[_File], held: Sequence[list[_Event]]) -> _File:
     """Merge two sides' files. `held` has the events that each side went through since `base`."""
+    from cortex_git.notes import daily
     from cortex_git.notes.merge import Retraced, merge_sides, survivor
     from cortex_git.notes.merge_lines import pick
 
@@ -166,5 +167,6 @@ def _merge(db: Database, base: _File | None, sides: Sequence[_File], held: Seque
         copied = newer.event is not None and is_copy(db, newer.event, originals)
         return Retraced(bool(originals), any(event.blob == old_blob for event in newer_held), copied)
 
-    data, _ = merge_sides(base.data if base else None, older.data, newer.data, retraced)
+    origin = base.data if base and base.data is not None else daily.origin(newer.path, older.data, newer.data)
+    data, _ = merge_sides(origin, older.data, newer.data, retraced)
     return _File(newer.time, data, pick(base.path if base and before else None, older.path, newer.path))

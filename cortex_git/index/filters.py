@@ -18,6 +18,8 @@ from cortex_git.notes.paths import key
 _PAGE = 1000
 # So few versions with a field's value are quicker to start from than the moment's versions are.
 _RARE = 3000
+# Two branches can give two nodes one path at one time. This orders them alike in every index.
+_TIE = "(SELECT oid FROM commits WHERE seq = e.seq)"
 
 
 class Filters(NamedTuple):
@@ -81,7 +83,7 @@ def select(
         clauses.append(_changed(view, moment, filters))
     return view.db.column(
         f"SELECT DISTINCT e.id FROM {source} CROSS JOIN events e ON e.id = m.event "
-        f"WHERE {' AND '.join(each.sql for each in clauses)} ORDER BY {path}, e.time DESC LIMIT ?",
+        f"WHERE {' AND '.join(each.sql for each in clauses)} ORDER BY {path}, e.time DESC, {_TIE} LIMIT ?",
         *(parameter for each in clauses for parameter in each.parameters),
         limit or -1,
     )

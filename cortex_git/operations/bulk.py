@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import NamedTuple
+from contextlib import contextmanager, suppress
+from typing import NamedTuple, TypeVar
 
 from cortex_git.errors import InvalidInput, UnreadableNode
 from cortex_git.index.preview import planned_version
@@ -16,6 +16,8 @@ from cortex_git.operations.write import Plan, Write, run_write
 from cortex_git.reports import PlannedVersion
 from cortex_git.storage.git.trailers import Message
 from cortex_git.store import Store
+
+Planned = TypeVar("Planned", bound=PlannedVersion)
 
 
 class Step(NamedTuple):
@@ -31,7 +33,7 @@ class Changes(NamedTuple):
 
     steps: Sequence[Step]
     message: Message
-    others: Mapping[str, bytes] = {}
+    others: Mapping[str, bytes | None] = {}
     exact: bool = True
 
     @property
@@ -60,7 +62,16 @@ def write_many(store: Store, planner: Callable[[View, Write], Changes], dry_run:
             return write.ask(lambda view: _previews(view, changes))
         if changes.message.nodes and write.settle(changes.plan):
             changes = write.ask(planned)
-        commit = write.apply(changes.plan) if changes.steps or changes.others else None
+        if not (changes.steps or changes.others):
+            return []
+        root = store.location.root
+        moved = {path: root / last.path for last, path, _ in changes.steps if last and last.path != path}
+        modes = {path: file.stat().st_mode for path, file in moved.items() if file.exists()}
+        commit = write.apply(changes.plan)
+        # Git knows no permissions, and a private file must not become readable by being moved.
+        for path, mode in modes.items():
+            with suppress(OSError):
+                (root / path).chmod(mode & 0o666)
         return write.ask(lambda view: view.versions(view.made_by(commit)))
 
     notices: list[str] = []
@@ -71,12 +82,26 @@ def write_many(store: Store, planner: Callable[[View, Write], Changes], dry_run:
 
 
 def _previews(view: View, changes: Changes) -> list[NodeVersion]:
-    found: list[NodeVersion] = []
-    for last, path, data in sorted(changes.steps, key=lambda step: step.path):
-        new = planned_version(view, last, path, data, changes.message, restores=changes.message.restores)
-        found.append(view.record(new, PlannedVersion, diff=compare(view, last, new, new)))
     view.notices += (f"{path} would be written too" for path in changes.others)
-    return found
+    steps = sorted(changes.steps, key=lambda step: step.path)
+    return [preview(view, step, changes.message, PlannedVersion) for step in steps]
+
+
+def preview(view: View, step: Step, message: Message, kind: type[Planned]) -> Planned:
+    """Return the version that a step would make."""
+    new = planned_version(view, *step, message, restores=message.restores)
+    return view.record(new, kind, diff=compare(view, step.last, new, new))
+
+
+def rewritten(view: View, rows: Sequence[Row], change: Callable[[Row, bytes], bytes]) -> list[Step]:
+    """Return a step for each of these current versions whose bytes `change` changes."""
+    steps = []
+    for done, row in enumerate(rows, 1):
+        with naming(row):
+            if (new := change(row, old := view.data(row))) != old:
+                steps.append(Step(row, row.path, new))
+        view.progress("changing nodes", done, len(rows))
+    return steps
 
 
 @contextmanager

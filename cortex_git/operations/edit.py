@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Unpack, cast
 
 from cortex_git import when
@@ -17,9 +17,9 @@ from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.model import Node, NodeVersion
 from cortex_git.notes import truth
-from cortex_git.notes.parse import decode, parse
-from cortex_git.notes.paths import check_path, file_stem, free_path, is_node, new_id
-from cortex_git.operations.write import Plan, Write, check_scope, labelled, one_line, run_write
+from cortex_git.notes.parse import decode, parse, tag_name
+from cortex_git.notes.paths import check_path, file_stem, free_path, is_node, key, new_id
+from cortex_git.operations.write import Plan, StagingStore, Write, check_scope, labelled, one_line, run_write
 from cortex_git.options import WriteOptions
 from cortex_git.storage.git.trailers import Message
 from cortex_git.store import Store
@@ -50,7 +50,7 @@ def create_node(
     data = render(id=node_id, title=title, content=content, tags=tags, status=status, metadata=metadata or {})
     data = truth.dated(data, true_from, true_until)
     path = None if path is None else os.fspath(path)
-    time = _date(date, None)
+    time = backdated(date, None)
     notice = None
 
     def plan(view: View) -> tuple[str, Plan]:
@@ -122,7 +122,24 @@ def update_node(
     def change(data: bytes) -> bytes:
         return truth.dated(apply(data, edit), true_from, true_until)
 
-    return rewrite_node(store, node, change, labelled(**options), expected=expected_version, date=date)
+    updated = rewrite_node(store, node, change, labelled(**options), expected=expected_version, date=date)
+    for notice in tags_left({updated.path: updated.raw}, remove_tags) if remove_tags else ():
+        store.notify(notice)
+    return updated
+
+
+def tags_left(files: Mapping[str, bytes], removed: Sequence[str]) -> Iterator[str]:
+    """Yield a notice for each tag that was removed from the fields of these files, and is still in their text."""
+    from cortex_git.notes.retag import inline_tags
+
+    held = {path: set(map(key, inline_tags(data))) for path, data in files.items()} if removed else {}
+    for tag in map(tag_name, removed):
+        if paths := [path for path, tags in held.items() if key(tag) in tags]:
+            yield f"#{tag} is still written in the text of {_listed(paths)}, and so is still a tag there"
+
+
+def _listed(paths: Sequence[str]) -> str:
+    return ", ".join(paths[:_LISTED]) + f" and {len(paths) - _LISTED} more" * (len(paths) > _LISTED)
 
 
 def rewrite_node(
@@ -138,7 +155,7 @@ def rewrite_node(
 
     def plan(view: View) -> tuple[str, Plan]:
         row = current(view, name, expected)
-        dated = titled(message, "Update", row.title)._replace(time=_date(date, row))
+        dated = titled(message, "Update", row.title)._replace(time=backdated(date, row))
         return row.path, Plan({row.path: change(view.data(row))}, dated)
 
     return write_node(store, plan)
@@ -185,8 +202,7 @@ def delete_node(
 
     gone = write_one(store, plan)
     if sources:
-        more = f" and {len(sources) - _LISTED} more" if len(sources) > _LISTED else ""
-        store.notify(f"that breaks the links to it in {', '.join(sources[:_LISTED])}{more}")
+        store.notify(f"that breaks the links to it in {_listed(sources)}")
     return gone
 
 
@@ -233,15 +249,7 @@ def restore_planner(
                     Hint(Command("history", node=last.id), " lists those to choose from"),
                 )
             old = names.version(view, last, version if version is not None else last.made_from or 1)
-        old = names.with_text(old)
-        if old.blend and old.conflict:
-            raise VersionNotFound(
-                f'two machines had changed the same part of "{old.title}" at that time, and had not synced yet',
-                Hint(
-                    Command("history", node=last.id),
-                    " lists both versions; restore one of them by its number",
-                ),
-            )
+        old = restorable(old)
         # A living node stays where it is, and a deleted one returns to its place.
         target = last.path
         if not last.live and is_taken(view, store, target):
@@ -257,6 +265,16 @@ def restore_planner(
         return target, Plan({target: revival.data, **revival.attachments}, label, exact=True)
 
     return plan
+
+
+def restorable(old: Row) -> Row:
+    """Return an old version, unless it has no text that could be restored."""
+    if old.blend and old.conflict:
+        raise VersionNotFound(
+            f'two machines had changed the same part of "{old.title}" at that time, and had not synced yet',
+            Hint(Command("history", node=old.id), " lists both versions; restore one of them by its number"),
+        )
+    return names.with_text(old)
 
 
 def write_one(store: Store, planner: Callable[[View], tuple[str, Plan]]) -> NodeVersion:
@@ -309,7 +327,7 @@ def titled(message: Message, verb: str, title: str) -> Message:
     return message._replace(text=message.text.strip() or f"{verb} {one_line(title)}")
 
 
-def _date(date: when.When | None, row: Row | None) -> int | None:
+def backdated(date: when.When | None, row: Row | None) -> int | None:
     """Check a typed `date`, and return the instant to which the write is backdated. `row` is the version that it
     follows.
     """
@@ -356,6 +374,7 @@ def path_beside(view: View, store: Store, path: str, node_id: str) -> str:
 def is_taken(view: View, store: Store, path: str) -> bool:
     """Whether a node or any other file has this path, in any letter case."""
     check_scope(store, path)
-    # A node that a proposal has deleted or moved is still on disk.
-    on_disk = store.restrictions.propose is None and os.path.lexists(store.location.root / path)
+    # A node that a proposal or a batch has deleted or moved is still on disk.
+    may_be_gone = store.restrictions.propose or (isinstance(store, StagingStore) and store.has_removed(path))
+    on_disk = not may_be_gone and os.path.lexists(store.location.root / path)
     return on_disk or bool(names.at_path(view, path))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from contextlib import suppress
 
 from cortex_git.errors import CortexError
@@ -24,9 +25,19 @@ class Revival:
     """An `old` version that is to be written at `path`. `instant` is when it was asked about, if it was.
 
     `data` is its bytes with the links mended, and `attachments` has those of the linked files that are gone.
+    `returning` has the paths to which other nodes go back in the same commit.
     """
 
-    def __init__(self, store: Store, view: View, old: Row, path: str, instant: int | None = None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        view: View,
+        old: Row,
+        path: str,
+        instant: int | None = None,
+        returning: Collection[str] = (),
+    ) -> None:
+        self._returning = returning
         self._store, self._view, self._old, self._path = store, view, old, path
         self.data = view.data(old)
         self.attachments: dict[str, bytes] = {}
@@ -65,6 +76,8 @@ class Revival:
         other = link.other[0] if link.other else None
         readings = (then.resolve(self._old.path, link.target, other, link.wiki) for then in self._then)
         end, second = next((each for each in readings if each[0]), (None, False))
+        if end and end.path in self._returning:
+            return None
         if end is None:
             was, path = self._attachment(link) or ("", None)
         elif end.lineage == self._old.node:

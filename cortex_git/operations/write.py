@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import posixpath
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
@@ -305,6 +306,18 @@ class Write:
         packing.pack_if_due(self.store.location, self.store.git)
 
 
+class StagingStore(Store, ABC):
+    """A store whose writes are held back, so that its files are not those on disk. `batch.py` has it."""
+
+    @abstractmethod
+    def start_write(self, scan: Scan) -> Write:
+        """Return what takes the place of a plain `Write`."""
+
+    @abstractmethod
+    def has_removed(self, path: str) -> bool:
+        """Whether a write has removed the file at this path."""
+
+
 def _described(label: Message, edits: Sequence[Edit]) -> Message:
     """Return the message of a commit of hand edits, which dates each node by its save."""
     rows = [edit.row for edit in edits if edit.row]
@@ -377,7 +390,7 @@ def _held(store: Store, *, exclusive: bool, initialising: bool) -> Iterator[Writ
             raise detached()
         if not initialising and not store.repository.entry(scan.head, CONFIG_FILE):
             raise not_a_base
-        yield Write(store, scan)
+        yield store.start_write(scan) if isinstance(store, StagingStore) else Write(store, scan)
 
 
 def labelled(

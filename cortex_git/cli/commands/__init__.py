@@ -5,11 +5,13 @@ SECTIONS = {
     "Write": {
         "init": "base",
         "add": "write",
+        "today": "write",
         "update": "write",
         "edit": "write",
         "delete": "write",
         "mv": "graph",
         "merge": "bulk",
+        "retag": "bulk",
         "link": "graph",
         "unlink": "graph",
         "record": "base",

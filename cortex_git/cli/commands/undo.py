@@ -46,6 +46,8 @@ def _undone(versions: list[NodeVersion]) -> Iterator[Line]:
 @click.option("--by", "of_writer", metavar="LABEL", help="Take back all that this writer did...")
 @click.option("--since", metavar="T", help="...from the start of T.")
 @click.option("--until", metavar="T", help="...and only up to the end of T.")
+@options.author
+@options.folder
 @click.option("--skip-conflicts", is_flag=True, help="Leave the nodes where later changes are in the way.")
 @click.option("--dry-run", is_flag=True, help="Show the diff, and change nothing.")
 @click.option("-m", "--message", metavar="MESSAGE", help="Why, for the history.")
@@ -60,10 +62,13 @@ def undo(dry_run: bool, message: str | None, as_json: bool, **choice: Any) -> No
         ("--by", "of_writer"),
         ("--since", "since"),
         ("--until", "until"),
+        ("--author", "author"),
+        ("--folder", "folder"),
     ):
         options.at_most_one({"COMMIT": choice["commit"], option: choice[name]})
-    if choice["of_run"] is None and (choice["of_writer"] is None) != (choice["since"] is None):
-        click.get_current_context().fail("--by and --since go together.")
+    is_narrowed = any(choice[name] is not None for name in ("of_writer", "author", "folder"))
+    if choice["of_run"] is None and is_narrowed == (choice["since"] is None):
+        click.get_current_context().fail("--by, --author or --folder and --since go together.")
     if choice["until"] is not None and choice["of_run"] is None and choice["since"] is None:
         click.get_current_context().fail("--until needs --run, or --by and --since.")
     kb = open_base()

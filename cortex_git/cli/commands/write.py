@@ -1,4 +1,4 @@
-"""The commands that change one node: add, update, edit, delete and restore."""
+"""The commands that change nodes by name: add, today, update, edit, delete and restore."""
 
 import shlex
 import sys
@@ -8,7 +8,8 @@ import click
 
 from cortex_git.cli import content, options
 from cortex_git.cli.opening import open_base
-from cortex_git.cli.output.terminal import report
+from cortex_git.cli.output.commits import report_commit
+from cortex_git.cli.output.terminal import report, split_lines
 from cortex_git.cli.output.versions import as_of, written
 from cortex_git.errors import InvalidInput
 from cortex_git.notes.edit import typed
@@ -100,9 +101,14 @@ def add(title: str, text: str | None, file: str | None, as_json: bool, **given: 
         'cortex update authentication --replace "cookies" "JWTs" -m "The app has no cookie jar"',
         'cortex update authentication --append "Tokens last 15 minutes." --expect-version 2',
         "cortex update authentication --status active --tag backend --unset owner",
+        "cortex update --all --where owner=ada --folder runbooks --set owner=bo --dry-run",
     )
 )
-@options.node()
+@options.node(required=False)
+@click.option("--all", "every", is_flag=True, help="Change every node that --where and --folder select.")
+@options.where
+@options.folder
+@options.dry_run
 @click.option("--title", metavar="X", help="Set the title.")
 @_text
 @click.option("--append", metavar="TEXT", help="Add text at the end; - for standard input.")
@@ -116,14 +122,57 @@ def add(title: str, text: str | None, file: str | None, as_json: bool, **given: 
 @_truth
 @options.writing()
 @options.as_json
-def update(node: str, text: str | None, file: str | None, as_json: bool, **given: Any) -> None:
-    """Change a node's content or fields, and nothing else in its file."""
+def update(
+    node: str | None, every: bool, text: str | None, file: str | None, as_json: bool, **given: Any
+) -> None:
+    """Change a node's content or fields, and nothing else in its file.
+
+    With --all, only --where and --folder select: --tag and --status set, as they do for one node.
+    """
+    fail = click.get_current_context().fail
+    selection = {name: given.pop(name) for name in ("where", "folder", "dry_run")}
+    own = {name: given.pop(name) for name in ("title", "expected_version")}
+    if every:
+        for_one = {"NODE": node, "-c": text, "--file": file, "--title": own["title"]}
+        for name, value in (for_one | {"--expect-version": own["expected_version"]}).items():
+            options.at_most_one({"--all": every, name: value})
+        if not (selection["where"] or selection["folder"]):
+            fail("--all needs --where or --folder, which alone select. `--folder .` is the whole base.")
+    elif node is None:
+        fail("Name a NODE, or give --all with --where or --folder.")
+    elif any(selection.values()):
+        fail("--where, --folder and --dry-run need --all.")
     options.at_most_one({"--file -": file == "-", "--append -": given["append"] == "-"})
     text = _given_text(text, file)
     if given["append"] == "-":
         given["append"] = content.read("-")
-    updated = open_base().update_node(node, content=text, **given)
+    if node is None:
+        report_commit(open_base().update_nodes(**selection, **given), as_json)
+        return
+    updated = open_base().update_node(node, content=text, **own, **given)
     report(updated, as_json, [written(updated)])
+
+
+@click.command(
+    epilog=options.examples('cortex today "Moved the last table to Postgres."', "git log -3 | cortex today -")
+)
+@click.argument("text", default="")
+@options.dry_run
+@options.writing()
+@options.as_json
+def today(text: str, as_json: bool, **given: Any) -> None:
+    """Add to the day's note, or make it.
+
+    It lies where Obsidian's or Logseq's settings put it, and starts from their template. TEXT may be - for
+    standard input. Without TEXT, the note is shown.
+    """
+    node = open_base(create=not given["dry_run"]).today(content.read("-") if text == "-" else text, **given)
+    if given["dry_run"] and not as_json:
+        report_commit([node], as_json)
+    else:
+        report(
+            node, as_json, [written(node), *([line] for line in split_lines("" if text else node.content))]
+        )
 
 
 @click.command(
@@ -154,20 +203,42 @@ def delete(node: str, as_json: bool, **given: Any) -> None:
 
 @click.command(
     epilog=options.examples(
-        "cortex restore authentication --version 3", "cortex restore roadmap --at yesterday"
+        "cortex restore authentication --version 3",
+        "cortex restore roadmap --at yesterday",
+        'cortex restore --folder runbooks --at "last friday" --dry-run',
     )
 )
-@options.node()
+@options.node(required=False)
+@options.folder
+@options.dry_run
 @click.option("--version", metavar="V", help="The version to bring back.")
 @click.option("--at", metavar="T", help="Bring back the version of this time, commit or tag.")
 @options.writing()
 @options.as_json
-def restore(node: str, version: str | None, at: str | None, as_json: bool, **write: Any) -> None:
+def restore(
+    node: str | None,
+    folder: str | None,
+    dry_run: bool,
+    version: str | None,
+    at: str | None,
+    as_json: bool,
+    **write: Any,
+) -> None:
     """Bring back an old version, or a deleted node, as a new version.
 
-    A deleted node needs neither --version nor --at.
+    A deleted node needs neither --version nor --at. With --folder, all of it becomes what it was --at a time, so
+    the nodes that were made there since are deleted.
     """
+    fail = click.get_current_context().fail
     options.at_most_one({"--version": version, "--at": at})
+    options.at_most_one({"NODE": node, "--folder": folder})
+    if node is None:
+        if folder is None or at is None:
+            fail("Name a NODE, or give --folder and --at.")
+        report_commit(open_base().restore_folder(folder, at=at, dry_run=dry_run, **write), as_json)
+        return
+    if dry_run:
+        fail("--dry-run needs --folder; `cortex diff` compares a node's versions.")
     kb = open_base()
     # Described first, because the write moves what HEAD~1 and a branch's name mean.
     heading = list(as_of(kb, at, []))

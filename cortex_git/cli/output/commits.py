@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from cortex_git.cli.output.diffs import diff_lines
 from cortex_git.cli.output.terminal import Line, Styled, abridged, counted, report
 from cortex_git.cli.output.versions import short_commit, subject
 from cortex_git.model import NodeVersion
-from cortex_git.reports import PlannedVersion
 
 
 def report_commit(versions: Sequence[NodeVersion], as_json: bool) -> None:
@@ -14,6 +12,10 @@ def report_commit(versions: Sequence[NodeVersion], as_json: bool) -> None:
 
 
 def _lines(versions: Sequence[NodeVersion]) -> Iterator[Line]:
+    # Imported here, since every write of one node loads this module too.
+    from cortex_git.cli.output.diffs import diff_lines
+    from cortex_git.reports import PlannedVersion
+
     if planned := [each for each in versions if isinstance(each, PlannedVersion)]:
         for each in planned:
             yield from diff_lines(each.diff)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from cortex_git.index.view import View
+from cortex_git.notes import daily
 from cortex_git.notes.conflicts import has_conflict, lines
 from cortex_git.notes.merge import is_text, merge_sides, survivor
 from cortex_git.notes.merge_lines import pick, three_way
@@ -155,6 +156,7 @@ class Merger:
         if newer.path == CONFIG_FILE:
             return config_file.merge(before, first, second)
         if newer.is_node:
+            before = daily.origin(newer.path, first, second) if before is None else before
             data, conflict = merge_sides(before, first, second, lambda: sides.retraced(older, newer))
             if conflict:
                 self.disputed[newer.path] = f"both sides changed the same part of {newer.path}"

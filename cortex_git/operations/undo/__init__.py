@@ -35,16 +35,20 @@ def undo(
     of_writer: str | None = None,
     since: when.When | None = None,
     until: when.When | None = None,
+    author: str | None = None,
+    folder: str | None = None,
     dry_run: bool = False,
     skip_conflicts: bool = False,
     **options: Unpack[WriteOptions],
 ) -> list[NodeVersion]:
     """Take back your own last change, a commit, a run, or what a writer did since a time, in one new commit.
 
+    A git `author` or a `folder` selects as a writer does, and narrows the rest.
+
     Later changes stay. Where one is in the way this raises `UndoConflict` and changes nothing, or with
     `skip_conflicts` leaves that node alone. A `dry_run` gives the versions that it would make.
     """
-    choice, message = Choice(commit, of_run, of_writer, since, until), labelled(**options)
+    choice, message = Choice(commit, of_run, of_writer, since, until, author, folder), labelled(**options)
     if dry_run:
         return _dry_run(
             store, choice, message, skip_conflicts, lambda view, _, new: view.record(new, NodeVersion)
@@ -72,10 +76,12 @@ def diff_undo(
     of_writer: str | None = None,
     since: when.When | None = None,
     until: when.When | None = None,
+    author: str | None = None,
+    folder: str | None = None,
     skip_conflicts: bool = False,
 ) -> list[NodeDiff]:
     """What the same `undo` would change in each node, by path."""
-    choice = Choice(commit, of_run, of_writer, since, until)
+    choice = Choice(commit, of_run, of_writer, since, until, author, folder)
     return _dry_run(
         store, choice, Message(""), skip_conflicts, lambda view, old, new: compare(view, old, new, new)
     )
@@ -89,9 +95,11 @@ def diff_changes(
     of_writer: str | None = None,
     since: when.When | None = None,
     until: when.When | None = None,
+    author: str | None = None,
+    folder: str | None = None,
 ) -> list[NodeDiff]:
     """What the commits that `undo` would choose did. A node has several diffs if others changed it between."""
-    choice = Choice(commit, of_run, of_writer, since, until)
+    choice = Choice(commit, of_run, of_writer, since, until, author, folder)
 
     def question(view: View) -> list[NodeDiff]:
         stretches = changed_stretches(view, select_target(store, view, choice))

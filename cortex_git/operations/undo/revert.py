@@ -221,6 +221,7 @@ class Reversal:
         for commit, change in diffs.read(store.git, commits, store.location.prefix):
             # Hidden files, the config file among them, configure programs and are never ours to write.
             ours = change.path.startswith(store.location.scope) and not is_hidden(change.path)
+            ours = ours and key(change.path).startswith(target.folder)
             if ours and change.is_regular and not is_node(change.path):
                 changed.setdefault(commit, []).append(change)
         made: dict[str, list[diffs.Change]] = {}

@@ -30,6 +30,8 @@ class Choice(NamedTuple):
     writer: str | None = None
     since: when.When | None = None
     until: when.When | None = None
+    author: str | None = None
+    folder: str | None = None
 
 
 class Target(NamedTuple):
@@ -42,6 +44,8 @@ class Target(NamedTuple):
     name: str
     selection: changes.Selection = changes.Selection()
     parent: str | None = None
+    # How the paths begin that it is limited to, as `changes.folder_prefix` gives that.
+    folder: str = ""
 
 
 class Stretch(NamedTuple):
@@ -60,9 +64,11 @@ def select_target(store: Store, view: View, choice: Choice) -> Target:
         if commit := history.resolve(view.git, choice.commit.strip()):
             return _one(view, commit)
         raise VersionNotFound(f'"{choice.commit}" is no commit', _LOOK)
-    if choice.run is None and (choice.writer is None or choice.since is None):
+    is_narrowed = choice.writer or choice.author or changes.folder_prefix(choice.folder)
+    if choice.run is None and not (is_narrowed and choice.since is not None):
         raise InvalidInput(
-            "a writer and a time go together", "give both, as in `--by agent:claude-code --since yesterday`"
+            "a writer, an author or a folder and a time go together",
+            "give both, as in `--by agent:claude-code --since yesterday`",
         )
     return _several(view, choice)
 
@@ -113,15 +119,29 @@ def _several(view: View, choice: Choice) -> Target:
         words.append(f"in run {choice.run}")
     if choice.writer is not None:
         words.append(f"by {choice.writer}")
+    if choice.author is not None:
+        words.append(f"of {choice.author}")
+    if choice.folder is not None:
+        words.append(f"in {choice.folder}")
     if choice.since is not None:
         words.append(f"since {describe_moment(view.git, choice.since, start=True)}")
     if choice.until is not None:
         words.append(f"until {describe_moment(view.git, choice.until)}")
     selection = changes.select(
-        view, created_by=choice.writer, run=choice.run, since=choice.since, until=choice.until
+        view,
+        created_by=choice.writer,
+        run=choice.run,
+        since=choice.since,
+        until=choice.until,
+        author=choice.author,
+        folder=choice.folder,
     )
+    if len(set(map(str.casefold, selection.authors or ()))) > 1:
+        named = ", ".join(sorted(selection.authors or ()))
+        raise InvalidInput(f'"{choice.author}" names several git authors: {named}', "give the whole name")
     if commits := changes.selected_commits(view, selection):
-        return Target(commits, f"the changes {' '.join(words)}", selection)
+        folder = changes.folder_prefix(choice.folder)
+        return Target(commits, f"the changes {' '.join(words)}", selection, folder=folder)
     raise VersionNotFound(f"nothing was changed {' '.join(words)}", _LOOK)
 
 

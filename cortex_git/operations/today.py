@@ -1,0 +1,119 @@
+"""`today`: adding a text to the day's note, which is made first if it does not exist."""
+
+from __future__ import annotations
+
+import posixpath
+from datetime import datetime, timedelta
+from typing import Unpack
+
+from cortex_git import when
+from cortex_git.errors import InvalidPath
+from cortex_git.index import names
+from cortex_git.index.moment import PRESENT
+from cortex_git.index.view import View
+from cortex_git.model import Node
+from cortex_git.notes import relink
+from cortex_git.notes.daily import Daily, formatted, outline_template
+from cortex_git.notes.edit import Edit, apply
+from cortex_git.notes.parse import decode
+from cortex_git.notes.paths import check_path, is_node, stem
+from cortex_git.operations.bulk import Changes, Step, preview
+from cortex_git.operations.edit import is_taken, titled, write_node
+from cortex_git.operations.exact import grep
+from cortex_git.operations.write import Plan, Write, labelled, run_write
+from cortex_git.options import WriteOptions
+from cortex_git.reports import PlannedNode
+from cortex_git.storage.daily_settings import daily_settings
+from cortex_git.storage.git.trailers import Message
+from cortex_git.storage.tool_signs import tool_names
+from cortex_git.store import Store
+
+# How far back an earlier day's note shows where they are kept.
+_DAYS_BACK = 60
+
+
+def today(store: Store, text: str = "", *, dry_run: bool = False, **options: Unpack[WriteOptions]) -> Node:
+    """Append a text to the day's note. If there is none, make it where Obsidian's or Logseq's settings put it, from
+    their template.
+    """
+    message, day = labelled(**options), when.to_datetime(when.now()).astimezone()
+
+    def planned(view: View) -> tuple[str, Plan]:
+        changes = _changes(view, store, day, text, message)
+        return changes.steps[0].path, changes.plan
+
+    def previewed(write: Write) -> Node:
+        changes = write.ask(lambda view: _changes(view, store, day, text, message))
+        write.check(changes.plan)
+        return write.ask(lambda view: preview(view, changes.steps[0], changes.message, PlannedNode))
+
+    if dry_run:
+        return run_write(store, previewed)
+    if not text.strip():
+        # Only looking at the note is a read.
+        def existing(view: View) -> Node | None:
+            rows = names.at_path(view, _place(view, store, day)[1])
+            return view.record(rows[0], Node) if rows else None
+
+        if node := store.read(existing):
+            return node
+    return write_node(store, planned)
+
+
+def _changes(view: View, store: Store, day: datetime, text: str, message: Message) -> Changes:
+    daily, path = _place(view, store, day)
+    row = next(iter(names.at_path(view, path)), None)
+    if not row:
+        check_path(path)
+        if is_taken(view, store, path):
+            raise InvalidPath(
+                f"{path} exists, and is no node", "see whether git ignores it, or it is too large"
+            )
+    # A new note gets no id, so that two machines' copies of it are one node.
+    data = view.data(row) if row else daily.filled(_template(view, daily), day).encode()
+    # A template may be someone else's, so its links give no leave to record a file.
+    exact = not row and bool(relink.references(data))
+    if daily.outline and data.strip() == b"-":
+        data = b""
+    if text.strip():
+        data = apply(data, Edit(append=daily.entry(text)))
+    label = titled(message, "Update" if row else "Add", row.title if row else stem(path))
+    return Changes([Step(row, row.path if row else path, data)], label, exact=exact)
+
+
+def _place(view: View, store: Store, day: datetime) -> tuple[Daily, str]:
+    """Return the settings that hold, and the path of the day's note."""
+    if not (daily := daily_settings(store.location)):
+        # A vault's settings are seldom committed, so a clone goes by the notes that are there.
+        usual = "" if "obsidian" in tool_names(store.location) else "daily"
+        folder = _last_folder(view, day)
+        daily = Daily(store.location.scope + usual if folder is None else folder)
+    return daily, posixpath.normpath(daily.path(day))
+
+
+def _last_folder(view: View, day: datetime) -> str | None:
+    """Return the folder of the latest note that is named for a day, if there is a recent one."""
+    for back in range(_DAYS_BACK):
+        name = formatted(day - timedelta(back), Daily().format)
+        rows = view.at(names.Name(view, name).lineages, PRESENT)
+        if paths := [row.path for row in rows if stem(row.path) == name]:
+            return posixpath.dirname(min(paths))
+    return None
+
+
+def _template(view: View, daily: Daily) -> str:
+    """Return the text of the template, which is empty if the settings name none."""
+    if not (name := daily.template):
+        return ""
+    if daily.outline:
+        for found in grep(view, "template::", fixed=True, first_only=True):
+            page = view.data(names.existing(view, f"./{found.path}"))
+            if (blocks := outline_template(decode(page), name)) is not None:
+                return blocks
+    else:
+        path = name.strip("/") if is_node(name) else f"{name.strip('/')}.md"
+        rows = names.at_path(view, path) or view.at(names.Name(view, stem(path)).lineages, PRESENT)
+        if rows := [row for row in rows if f"/{row.path}".lower().endswith(f"/{path}".lower())]:
+            return decode(view.data(rows[0]))
+    view.notices.append(f'the settings name the template "{name}", which is not in the base')
+    return ""
