@@ -2,13 +2,19 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: test proofs demo bench
+.PHONY: test others wheels proofs demo bench
 
 test: $(VENV)/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/pytest -n auto
+
+others: $(VENV)/.dev
+	.ci/others
+
+wheels: $(VENV)/.dev
+	.ci/wheels
 
 proofs: $(VENV)/.dev
 	CORTEX_PROOFS=long $(BIN)/pytest -n auto -rsP tests/proofs
@@ -27,5 +33,5 @@ $(VENV)/.installed: pyproject.toml
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.installed
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev,semantic]"
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
 	@touch $@

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import unicodedata
 from pathlib import Path
 from types import SimpleNamespace
@@ -147,3 +148,15 @@ def test_a_save_wakes_the_watcher_and_gits_own_files_do_not(kb, darwin):
         assert portable.wait(30)
     finally:
         portable.close()
+
+
+def test_watch_records_a_save_that_the_system_never_reports(kb, darwin, monkeypatch):
+    monkeypatch.setattr(watcher.Portable, "_hear", lambda self, event: None)
+    monkeypatch.setattr(watcher, "_LONGEST_SILENCE", 0.3)
+    stop = threading.Event()
+    (save := threading.Timer(0.5, write, (kb.root, "a.md", "Typed."))).start()
+    (give_up := threading.Timer(30, stop.set)).start()
+    was_stopped = []
+    kb.watch(pause=0.05, stop=stop, on_record=lambda _: (was_stopped.append(stop.is_set()), stop.set()))
+    give_up.cancel(), save.join()
+    assert was_stopped == [False] and list(tree(kb.root)) == ["a.md"]

@@ -6,6 +6,7 @@ import os
 import select
 import sys
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -33,6 +34,8 @@ _LOCAL = {
     "xfs",
     "zfs",
 }
+# macOS can drop events without a word through watchdog, and a network drive may send none.
+_LONGEST_SILENCE = 30.0
 
 
 class Watcher(Protocol):
@@ -137,6 +140,7 @@ class Portable:
 
         self._root = location.root
         self._stirred = threading.Event()
+        self._asked = time.monotonic()
         kinds: list[type[FileSystemEvent]] = [
             *(
                 events.FileCreatedEvent,
@@ -162,10 +166,15 @@ class Portable:
 
     def changed(self) -> set[str] | None:
         self._stirred.clear()
+        self._asked = time.monotonic()
         return None
 
     def wait(self, seconds: float | None) -> bool:
-        return self._stirred.wait(seconds)
+        left = max(self._asked + _LONGEST_SILENCE - time.monotonic(), 0)
+        if seconds is not None and seconds < left:
+            return self._stirred.wait(seconds)
+        self._stirred.wait(left)
+        return True
 
     def close(self) -> None:
         self._observer.stop()
