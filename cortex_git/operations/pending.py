@@ -20,6 +20,7 @@ from cortex_git.index.view import View
 from cortex_git.notes.paths import is_hidden, is_node
 from cortex_git.operations import attachments, credentials
 from cortex_git.operations.attachments import Linked, is_board, is_media
+from cortex_git.operations.losses import Losses
 from cortex_git.storage.worktree import files, hand_edits
 from cortex_git.storage.worktree.hand_edits import HandEdit
 from cortex_git.storage.worktree.scan import Scan
@@ -44,6 +45,7 @@ class Scope(NamedTuple):
     allow_secret: bool = False
     by_agent: bool = False
     insists: bool = False
+    is_sync: bool = False
     links: Callable[[View], Iterable[WrittenLink]] | None = None
 
     def names(self, edit: Edit) -> bool:
@@ -118,7 +120,9 @@ class Survey:
         # A hidden file such as `.env` is taken only by its own name.
         self._others = {path for path in others if not is_hidden(path) or path in scope.named}
         edits = [*map(self._of_node, view.pending()), *self._unlinked()]
-        self._is_mass_deletion = self._is_many([edit for edit in edits if not edit.state])
+        # A path that one node leaves is not lost while another stands there.
+        edited = {edit.path: bool(edit.state) for edit in sorted(edits, key=lambda edit: edit.state)}
+        self._wiped = Losses(store.location).held(view, scan, edited, is_sync=scope.is_sync)
         self.edits = self._judged([edit for edit in edits if not scope.only or scope.asks_for(edit)])
         self._others -= {path for edit in edits for path in edit.paths}
         self.edits += self._judged(list(self._linked()))
@@ -187,11 +191,6 @@ class Survey:
                 before = {edit.path: b"".join(self._committed(edit))}
                 yield from attachments.added_links(before, {edit.path: self._text(edit)})
 
-    def _is_many(self, gone: Collection[Edit]) -> bool:
-        """Whether so much has vanished that it is more likely a half-downloaded folder than a decision."""
-        nodes = sum(edit.row is not None for edit in gone)
-        return len(gone) > limits.DELETIONS or (nodes > 1 and nodes > self._view.count())
-
     def _judged(self, edits: list[Edit]) -> list[Edit]:
         """Give each edit its reason to wait, if it has one."""
         scan, scope = self._scan, self._scope
@@ -212,7 +211,7 @@ class Survey:
                 return None
             if not scope.staged and any(scan.dirty[path].staged for path in edit.paths if path in scan.dirty):
                 return STAGED
-            return DELETED if not (edit.state or scope.deletions) and self._is_mass_deletion else None
+            return DELETED if edit.path in self._wiped and not scope.deletions else None
 
         return [edit if edit.wait else edit._replace(wait=reason(edit)) for edit in edits]
 
@@ -274,8 +273,9 @@ def report(
         tell(Hint(f"not recorded: {edit.path} {cause or edit.wait.cause}; ", edit.wait.advice(edit.path)))
     if len(held) > _MOST_NAMED:
         tell(Hint(f"{len(held) - _MOST_NAMED} more files wait; ", Command("status"), " lists them"))
-    if scope.insists and (gone := sum(edit.wait == DELETED for edit in waiting)):
-        tell(Hint(f"{gone} deletions were left pending; ", Command("record", "--deletions"), " records them"))
+    if (scope.insists or scope.is_sync) and (gone := sum(edit.wait == DELETED for edit in waiting)):
+        count = f"{gone} deletions were" if gone > 1 else "1 deletion was"
+        tell(Hint(f"{count} left pending; ", Command("record", "--deletions"), " records them"))
 
 
 class Refusals:

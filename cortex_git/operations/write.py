@@ -24,6 +24,7 @@ from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.notes.paths import is_node
 from cortex_git.operations import attachments, credentials, pending, recording
+from cortex_git.operations.losses import Losses
 from cortex_git.operations.pending import Edit, Scope, Survey
 from cortex_git.operations.recording import Describe
 from cortex_git.storage.git import packing, trailers
@@ -207,6 +208,10 @@ class Write:
         stored = self.ask(chosen) if scan.dirty else []
         if not (scope.only or scope.by_agent or any(edit.wait == pending.UNCOVERED for edit in self.waiting)):
             store.ignore_rules.settle(scan)
+        if not (scope.only or scope.by_agent):
+            Losses(store.location).remember(
+                edit.path for edit in self.waiting if edit.wait == pending.DELETED
+            )
         refused: list[tuple[Edit, HookRefused | None]] = []
         message = None
         if is_vetted := bool(stored) and not label.no_verify and bool(store.hooks.installed()):

@@ -95,6 +95,27 @@ def test_settings_that_both_sides_change_get_no_copy(pair):
     assert git(b.root, "show", re.search(r"git show (\w+)", notices[0])[1]) == "early"
 
 
+@pytest.mark.parametrize(("size", "lost", "how"), [(1, 1, "gone"), (3, 2, "gone"), (5, 5, "emptied")])
+def test_a_wipe_waits_until_it_is_asked_for_whatever_others_add(pair, remote, size, lost, how):
+    a, b = pair({f"{number}.md": f"note {number}\n" for number in range(size)})
+    whole, notices = tree(remote), heard(a)
+    for file in sorted(a.root.glob("*.md"))[:lost]:
+        file.unlink() if how == "gone" else file.write_text("")
+    assert a.sync().left_out == lost and "record --deletions" in notices[0]
+    commit(b.root, {f"new{number}.md": f"theirs {number}\n" for number in range(9)})
+    b.sync(), a.sync(), a.create_node("Mine"), a.sync()
+    assert tree(remote).items() > whole.items()
+    a.record(deletions=True), a.sync()
+    assert len(whole.items() - tree(remote).items()) == lost
+
+
+def test_a_few_deletions_are_sent(pair, remote):
+    a, _ = pair({"a.md": "a\n", "b.md": "b\n"})
+    (a.root / "a.md").unlink()
+    a.sync()
+    assert list(tree(remote)) == ["b.md"]
+
+
 def test_a_later_change_is_not_dropped_because_the_other_side_once_made_it(pair):
     a, b = pair({"t.md": "---\nstatus: open\n---\n"})
     a.update_node("t", status="done"), a.update_node("t", status="blocked")

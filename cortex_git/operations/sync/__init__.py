@@ -103,6 +103,7 @@ def _recording_if_offline(store: Store) -> Iterator[None]:
 
 
 def _record(store: Store) -> None:
-    from cortex_git.operations.write import Write, run_write
+    from cortex_git.operations.sync.pull import record
+    from cortex_git.operations.write import run_write
 
-    run_write(store, Write.record)
+    run_write(store, record)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from cortex_git.errors import WriteRefused
 from cortex_git.index import queries
 from cortex_git.index.view import View
+from cortex_git.operations.pending import Scope
 from cortex_git.operations.sync import detect_rewrite
 from cortex_git.operations.sync.checkout import check_out
 from cortex_git.operations.sync.merge_commits import Merger
@@ -34,11 +35,16 @@ def pull(store: Store, tracking: Tracking, found: bool, replay: bool) -> Pulled:
     return run_write(store, partial(_pull, tracking, found, replay))
 
 
+def record(write: Write) -> None:
+    """Record the hand edits that may be sent."""
+    write.record_in(Scope(is_sync=True))
+
+
 def _pull(tracking: Tracking, found: bool, replay: bool, write: Write) -> Pulled:
     store, upstream = write.store, tracking.upstream
     if write.scan.branch != f"refs/heads/{tracking.local}":
         raise WriteRefused("the branch was switched during the sync", "sync again")
-    write.record()
+    record(write)
     tip = store.repository.ref(upstream.tracking) if found else None
     while True:
         head = write.scan.head
