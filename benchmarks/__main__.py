@@ -13,6 +13,7 @@ from benchmarks.timing import run
 SUITES = [
     "core",
     "mcp",
+    "team",
     "history",
     "links",
     "sync",
