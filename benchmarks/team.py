@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from benchmarks import bases
 from benchmarks.http_client import HttpClient, serving
-from benchmarks.timing import Figure, alternating_ms
+from benchmarks.timing import Figure, alternating_ms, once_ms
 from cortex_git import Cortex
 
 _TOKENS = {
@@ -101,10 +101,34 @@ def _proposed(root: Path, label: str) -> Iterator[Figure]:
             yield f"{label}, {name} through a proposal / plain", times["proposed"] / times["plain"], "times"
 
 
+def _proposed_in_company(root: Path, label: str) -> Iterator[Figure]:
+    """The first call after someone else's write, for which the proposal must be merged again."""
+    with (
+        Cortex.open(root) as other,
+        Cortex.open(root) as plain,
+        Cortex.open(root, propose="agent") as proposing,
+    ):
+        yield f"{label}, the first call through a new proposal", once_ms(proposing.count_nodes), "ms"
+        jobs = {
+            "write": lambda kb: kb.update_node("n0000008" if kb is plain else "n0000009", append="More."),
+            "show": lambda kb: kb.get_node("n0000007").content,
+        }
+        for name, job in jobs.items():
+            times: dict[Cortex, list[float]] = {plain: [], proposing: []}
+            for kb in [plain, proposing] * 15:
+                other.update_node("n0000100", append="Theirs.")
+                times[kb].append(once_ms(partial(job, kb)))
+            usual, proposed = map(statistics.median, times.values())
+            yield f"{label}, {name} after another's write", proposed, "ms"
+            yield f"{label}, {name} after another's write / plain", proposed / usual, "times"
+
+
 def run(quick: bool) -> Iterator[Figure]:
     nodes = 1000 if quick else 10_000
     with tempfile.TemporaryDirectory() as folder:
-        yield from _proposed(bases.generate(Path(folder), nodes), f"{nodes:,} nodes")
+        root = bases.generate(Path(folder), nodes)
+        yield from _proposed(root, f"{nodes:,} nodes")
+        yield from _proposed_in_company(root, f"{nodes:,} nodes")
         with Cortex.init(Path(folder, "crowd")) as kb:
             seconds, times = crowd(kb, 20 if quick else 100)
     label = f"20 HTTP clients, {len(times):,} calls"

@@ -268,7 +268,12 @@ class Cortex:
             if embed:
                 raise InvalidInput("a base cannot be both embedded and on its own branch", "give one of them")
             return prepare_on_branch(
-                path, branch, dry_run=dry_run, progress=progress, no_verify=no_verify, allow_secret=allow_secret
+                path,
+                branch,
+                dry_run=dry_run,
+                progress=progress,
+                no_verify=no_verify,
+                allow_secret=allow_secret,
             )
         from cortex_git.operations.init import prepare
 

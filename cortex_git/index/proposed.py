@@ -1,12 +1,24 @@
-"""What commits that HEAD does not reach did to each node."""
+"""What commits that HEAD does not reach did to each node, and the start of a proposal's own index."""
 
 from __future__ import annotations
 
 import json
+import sqlite3
 from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
 from typing import NamedTuple
 
+from cortex_git.index import schema
 from cortex_git.index.view import View
+
+
+def copy_index(source: Path, target: Path) -> None:
+    """Start an index as a copy of another, which is much quicker than building it. A failure leaves it empty."""
+    with suppress(OSError, sqlite3.Error):
+        schema.discard(target)
+        with closing(schema.connect(source)) as old, closing(schema.connect(target)) as new:
+            old.backup(new)
 
 
 class Touch(NamedTuple):

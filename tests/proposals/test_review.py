@@ -245,3 +245,16 @@ def test_the_commands(kb, bot):
     assert [each["title"] for each in cortex("accept", "bot", "one")] == ["One"]
     assert [each["title"] for each in cortex("reject", "bot", "-m", "No")] == ["Two"]
     assert cortex("review", "--rejected")[0]["reason"] == "No"
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_a_new_writers_index_starts_from_the_bases_and_shows_no_other_proposal(kb, bot, opened, damaged):
+    bot.create_node("Unreviewed", "Zebra", **BOT)
+    assert kb.review("bot") and kb.query("one", ever=True)
+    kb.close()
+    if damaged:
+        (kb.root / ".git/cortex/index.sqlite").write_bytes(b"not a database" * 1000)
+    other = opened(kb.root, propose="other")
+    other.create_node("Own", "Zebra")
+    assert titles(other) == ["Own", "Plan"]
+    assert [hit.title for hit in other.query("zebra", ever=True)] == ["Own"]

@@ -7,9 +7,11 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from cortex_git.errors import InvalidPath, WriteRefused
+from cortex_git.index import proposed
 from cortex_git.index.source import Progress
 from cortex_git.index.view import View
 from cortex_git.notes.paths import is_node
@@ -19,6 +21,7 @@ from cortex_git.operations.proposals.review import standing_rejections
 from cortex_git.operations.write import run_write
 from cortex_git.options import Restrictions
 from cortex_git.storage.git import branches
+from cortex_git.storage.git.history import Commit
 from cortex_git.storage.git.repository import Move, wrap_git_errors
 from cortex_git.storage.location import Location
 from cortex_git.storage.worktree.freshness import Freshness
@@ -63,6 +66,8 @@ class ProposingStore(Store):
         self._may_have_news = False
         assert self._index.file
         own = f"{self._index.file.stem}-proposal-{zlib.crc32(self.name.encode()):08x}"
+        # The base's own index, until this store has had the chance to start from it.
+        self._seed: Path | None = self._index.file
         self._index.file = self._index.file.with_stem(own)
         self._told = self.location.state_dir / f"{own}.told"
 
@@ -110,6 +115,12 @@ class ProposingStore(Store):
             if not self._index.connect():
                 self.refresh(scan)
             return super().ask(lambda view: merged(self, view, found, self.name, tip))
+
+    def refresh(self, scan: Scan | None = None, made: Sequence[Commit] = ()) -> Scan:
+        seed, self._seed = self._seed, None
+        if seed and (own := self._index.file) and os.path.exists(seed) and not os.path.exists(own):
+            proposed.copy_index(seed, own)
+        return super().refresh(scan, made)
 
     def read(self, question: Callable[[View], Result]) -> Result:
         return super().read(lambda view: self._with_news(view, question))
