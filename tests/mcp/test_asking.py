@@ -48,6 +48,7 @@ def test_periods_folders_and_order(agent, kb):
     assert paths(agent("log", folder="ops", author="Test")) == ["ops/b.md", "ops/a.md"]
     assert "by user (Test)" in agent.text
     assert paths(agent("query", where="due", sort="-due")) == ["ops/b.md", "ops/a.md"]
+    assert paths(agent("query", query="task", folder="ops", sort="-due")) == ["ops/b.md", "ops/a.md"]
     assert "a list" in agent.fails("query", where={"due": {"$gt": 1}})
 
 

@@ -258,3 +258,10 @@ def test_a_new_writers_index_starts_from_the_bases_and_shows_no_other_proposal(k
     other.create_node("Own", "Zebra")
     assert titles(other) == ["Own", "Plan"]
     assert [hit.title for hit in other.query("zebra", ever=True)] == ["Own"]
+
+
+def test_a_name_that_a_proposed_merge_hands_on_means_the_node_that_has_it_now(kb, bot):
+    kb.create_node("Roadmap", "four")
+    bot.merge_nodes("Roadmap", "Plan", **BOT)
+    assert [(each.title, each.change) for each in kb.reject("bot", "Roadmap")] == [("Roadmap", "deleted")]
+    assert kb.proposals()[0].titles == ["Plan"]

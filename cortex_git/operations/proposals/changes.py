@@ -179,7 +179,7 @@ class Proposed:
     def _change_named(self, proposal: str, typed: NodeName) -> Change:
         name = names.Name(self._view, names.in_base(self._view, typed))
         owners = {row: change for change in self.changes for row in change if row}
-        row = name.best(change.new for change in self.changes if change.new) or name.best(owners)
+        row = name.best(change.row for change in self.changes) or name.best(owners)
         if row is None:
             raise NodeNotFound(
                 f'the proposal "{proposal}" changes no node named "{name.typed}"',
