@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from cortex_git import Busy, Cortex, InvalidPath, WriteRefused
+from cortex_git import Busy, Cortex, InvalidPath, StorageError, WriteRefused
 from cortex_git.storage.git.by_command import RulesByCommand
 from cortex_git.storage.worktree import locks
 from tests.support import commit, git, git_bytes, write
@@ -95,6 +95,29 @@ def test_sync_purge_and_replay(base, form, tmp_path):
     assert_clean(root)
 
 
+def test_a_project_in_such_a_format_takes_a_base_on_a_branch(form, tmp_path):
+    git(tmp_path, "init", "-q", "--bare", "-b", "main", form, "remote.git")
+    git(tmp_path, "init", "-q", "-b", "main", form, project := tmp_path / "project")
+    commit(project, {"code.py": "pass\n"})
+    git(project, "remote", "add", "origin", tmp_path / "remote.git")
+    git(project, "push", "-q", "origin", "main")
+    with Cortex.init(project / "memory", branch="memory") as kb:
+        made = kb.create_node("Lesson").commit
+        kb.sync()
+    assert git(tmp_path / "remote.git", "rev-parse", "memory") == made
+
+
+@pytest.mark.skipif(VERSION < (2, 34), reason="this git is too old for SHA-256")
+@pytest.mark.parametrize("is_empty", [True, False])
+def test_a_remote_with_the_other_kind_of_ids_is_named(kb, tmp_path, is_empty):
+    other = "sha1" if len(git(kb.root, "rev-parse", "HEAD")) == 64 else "sha256"
+    git(tmp_path, "init", "-q", "-b", "main", f"--object-format={other}", remote := tmp_path / "remote")
+    if not is_empty:
+        commit(remote, {"a.md": "Ay.\n"})
+    with pytest.raises(StorageError, match="SHA-1 and the other SHA-256"):
+        kb.sync(remote)
+
+
 def test_a_write_gives_way_to_git(base, monkeypatch):
     root, repository = base.root, base._store.repository
     head, first = git(root, "rev-parse", "HEAD", "HEAD~").split()
@@ -136,6 +159,14 @@ def test_a_split_or_sparse_index(kb, tmp_path, command):
     write(root, "in/typed.md", "Typed.")
     assert kb.get_node("typed").content == "Typed." and not kb.status().problems
     assert kb.update_node("a", append="More.").version == 2
+    git(root, *command.split())
+    write(root, ".git/hooks/pre-commit", "#!/bin/sh\ngit diff --cached --name-only >.git/seen\n").chmod(0o755)
+    kb.update_node("a", append="Hooked.")
+    assert (root / ".git/seen").read_text() == "in/a.md\n"
+    git(root, *command.split())
+    with Cortex.open(root, propose="bot") as bot:
+        bot.update_node("a", append="Proposed.", created_by="agent:bot")
+    assert kb.accept("bot") and "Proposed." in (root / "in/a.md").read_text()
     git(root, *command.split())
     kb.sync(tmp_path / "other")
     assert kb.get_node("b").content == "Bee, more.\n" and (root / "in/theirs.md").exists()

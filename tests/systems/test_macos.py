@@ -106,6 +106,10 @@ def test_spellings_stay_apart_where_the_disk_tells_them_apart(kb):
 
 @pytest.fixture
 def darwin(monkeypatch):
+    import fcntl
+
+    # Linux refuses the command, as a network drive does on macOS.
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
     for module in (files, freshness, transaction, watcher):
         monkeypatch.setattr(module, "sys", SimpleNamespace(platform="darwin"))
 
@@ -121,7 +125,6 @@ def test_the_drives_cache_is_emptied_for_the_note_and_after_the_commit(kb, darwi
         flushed.append((Path(os.readlink(f"/proc/self/fd/{descriptor}")), git(kb.root, "rev-parse", "HEAD")))
         return 0
 
-    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
     monkeypatch.setattr(fcntl, "fcntl", control)
     before, after = git(kb.root, "rev-parse", "HEAD"), kb.create_node("A", path="a.md").commit
     assert {(kb.root / files.TEMPORARY, before), (kb.root, before)} <= set(flushed)

@@ -99,6 +99,18 @@ def test_an_index_that_another_program_has_open_is_named(windows, kb):
         assert kb.create_node("A").id == server.get_node("A").id
 
 
+def test_a_purge_that_an_open_index_stopped_can_be_finished(windows, kb):
+    kb.create_node("Plan", "The key is hunter2.\n")
+    with Cortex.open(kb.root) as server:
+        assert server.query("hunter2")
+        with pytest.raises(Busy, match="open in another program"):
+            kb.purge(text="hunter2")
+    kb.purge(text="hunter2")
+    assert b"hunter2" not in git_bytes(kb.root, "cat-file", "--batch-all-objects", "--batch")
+    assert not [file for file in kb.root.rglob("*") if file.is_file() and b"hunter2" in file.read_bytes()]
+    assert kb.doctor().ok
+
+
 def test_git_is_never_taken_from_the_bases_folder(kb, monkeypatch):
     """An empty or relative entry of PATH makes any system look there, as Windows always does."""
     for name in ("git", "git.exe"):
