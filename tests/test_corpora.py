@@ -1,6 +1,7 @@
 """The real knowledge bases, with plain git as the oracle."""
 
 import random
+import re
 
 import pytest
 
@@ -44,11 +45,10 @@ def test_dendrons_changelog_is_one_node_through_its_copy_and_renames(corpus):
             history[-then.version].commit,
         )
         assert kb.diff_times("changelog", "2021-01-01", "2021-02-01").patch
-        assert (
-            kb.restore_node("changelog", 3).raw
-            == history[-3].raw
-            == (kb.root / "vault/changelog.md").read_bytes()
-        )
+        restored = kb.restore_node("changelog", 3).raw
+        assert restored == (kb.root / "vault/changelog.md").read_bytes()
+        # Its links follow the notes that have moved since.
+        assert re.split(rb"\[\[.*?\]\]", restored) == re.split(rb"\[\[.*?\]\]", history[-3].raw)
         assert kb.get_node("changelog").version == len(history) + 1
 
 

@@ -16,7 +16,8 @@ from cortex_git.index.rows import Row
 from cortex_git.index.schema import ALIAS, ID, STEM, TITLE
 from cortex_git.index.view import View
 from cortex_git.model import Link
-from cortex_git.notes.paths import key, stem
+from cortex_git.notes import addresses
+from cortex_git.notes.paths import is_node, key, stem
 from cortex_git.notes.targets import NODE_ENDINGS, Directory, folder_of, without_slash
 from cortex_git.notes.tools import first_word, names_in, title_of
 from cortex_git.when import FOREVER
@@ -156,7 +157,10 @@ class Resolver:
 
     def names_in(self, path: str) -> list[str]:
         """The names other than its stem by which a link may mean the file at this path."""
-        return names_in(path) + [first_word(path)] * self.tool.links_by_first_word
+        names = names_in(path) + [first_word(path)] * self.tool.links_by_first_word
+        if self.tool.links_by_address and stem(path) in addresses.INDEXES and "/" in path:
+            names.append(folder_of(path).rpartition("/")[2])
+        return names
 
     def _labels(self, end: End) -> set[tuple[int, str]]:
         labels = {(ID, key(end.id)), (ID, end.derived_id)}
@@ -170,6 +174,8 @@ class Resolver:
     def load(self, targets: Iterable[str | None]) -> None:
         """Read, in one go, every node that these targets might mean."""
         wanted = {name for target in set(targets) if target for name in (link_name(target), key(target))}
+        if wanted and self.tool.links_by_address:
+            wanted.update(addresses.INDEXES)
         if not (wanted := wanted - self._loaded):
             return
         self._loaded |= wanted
@@ -215,7 +221,7 @@ class Resolver:
     def resolve(self, source: str, target: str, other: str | None, wiki: bool) -> tuple[End | None, bool]:
         """The node that a link in the file `source` means, and whether by its second reading."""
         folder = folder_of(source)
-        first = self.file(folder, target)
+        first = (None if wiki else self.by_address(source, target)) or self.file(folder, target)
         # Dendron puts the label first. A label is seldom a file's exact name, and never a dotted one.
         if other and (first is None or ("." in other and "." not in target)):
             second = self.file(folder, other)
@@ -223,6 +229,14 @@ class Resolver:
             if exact and ("." in other or not self._labelled(folder, target)):
                 return second, True
         return first or (self._labelled(folder, target) if wiki or "." not in target else None), False
+
+    def page_name(self, end: End) -> str:
+        """What Logseq calls a page: its `title` field, or else what its file's name says. A heading does not count."""
+        from cortex_git.notes.splice import fields
+
+        return str(
+            fields(self._view.data(self._view.rows([end.event])[0])).get("title") or title_of(end.path)
+        )
 
     def is_unique(self, name: str) -> bool:
         """Whether just one node's file has this name."""
@@ -241,6 +255,16 @@ class Resolver:
             path = path or self._directory.nearest(folder, (_IN_NAME, key(target)))
             self._files[folder, target] = self._at_path[path] if path else None
         return self._files[folder, target]
+
+    def by_address(self, source: str, target: str) -> End | None:
+        """The page of a site that a markdown link means by its address. Without a final slash, a file's path wins."""
+        if not self.tool.links_by_address or is_node(target.rpartition("/")[2]):
+            return None
+        self.load([target])
+        if not target.endswith("/") and self._directory.by_path(folder_of(source), target):
+            return None
+        found = (self._directory.by_path("", f"/{page}") for page in addresses.pages_at(source, target))
+        return next((self._at_path[path] for path in found if path), None)
 
     def _labelled(self, folder: str, target: str) -> End | None:
         name = key(target)

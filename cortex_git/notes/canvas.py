@@ -1,4 +1,4 @@
-"""Changes the paths and the markdown in an Obsidian canvas, leaving every other byte alone."""
+"""Reads the paths and the markdown in an Obsidian canvas, and changes them, leaving every other byte alone."""
 
 import json
 import re
@@ -13,6 +13,18 @@ _MEMBER = re.compile(rf'"(file|background|text)"\s*:\s*({_STRING})|{_STRING}')
 
 def is_canvas(path: str) -> bool:
     return path.lower().endswith(".canvas")
+
+
+def cards(data: bytes) -> tuple[list[str], list[str]]:
+    """The paths that a canvas shows, and the markdown of its text cards. Nothing if it is not JSON in UTF-8."""
+    try:
+        json.loads(data)
+        members = [(each[1], json.loads(each[2])) for each in _MEMBER.finditer(data.decode()) if each[1]]
+    except (ValueError, RecursionError):
+        return [], []
+    return [value for name, value in members if name != "text"], [
+        value for name, value in members if name == "text"
+    ]
 
 
 def redirected(data: bytes, paths: Mapping[str, str], markdown: Callable[[str], str]) -> bytes:

@@ -13,7 +13,7 @@ _OPENERS = (
     rb"===[+!]{0,2} (?=[\"'])",
     rb":(?: {1,3}|\t)(?=\S)",
     # A line that is one JSX tag, or one tag that says `markdown`.
-    rb"<(?:/?(?!PRE\b)[A-Z][A-Za-z]|(?:div|figure|details)\b[^<>\n]*? markdown\b)"
+    rb"<(?:/?(?!PRE\b)[A-Z][A-Za-z]|(?:div|figure|details)\b(?=[^<>\n]*? markdown\b))"
     rb"[^<>\n]*+>(?=[ \t]*(?:\r?\n|\Z))",
 )
 _CONTAINER = re.compile(rb"(\n[ \t>]*+)(?=[!?=:<])(%b)" % b"|".join(_OPENERS))

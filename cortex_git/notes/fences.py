@@ -31,7 +31,7 @@ _LOGSEQ_KEY = rb"(?im)^[- ]*(?:%b)::" % "|".join(LOGSEQ_KEYS).encode()
 _OUTLINE = rb"\s*(?:-(?:\s|\Z)|#+ [^\n]*\n\t-|\Z)"
 
 _RETURNS = (
-    rb"(?:title|alias|tags):: [^\r\n]*+\r(?!\n)|"
+    rb'(?:title|alias|tags):: [^\r\n]*+\r(?!\n)|\{\r[ \t]*"|'
     rb"(?:---|\+\+\+)[ \t]*+\r[^\n]*?\r(?:---|\.\.\.|\+\+\+)[ \t]*+(?![^\r\n])"
 )
 # What people type for a fence: too few or too many marks, or the dashes that an editor makes of them.

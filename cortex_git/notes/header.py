@@ -94,8 +94,7 @@ def scalar(text: str) -> Any:
     """What unquoted text means: null, a boolean, a number that prints back the same, or else itself."""
     if text in _WORDS:
         return _WORDS[text]
-    match = _NUMBER.fullmatch(text)
-    if match:
+    if text[-1].isdigit() and (match := _NUMBER.fullmatch(text)):
         number = float(text) if match[1] else int(text)
         if repr(number) == text.replace(".0e", "e"):
             return number
@@ -141,7 +140,7 @@ def _read(raw: bytes) -> Header | None:
         cause, position = _explain(error, raw)
         cause = f"broken {'JSON' if text.lstrip().startswith('{') else 'YAML'}: {cause}"
     else:
-        in_braces = text.lstrip().startswith("{") and (not top or top[0].start > text.index("{"))
+        in_braces = "{" in text[: top[0].start if top else None] and text.lstrip().startswith("{")
         return Header(text, tuple(_pairs(top)), None, "json" if in_braces else "yaml")
     line = text.count("\n", 0, min(position, len(text) - 1)) + 2
     # The value read last may have been cut short by the error, unless that is on a later line.

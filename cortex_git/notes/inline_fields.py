@@ -12,12 +12,13 @@ _OWN_LINE = re.compile(
     rf"[ \t>]*+(?:(?:[-*+]|\d+[.)])[ \t]++(?:\[.\][ \t]++)?)?(?:\*\*)?{_KEY}(?:\*\*)?::(?:\*\*)?(?:[ \t](.*))?"
 )
 _BRACKETED = re.compile(rf"[\[(]{_KEY}::[ \t]((?:\[\[[^\[\]]{{0,200}}\]\]|[^\[\]()]){{0,400}})[\])]")
+_MAY_HOLD = re.compile(rb"::(?:\*\*)?[ \t]")
 _LINK = r"\[\[[^\[\]]+\]\]"
 
 
 def inline_fields(body: bytes) -> dict[str, Any]:
     """Return the fields in a note's content, outside code. A key that occurs several times has a list."""
-    if b":: " not in body and b"::\t" not in body and b"::** " not in body:
+    if b":" not in body or not _MAY_HOLD.search(body):
         return {}
     found: dict[str, list[Any]] = {}
     for line in _without_code(decode(body)).splitlines():

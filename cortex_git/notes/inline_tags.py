@@ -19,8 +19,6 @@ _HEX_WORDS = frozenset(
 
 def tags_between(body: bytes, start: int, end: int) -> list[str]:
     """The tags in `body[start:end]`, which is text outside code and links."""
-    if body.find(b"#", start, end) < 0:
-        return []
     joined = start and body[start - 1] not in b" \t\r\n*_~>|"
     found = _TAG.findall(_ATTRIBUTES.sub(".", ("." if joined else "") + decode(body[start:end])))
     return [tag for each in found if (tag := each.strip("/")).strip("-") and not _is_number(tag)]

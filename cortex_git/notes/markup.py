@@ -175,7 +175,8 @@ class _Body:
         yield from self._read(parser_events.events(plain, dialect(), self._address))
         yield from self._templates()
         yield from self._unused_definitions()
-        self._tags += ((span[0], tag) for span in self._prose for tag in tags_between(self._body, *span))
+        marked = (span for span in self._prose if self._body.find(b"#", span[0], span[1]) >= 0)
+        self._tags += ((start, tag) for start, end in marked for tag in tags_between(self._body, start, end))
         self._tags.sort(key=lambda each: each[0])
         tags += dict.fromkeys(tag for _, tag in self._tags)
 
@@ -312,18 +313,19 @@ def _markdown_link(
 ) -> Reference | None:
     """The link whose destination follows the `](` or `]:` at `position`. `edges` has its label's end too."""
     start, label_end, end = edges
-    path = _AFTER_PATH.split(url.encode(), 1)[0]
     match = _DESTINATION.match(body, position) if position >= 0 else None
-    if not match or not path or _URL.match(url) or "{{" in url:
+    if not match or _URL.match(url) or "{{" in url:
         return None
     group = 2 if match[1] is None else 1
-    first = offset + match.start(group)
-    last = first + len(_AFTER_PATH.split(match[group], 1)[0])
-    if first == last:
+    path, written = url, match[group]
+    if "#" in url or "?" in url:
+        path, written = decode(_AFTER_PATH.split(url.encode(), 1)[0]), _AFTER_PATH.split(written, 1)[0]
+    if not path or not written:
         return None
-    label = body.find(b"[", start) + 1
-    spans = (offset + start, offset + end), (offset + label, offset + max(label, label_end))
-    return Reference(unquote(decode(path)), decode(body[start:end]), None, False, first, last, None, *spans)
+    first, label = offset + match.start(group), body.find(b"[", start) + 1
+    whole, shown = (offset + start, offset + end), (offset + label, offset + max(label, label_end))
+    text = body[start:end].decode("utf-8", "replace")
+    return Reference(unquote(path), text, None, False, first, first + len(written), None, whole, shown)
 
 
 def _wikilink(written: bytes, position: int, label_first: bool) -> Reference | None:
@@ -331,16 +333,17 @@ def _wikilink(written: bytes, position: int, label_first: bool) -> Reference | N
     inside = written.find(b"[[") + 2
     first, bar, second = written[inside:-2].partition(b"|")
     # In a table the bar is written `\|`.
-    parts = [(first.removesuffix(b"\\") if bar else first, position + inside)]
-    if bar:
-        parts.insert(0 if label_first else 1, (second, position + inside + len(first) + 1))
-    target, other = _wiki_target(*parts[0]), _wiki_target(*parts[1]) if bar else None
+    name, at = first.removesuffix(b"\\") if bar else first, position + inside
+    label, label_at = second, at + len(first) + 1
+    if bar and label_first:
+        name, at, label, label_at = label, label_at, name, at
+    target, other = _wiki_target(name, at), _wiki_target(label, label_at) if bar else None
     if not target or target[0].startswith(_WEB) or (other and other[0].startswith(_WEB)):
         return None
-    label, at = parts[-1]
-    shown = (at, at + len(label)) if bar and label.strip() else target[1:]
+    meant, start, end = target
+    shown = (label_at, label_at + len(label)) if label.strip() else (start, end)
     whole = position, position + len(written)
-    return Reference(target[0], decode(written), None, True, *target[1:], other, whole, shown)
+    return Reference(meant, written.decode("utf-8", "replace"), None, True, start, end, other, whole, shown)
 
 
 def wiki_target(inside: str) -> str | None:
@@ -353,7 +356,8 @@ def _wiki_target(written: bytes, position: int) -> tuple[str, int, int] | None:
     match = _WIKI_TARGET.match(written)
     if not match or not (name := match[1].rstrip()):
         return None
-    return decode(name), position + match.start(1), position + match.start(1) + len(name)
+    start = position + match.start(1)
+    return name.decode("utf-8", "replace"), start, start + len(name)
 
 
 def _field_references(data: bytes, label_first: bool) -> Iterator[Reference]:

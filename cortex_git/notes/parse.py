@@ -1,6 +1,8 @@
 """Reads a note's fields from its bytes, whatever they hold."""
 
 import re
+from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cortex_git.limits import NODE_BYTES
@@ -89,17 +91,19 @@ def parse(data: bytes, seen: dict[bytes, Note | None] | None = None) -> Note:
 
 def read_header(syntax: fences.Syntax, raw: bytes) -> "Header | None":
     """Read a header's text. None if it is not meant as one."""
+    return _reader(syntax)(raw)
+
+
+@cache
+def _reader(syntax: fences.Syntax) -> Callable[[bytes], "Header | None"]:
+    """Imported on first use, since each loads a parser."""
     if syntax == "toml":
-        from cortex_git.notes import toml_header
-
-        return toml_header.read(raw)
-    if syntax == "properties":
-        from cortex_git.notes import properties
-
-        return properties.read(raw)
-    from cortex_git.notes.header import read
-
-    return read(raw)
+        from cortex_git.notes.toml_header import read
+    elif syntax == "properties":
+        from cortex_git.notes.properties import read
+    else:
+        from cortex_git.notes.header import read
+    return read
 
 
 def header_values(header: "Header") -> dict[str, Any]:

@@ -16,7 +16,7 @@ _PART = re.compile(r"#?\[\[([^\[\]]+)\]\]|#[^\s,，]+|[^\s,，](?:[^,，]*[^\s,�
 _LISTS = ("tags", "alias")
 
 
-def read(raw: bytes) -> Header:
+def read(raw: bytes) -> Header | None:
     """Read the lines that `fences.find` has taken for properties."""
     text = raw.decode("utf-8", "surrogateescape")
     readable = re.sub("[\udc80-\udcff]", "\ufffd", text)

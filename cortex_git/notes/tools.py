@@ -20,6 +20,8 @@ class Tool(NamedTuple):
     links_name_pages: bool = False
     # A link may give only the first word of a file's name.
     links_by_first_word: bool = False
+    # A markdown link may give a page's address on the site, as `addresses.py` has it.
+    links_by_address: bool = False
     # A note without a header gets its fields as `key:: value` lines.
     writes_properties: bool = False
     # A note's first tag goes under `taxonomies`.
@@ -36,13 +38,21 @@ class Sign(NamedTuple):
 
 PLAIN = Tool()
 TOOLS = {
+    "docusaurus": Tool(links_by_address=True),
+    "hugo": Tool(links_by_address=True),
     "logseq": Tool(links_name_pages=True, writes_properties=True),
+    "mkdocs": Tool(links_by_address=True),
     "obsidian": Tool(top_first=True),
     "zk": Tool(links_by_first_word=True),
-    "zola": Tool(writes_taxonomies=True),
+    "zola": Tool(links_by_address=True, writes_taxonomies=True),
 }
 # Each tool's name, with what it keeps at the top of the base. Many programs have a `config.toml`, and few a `content`.
 SIGNS = (
+    *(("docusaurus", Sign(f"docusaurus.config.{ending}")) for ending in ("js", "ts")),
+    *(("hugo", Sign(f"hugo.{ending}")) for ending in ("toml", "yaml", "json")),
+    *(("hugo", Sign(path, beside="content")) for path in ("archetypes", "config/_default")),
+    ("hugo", Sign("config.toml", key="baseURL", beside="content")),
+    *(("mkdocs", Sign(f"mkdocs.{ending}")) for ending in ("yml", "yaml")),
     ("logseq", Sign("logseq/config.edn")),
     ("obsidian", Sign(".obsidian")),
     ("zk", Sign(".zk")),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -69,17 +68,17 @@ def added_links(before: Mapping[str, bytes], after: Mapping[str, bytes]) -> list
 
 
 def _links(contents: Mapping[str, bytes]) -> Iterator[WrittenLink]:
-    from cortex_git.notes import markup, parse
+    from cortex_git.notes import canvas, markup, parse
 
     for path, data in contents.items():
-        if is_node(path):
-            for link in markup.stream(data, parse.parse(data), []):
+        texts = [data] if is_node(path) else []
+        if canvas.is_canvas(path):
+            shown, cards = canvas.cards(data)
+            texts = [card.encode(errors="replace") for card in cards]
+            yield from (WrittenLink(path, each, True, "!") for each in shown)
+        for text in texts:
+            for link in markup.stream(text, parse.parse(text), []):
                 yield WrittenLink(path, link.target, link.wiki, link.text)
-        elif _ending(path) == "canvas":
-            cards = []
-            with suppress(ValueError, LookupError, TypeError, RecursionError):
-                cards = [card["file"] for card in json.loads(data)["nodes"] if "file" in card]
-            yield from (WrittenLink(path, card, True, "!") for card in cards if isinstance(card, str))
 
 
 def links_added_by(view: View, row: Row) -> list[WrittenLink]:

@@ -52,7 +52,7 @@ def _name_for(resolver: Resolver, source: End, target: End) -> str:
     """The name that other tools are likeliest to follow too."""
     path = target.path.rpartition(".")[0]
     shortest = [stem(target.path)] if resolver.is_unique(stem(target.path)) else []
-    pages = [target.title] if resolver.tool.links_name_pages else []
+    pages = [resolver.page_name(target)] if resolver.tool.links_name_pages else []
     for name in (*pages, *shortest, path, target.path, f"/{target.path}", target.id, target.derived_id):
         if relink.fits_wikilink(name) and resolver.resolve(source.path, name, None, True)[0] == target:
             return name

@@ -15,10 +15,12 @@ from cortex_git.notes.parse import decode
 from cortex_git.notes.paths import is_node, key, stem
 from cortex_git.notes.targets import Directory, folder_of, places
 from cortex_git.storage.git import mentions
+from cortex_git.storage.tool_signs import tool_of
 from cortex_git.storage.worktree import files
 from cortex_git.store import Store
 
 _FILES, _LINES = 50, 3
+_BEFORE_TAG = re.compile(r"(?:(?<!\S)#|^[-\s]*tags::(?:.*,)?\s*)\Z")
 
 
 def notice(store: Store, old: str, new: str) -> str | None:
@@ -35,6 +37,7 @@ class _Leftovers:
     def __init__(self, store: Store, old: str, new: str) -> None:
         self._store = store
         self._location = location = store.location
+        self._tags_name_pages = tool_of(location).links_name_pages
         self._is_file = is_node(old) and (location.root / new).is_file()
         self._name = stem(old) if self._is_file else posixpath.basename(old)
         self._ending = key(posixpath.splitext(old)[1]) if self._is_file else ""
@@ -71,6 +74,8 @@ class _Leftovers:
         ):
             return False
         is_wiki = before.endswith("[[") and after[:1] in ("]", "|", "#")
+        # To Logseq, a tag is a link.
+        is_wiki = is_wiki or (self._tags_name_pages and bool(_BEFORE_TAG.search(before)))
         is_quoted = before.endswith(('("', "('")) and after[:1] == before[-1]
         is_path = (
             match[1] or match[2] or before.endswith("/") or (not self._is_file and after.startswith("/"))

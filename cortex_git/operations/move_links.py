@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 from cortex_git.errors import InvalidPath, UnreadableNode
 from cortex_git.index.attachments import Files
@@ -12,7 +13,7 @@ from cortex_git.index.content import link_name
 from cortex_git.index.links import Edge, End, Resolver, Written
 from cortex_git.index.moment import PRESENT
 from cortex_git.index.view import View
-from cortex_git.notes import relink, splice
+from cortex_git.notes import addresses, relink, splice
 from cortex_git.notes.paths import is_node, key
 from cortex_git.notes.targets import NODE_ENDINGS, folder_of, is_anchored, places, relative, root_of, tops
 from cortex_git.notes.tools import title_of
@@ -83,6 +84,9 @@ class Redirection:
         by_file = not edge.target or self._before.file(folder_of(old_source), written) is not None
         if edge.target and link.wiki and self._is_page_name(edge.target, written):
             by_file = False
+        by_address = not link.wiki and self._before.by_address(old_source, written) is not None
+        if by_address:
+            by_path = by_file = False
 
         def leads_there(target: str) -> bool:
             if by_path and _spells(folder_of(source), target, new) not in range(1, by_path + 1):
@@ -100,6 +104,9 @@ class Redirection:
         if leads_there(written) and not recased:
             return None
         spellings = self._spellings(link, written, source, old, new, by_path)
+        if by_address:
+            address = addresses.spelled(source, new, written, addresses.top_of(written, old))
+            spellings = chain([address], spellings)
         if (target := next(filter(leads_there, spellings), None)) is None:
             raise _unwritable(old_source)
         return target, second

@@ -86,7 +86,7 @@ def test_diffs_show_the_real_change(kb, auth):
     [
         ("---\nx: [\n---\n", "---\nx: [ secret\n---\n", "frontmatter"),
         ("---\na: 1 # one\n---\n", "---\na: 1 # two\n---\n", "frontmatter"),
-        ("---\na: 1\n---\n", "---\na: 1\nb:\n---\n", "frontmatter"),
+        ("---\na: 1\n---\n", "---\na: 1\nb:\n---\n", "b"),
         ("One.\n", "One.\r\n", "line ends"),
         (b"caf\xe9", b"caf\xe8", None),
     ],

@@ -94,6 +94,16 @@ HUGO = {
         "Gates",
         links=("content/posts/hedges.md", "content/posts/hedges.md", None, "static/gate.png"),
     ),
+    "content/posts/ponds/index.md": Page(
+        "+++\ntitle = 'Ponds'\n+++\n[Gates](../gates/) [Hedges](../hedges)\n",
+        "Ponds",
+        links=("content/posts/gates.md", "content/posts/hedges.md"),
+    ),
+    "content/about.md": Page(
+        '[a](/posts/ponds/) [b](../posts/ponds/#fish) [c]({{< ref "/posts/ponds" >}}) [d]({{< ref "ponds" >}})\n',
+        "about",
+        links=("content/posts/ponds/index.md",) * 4,
+    ),
 }
 MKDOCS = {
     "mkdocs.yml": "site_name: Garden\n",

@@ -71,6 +71,19 @@ def test_a_logseq_link_gives_the_name_of_the_page(tmp_path):
         assert text(kb, "journals/2024_01_02.md") == LOGSEQ["journals/2024_01_02.md"].text
 
 
+def test_logseq_knows_a_page_by_no_heading_and_takes_a_tag_for_a_link(tmp_path):
+    files = {
+        "logseq/config.edn": "",
+        "pages/yard.md": "# Jobs\n",
+        "pages/a.md": "tags:: b, yard\n\n- #yard\n- yard\n",
+    }
+    notices = []
+    with laid_out(tmp_path, files, notify=notices.append) as kb:
+        assert kb.link("a", "yard").content.endswith("[[yard]]\n")
+        kb.move_node("yard", "pages/plot")
+    assert notices == ["pages/yard.md still seems to be named in pages/a.md:1,3"]
+
+
 @pytest.mark.parametrize(
     ("vault", "old", "new", "source", "wanted"),
     [
@@ -85,6 +98,15 @@ def test_a_logseq_link_gives_the_name_of_the_page(tmp_path):
         (ZETTLR, "20230412081500", "a/20230412081500 Heap", "Jobs 20230413090000.md", "[[20230412081500]]"),
         (VAULTS["mkdocs"], "café", "docs/thé", "docs/index.md", '<a href="th%C3%A9.md">'),
         (VAULTS["hugo"], "hedges", "content/yew", "content/posts/gates.md", "(/yew/)"),
+        (VAULTS["hugo"], "hedges", "content/yew/index", "content/posts/gates.md", "(/yew/)"),
+        (VAULTS["hugo"], "about", "content/a/us", "content/a/us.md", "(../../posts/ponds/#fish)"),
+        (
+            VAULTS["hugo"],
+            "Ponds",
+            "content/lakes/index",
+            "content/about.md",
+            '(/lakes/) [b](../lakes/#fish) [c]({{< ref "/lakes" >}}) [d]({{< ref "lakes" >}})',
+        ),
         (VAULTS["hugo"], "gates", "content/posts/a gate", "content/posts/hedges.md", 'ref "a gate.md#oil"'),
     ],
 )
