@@ -32,6 +32,7 @@ class FilterOptions(TypedDict, total=False):
     since: When | None
     until: When | None
     author: str | None
+    created_by: str | None
 
 
 class Restrictions(NamedTuple):

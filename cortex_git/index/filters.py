@@ -26,8 +26,8 @@ class Filters(NamedTuple):
     """What a version must have to be listed. Every part must hold, in any letter case.
 
     `where` has conditions on fields (see `notes.fields.conditions`), and `without` words that must not occur.
-    `since`, `until` and `author` keep the nodes that had such a change by the moment; among the versions of all
-    time, they keep those changes themselves.
+    `since`, `until`, `author` and `created_by` keep the nodes that had such a change by the moment; among the
+    versions of all time, they keep those changes themselves.
     """
 
     tags: Sequence[str] = ()
@@ -38,7 +38,7 @@ class Filters(NamedTuple):
     since: when.When | None = None
     until: when.When | None = None
     author: str | None = None
-
+    created_by: str | None = None
     @property
     def conditions(self) -> list[Condition]:
         """The conditions on fields, with the status among them."""
@@ -79,7 +79,7 @@ def select(
     clauses += (
         _Clause(f"e.id NOT IN ({listed(_holders(view, moment, each))})") for each in _each(filters.without)
     )
-    if (filters.since, filters.until, filters.author) != (None, None, None):
+    if (filters.since, filters.until, filters.author, filters.created_by) != (None, None, None, None):
         clauses.append(_changed(view, moment, filters))
     return view.db.column(
         f"SELECT DISTINCT e.id FROM {source} CROSS JOIN events e ON e.id = m.event "
@@ -135,7 +135,9 @@ def _holders(view: View, moment: Moment, text: str) -> Iterator[int]:
 
 
 def _changed(view: View, moment: Moment, filters: Filters) -> _Clause:
-    selection = changes.select(view, since=filters.since, until=filters.until, author=filters.author)
+    selection = changes.select(
+        view, since=filters.since, until=filters.until, author=filters.author, created_by=filters.created_by
+    )
     source, parameters = selection.versions_sql()
     if moment is ALL_TIME:
         # A blend counts as the version whose number it has.

@@ -62,6 +62,7 @@ def runs(
     *,
     at: when.When | None = None,
     created_by: str | None = None,
+    author: str | None = None,
     limit: int = 50,
     offset: int = 0,
 ) -> list[Run]:
@@ -71,7 +72,8 @@ def runs(
     """
 
     def question(view: View) -> list[Run]:
-        selection = changes.Selection(created_by, end=_instant(view, view.moment(at, blended=False)))
+        end = _instant(view, view.moment(at, blended=False))
+        selection = changes.select(view, created_by=created_by, author=author)._replace(end=end)
         return [_run(store, view, each) for each in sittings.newest(view, selection, *window(limit, offset))]
 
     return store.read(question)

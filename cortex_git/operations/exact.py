@@ -78,7 +78,7 @@ def when(
     """
     window(limit, 0)
     given = Filters(**only)
-    passes = given._replace(since=None, until=None, author=None)
+    passes = given._replace(since=None, until=None, author=None, created_by=None)
     if text is None and not (passes.conditions or passes.tags):
         raise InvalidInput(
             "nothing was given to look for", "give a text, or a condition such as status=accepted"
@@ -100,7 +100,9 @@ def when(
     kept = set(filters.select(view, moment, passes, list(holding)))
     ends = list(_ends(queries.states(view, queries.nodes_of(view, kept)), holding, kept))
     if given != passes:
-        selection = changes.select(view, since=given.since, until=given.until, author=given.author)
+        selection = changes.select(
+            view, since=given.since, until=given.until, author=given.author, created_by=given.created_by
+        )
         chosen = changes.numbers(view, selection, {first.node for first, _, _ in ends})
         ends = [each for each in ends if any(end and (end.node, end.number) in chosen for end in each[::2])]
     ends.sort(key=lambda each: (each[0].start, each[0].path))

@@ -10,7 +10,13 @@ from typing import Any, NamedTuple
 from cortex_git.reports import Run
 
 _POWERSHELL = os.name == "nt"
-_UNDO_OPTIONS = {"of_run": "--run", "of_writer": "--by", "since": "--since", "until": "--until"}
+_UNDO_OPTIONS = {
+    "of_run": "--run",
+    "of_writer": "--by",
+    "author": "--author",
+    "since": "--since",
+    "until": "--until",
+}
 
 
 class Offer(NamedTuple):
@@ -64,7 +70,14 @@ def choice(run: Run) -> dict[str, Any]:
     if not run.shared:
         return {"of_run": run.run}
     since, until = (f"{each.astimezone(UTC):%Y-%m-%dT%H:%MZ}" for each in run.written)
-    return {"of_run": run.run, "of_writer": run.created_by, "since": since, "until": until}
+    chosen = {
+        "of_run": run.run,
+        "of_writer": run.created_by,
+        "author": run.author,
+        "since": since,
+        "until": until,
+    }
+    return {name: value for name, value in chosen.items() if value is not None}
 
 
 def undo(root: Path, run: Run) -> Offer | None:

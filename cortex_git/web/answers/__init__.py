@@ -17,7 +17,7 @@ BY_NAME: dict[str, Callable[..., Answer]] = {
             activity.whole,
         ),
         *(finding.tree, finding.tags, finding.deleted, finding.namesakes),
-        *(finding.nodes, finding.hits, finding.count),
+        *(finding.nodes, finding.hits, finding.count, finding.when),
         *(proposals.proposals, proposals.proposal),
         *(reading.note, reading.history, reading.graph, reading.diff, reading.blame),
     )

@@ -35,9 +35,11 @@ def recent(kb: Cortex, at: str | None = None) -> Answer:
     return {"items": [label(each) | origin(each) for each in latest.values()][:PAGE]}
 
 
-def runs(kb: Cortex, at: str | None = None, by: str | None = None, page: str = "0") -> Answer:
+def runs(
+    kb: Cortex, at: str | None = None, by: str | None = None, author: str | None = None, page: str = "0"
+) -> Answer:
     size = 2 * PAGE
-    found = kb.runs(at=at, created_by=by, limit=size + 1, offset=size * number(page))
+    found = kb.runs(at=at, created_by=by, author=author, limit=size + 1, offset=size * number(page))
     return {"items": found[:size], "more": len(found) > size}
 
 
@@ -102,7 +104,7 @@ def _writes(kb: Cortex, run: Run) -> list[NodeVersion]:
     """The versions that a run made. A lone commit's message is its heading, so it needs none."""
     if run.run is None:
         return []
-    return kb.log(run=run.run, created_by=run.created_by, since=run.first, until=run.last)
+    return kb.log(run=run.run, created_by=run.created_by, author=run.author, since=run.first, until=run.last)
 
 
 def _within(diff: NodeDiff, writes: Sequence[Answer]) -> list[Answer]:

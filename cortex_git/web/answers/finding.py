@@ -1,13 +1,20 @@
 """The answers that fill the list: the tree, tags, deleted nodes, and the nodes that pass a search or filters."""
 
+import re
+from collections.abc import Iterable
+from datetime import datetime
 from itertools import pairwise
 
 from cortex_git import Cortex
 from cortex_git.errors import InvalidInput
 from cortex_git.model import Hit
 from cortex_git.options import FilterOptions
+from cortex_git.reports import Stretch
 from cortex_git.web.answers.parts import PAGE, Answer, counts, label, number, origin, part
 from cortex_git.web.rendering.snippets import plain
+
+# A comma parts two conditions only if another comparison follows it, so a value may hold one.
+_BETWEEN_CONDITIONS = re.compile(r",(?=[^,=<>]+[=<>])")
 
 
 def tree(kb: Cortex, at: str | None = None, opened: str = "{}") -> Answer:
@@ -72,10 +79,44 @@ def count(kb: Cortex, q: str, at: str | None = None, ever: str = "", **filters: 
     return {"count": kb.count_hits(q, at=at, ever=bool(ever), **_only(filters))}
 
 
+def when(kb: Cortex, q: str = "", page: str = "0", **filters: str) -> Answer:
+    """A page of the periods in which a node had a text, or else passed the filters, newest first.
+
+    `stretches` are the times that any of them covers.
+    """
+    # Whoever searched for a phrase has put it in quotes.
+    text = re.sub(r'\A"(.*)"\Z', r"\1", q.strip()) or None
+    found, start = kb.when(text, ignore_case=True, **_only(filters)), PAGE * number(page)
+    items = [
+        part(each, "id", "title", "path")
+        | {"appeared": origin(each.appeared), "vanished": each.vanished and origin(each.vanished)}
+        for each in found[::-1][start : start + PAGE]
+    ]
+    more = len(found) > start + PAGE
+    return {"items": items, "count": len(found), "more": more, "stretches": _covered(found)}
+
+
+def _covered(stretches: Iterable[Stretch]) -> list[tuple[datetime, datetime | None]]:
+    """Join the stretches that overlap, given them oldest first. An end of None is the present."""
+    joined: list[tuple[datetime, datetime | None]] = []
+    for each in stretches:
+        start, end = each.appeared.valid_from, each.vanished and each.vanished.valid_from
+        if joined and ((reached := joined[-1][1]) is None or start <= reached):
+            start, end = joined.pop()[0], reached and end and max(reached, end)
+        joined.append((start, end))
+    return joined
+
+
 def _only(filters: dict[str, str]) -> FilterOptions:
     if unknown := filters.keys() - {"tag", "folder", "where", "writer", "person"}:
         raise InvalidInput(f'"{min(unknown)}" is no filter', "check the address")
-    return FilterOptions(tags=filters.get("tag", "").split(), folder=filters.get("folder"))
+    return FilterOptions(
+        tags=[tag for tag in filters.get("tag", "").split(",") if tag.strip()],
+        folder=filters.get("folder"),
+        where=_BETWEEN_CONDITIONS.split(filters["where"]) if "where" in filters else None,
+        created_by=filters.get("writer"),
+        author=filters.get("person"),
+    )
 
 
 def _hit(hit: Hit, hits: list[Hit]) -> Answer:

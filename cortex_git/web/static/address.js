@@ -75,6 +75,7 @@ export const toFilter = (filter) => ({
   ...filter,
   q: null,
   list: null,
+  scope: null,
   page: null,
 });
 

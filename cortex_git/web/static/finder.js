@@ -9,6 +9,7 @@ import { loadTree } from "./tree.js";
 
 const LISTS = { Files: null, Tags: "tags", Deleted: "deleted" };
 const SCOPES = { "This moment": null, "All time": "ever", When: "when" };
+const FILTER_SCOPES = { "This moment": null, When: "when" };
 const REST_MS = 250;
 const MOST_NAMESAKES = 3;
 
@@ -23,6 +24,9 @@ form.addEventListener("change", ({ target }) => go({ [target.name]: target.value
 
 const filtersOf = (shown) => Object.fromEntries(Object.keys(NO_FILTERS).map((name) => [name, shown[name]]));
 const quiet = (...children) => h("p", { class: "quiet" }, children);
+// Without a text, it is asked of a field's value or a tag.
+const hasWhen = (shown) => Boolean(shown.q || (!shown.list && (shown.where || shown.tag)));
+const isWhen = (shown) => shown.scope === "when" && hasWhen(shown);
 const then = (shown) => (shown.at ? " at this moment" : "");
 
 /** An entry leads to its node, and to its `moment` if it has one. */
@@ -46,6 +50,7 @@ const deletion = (node) =>
 const stretch = ({ appeared, vanished, ...node }) =>
   entry(
     { ...node, moment: appeared.valid_from },
+    h("small", {}, node.path),
     h("small", {}, `from ${day(appeared.valid_from)} `, writer(appeared)),
     h("small", { class: vanished && "gone" }, vanished ? [`until ${day(vanished.valid_from)} `, writer(vanished)] : "still there"),
   );
@@ -57,8 +62,9 @@ const tag = ({ tag, count }) =>
 async function loadList(shown, ask) {
   const { at, q, page, scope } = shown;
   const filters = filtersOf(shown);
-  if (q && scope === "when") {
-    return [await ask("when", { q, page, ...filters }), stretch, "period", "No note has ever had this text."];
+  if (isWhen(shown)) {
+    const never = q ? "No note has ever had this text." : "No note has ever passed the filters.";
+    return [await askAside("when", { q, page, ...filters }), stretch, "period", never];
   }
   if (q && scope === "ever") return [await askAside("hits", { q, page, ever: "1", ...filters }), hit, "hit", "Nothing has ever matched."];
   if (q) return [await askAside("hits", { at, q, page, ...filters }), hit, "hit", `Nothing matches${then(shown)}.`];
@@ -99,7 +105,7 @@ async function loadItems(shown, ask, opening) {
       gone.length > 0 && [h("h2", {}, "Deleted notes of this name"), h("ul", {}, gone.map(deletion))],
       total,
       // Above the panes they would move the field that is being typed in.
-      noun === "hit" && found.notices.map((text) => h("p", { class: "remark" }, sentence(text))),
+      (noun === "hit" || noun === "period") && found.notices.map((text) => h("p", { class: "remark" }, sentence(text))),
     );
     fillList(list, found.items.map((each) => ({ ...each, noun, isOpen: Boolean(note) && each.id === note.id })), item);
     const wider = isOfMoment && found.count === 0 && quiet(link({ scope: "ever" }, {}, "Search all time"));
@@ -109,11 +115,11 @@ async function loadItems(shown, ask, opening) {
 
 function drawControls(shown) {
   if (search.value !== (state.q ?? "")) search.value = state.q ?? "";
-  const [key, ways] = shown.q ? ["scope", SCOPES] : ["list", LISTS];
+  const [key, ways] = shown.q ? ["scope", SCOPES] : hasWhen(shown) ? ["scope", FILTER_SCOPES] : ["list", LISTS];
   const active = Object.entries(filtersOf(shown)).filter(([, value]) => value);
-  const way = ([name, value]) =>
-    h("li", {}, link({ [key]: value, page: null }, { "aria-current": (shown[key] || null) === value && "page" }, name));
-  fillList(byId("ways"), Object.entries(ways).map((each) => [...each, shown[key]]), way);
+  const current = Object.values(ways).includes(shown[key]) ? shown[key] : null;
+  const way = ([name, value]) => h("li", {}, link({ [key]: value, page: null }, { "aria-current": current === value && "page" }, name));
+  fillList(byId("ways"), Object.entries(ways).map((each) => [...each, current]), way);
   const chip = ([name, value]) =>
     h("li", {}, link({ [name]: null, page: null }, { title: "Remove this filter" }, `${form.elements[name].ariaLabel}: ${value} ×`));
   fillList(byId("active"), active, chip);

@@ -41,7 +41,7 @@ function drawFrame(shown, note, notices) {
   const place = (view) => ({ view, by: null, of: null, page: null, pick: null, ...NO_RUN });
   fill(
     byId("places"),
-    link(() => ({ ...toNode(null), ...NO_FILTERS, q: null, list: null, page: null }), { class: "base" }, timeline.name),
+    link(() => ({ ...toNode(null), ...NO_FILTERS, q: null, list: null, scope: null, page: null }), { class: "base" }, timeline.name),
     link(place(null), { "aria-current": !review && "page" }, "Notes"),
     Object.entries(REVIEWS).map(([view, each]) => link(place(view), { "aria-current": each === review && "page" }, each.title)),
   );
