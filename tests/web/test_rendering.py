@@ -143,7 +143,10 @@ def test_no_new_syntax_lets_a_script_or_a_style_through(rendered, text):
             "…ee keys label and Cut…",
         ),
         ("C# and a == b, `x_y` #tag", "C# and a == b, x_y #tag"),
-        ("# code\n  **kept**", "# code\n  **kept**"),
+        ("## Use [[Keys]]\n# code\n  f(**kept)", "Use Keys\n# code\n  f(**kept)"),
+        ("…el|a.b]] - [[Schemas|dendron://vault/a.…", "…el Schemas…"),
+        ("…s` - mac: `cmd+k` ![a demo](https://exam…", "…s mac: cmd+k a demo…"),
+        ('…0; left: 0;"></iframe> Text <img src="a…', "… Text …"),
     ],
 )
 def test_a_snippet_loses_its_markup(snippet, wanted):

@@ -79,14 +79,14 @@ def count(kb: Cortex, q: str, at: str | None = None, ever: str = "", **filters: 
     return {"count": kb.count_hits(q, at=at, ever=bool(ever), **_only(filters))}
 
 
-def when(kb: Cortex, q: str = "", page: str = "0", **filters: str) -> Answer:
+def when(kb: Cortex, q: str = "", node: str | None = None, page: str = "0", **filters: str) -> Answer:
     """A page of the periods in which a node had a text, or else passed the filters, newest first.
 
     `stretches` are the times that any of them covers.
     """
     # Whoever searched for a phrase has put it in quotes.
     text = re.sub(r'\A"(.*)"\Z', r"\1", q.strip()) or None
-    found, start = kb.when(text, ignore_case=True, **_only(filters)), PAGE * number(page)
+    found, start = kb.when(text, node=node, ignore_case=True, **_only(filters)), PAGE * number(page)
     items = [
         part(each, "id", "title", "path")
         | {"appeared": origin(each.appeared), "vanished": each.vanished and origin(each.vanished)}

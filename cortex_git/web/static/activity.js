@@ -22,6 +22,9 @@ function name({ run, commit, message }) {
   return commit ? message?.split("\n")[0] || `Commit ${commit.slice(0, 8)}` : "Edits not recorded yet";
 }
 
+// Whoever made a merge is a person, though its versions are labelled `merge`.
+const maker = (run) => (run.created_by === "merge" && run.author ? { ...run, created_by: "user" } : run);
+
 const marks = (run) =>
   h(
     "span",
@@ -37,7 +40,7 @@ function item(run, open) {
   return link(
     choiceOf(run),
     { class: run.undone ? "item undone" : "item", "data-key": run.first_commit, "aria-current": isOpen && "true" },
-    h("span", { class: "byline" }, writer(run), h("time", {}, clock(run.last))),
+    h("span", { class: "byline" }, writer(maker(run)), h("time", {}, clock(run.last))),
     h("strong", {}, name(run)),
     h("small", {}, run.titles.join(", "), others > 0 && ` and ${others.toLocaleString("en")} more`),
     marks(run),
@@ -48,7 +51,7 @@ function list({ items, more }, open, shown) {
   const newDay = (run, n) => (!n || day(run.last) !== day(items[n - 1].last)) && h("h2", {}, day(run.last));
   const only = shown.by || shown.of;
   return [
-    only && h("p", { class: "quiet" }, `Only ${only}. `, link({ by: null, of: null, page: null }, {}, "Show all writers")),
+    only && h("p", { class: "quiet" }, shown.by ? `Only ${only}. ` : `Only ${only}, and agents that wrote as them. `, link({ by: null, of: null, page: null }, {}, "Show all writers")),
     h("ul", {}, items.map((run, n) => h("li", {}, newDay(run, n), item(run, open)))),
     !items.length && h("p", { class: "quiet" }, "No changes up to this moment."),
     pager("page", shown, more),
@@ -59,14 +62,14 @@ function heading({ run, undo }) {
   const period = (time(run.first) === time(run.last) ? "" : `${time(run.first)} – `) + time(run.last);
   const size = run.merge ? `brought changes to ${counted(run.nodes, "node")}` : `${counted(run.versions, "version")} of ${counted(run.nodes, "node")}`;
   const body = !run.run && run.message?.split("\n").slice(1).join("\n").trim();
-  const person = run.author && !isByPerson(run.created_by);
+  const person = run.author && !isByPerson(maker(run).created_by);
   return [
     link(NO_RUN, { class: "back" }, "‹ All activity"),
     h("h1", {}, name(run)),
     h(
       "p",
       { class: "facts" },
-      writer(run),
+      writer(maker(run)),
       person && h("span", {}, `as ${run.author}`),
       run.created_by === "editor" && h("span", {}, "by hand"),
       h("time", {}, period),

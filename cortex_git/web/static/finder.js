@@ -5,7 +5,7 @@ import { ask as askAside } from "./api.js";
 import { byId, fill, fillList, h, marked } from "./dom.js";
 import { conflictMark, counted, day, pager, sentence, writer } from "./parts.js";
 import { showStretches } from "./slider.js";
-import { loadTree } from "./tree.js";
+import { isOpen, loadTree } from "./tree.js";
 
 const LISTS = { Files: null, Tags: "tags", Deleted: "deleted" };
 const SCOPES = { "This moment": null, "All time": "ever", When: "when" };
@@ -86,30 +86,35 @@ function countLater(element, shown, { words }) {
 
 async function loadItems(shown, ask, opening) {
   const isOfMoment = shown.q && !shown.scope;
-  const [[found, item, noun, nothing], namesakes, { instant }, note] = await Promise.all([
+  const [[found, item, noun, nothing], namesakes, { instant }, note, own] = await Promise.all([
     loadList(shown, ask),
     isOfMoment && !Number(shown.page) && ask("namesakes", { q: shown.q }),
     ask("position", { at: shown.at }),
     opening,
+    isWhen(shown) && opening?.then((open) => open && askAside("when", { q: shown.q, node: open.id, ...filtersOf(shown) })),
   ]);
   const isGone = ({ valid_from, valid_until }) =>
     instant ? valid_from <= instant && (!valid_until || instant < valid_until) : !valid_until;
   const gone = (namesakes?.items ?? []).filter(isGone).slice(0, MOST_NAMESAKES);
+  const departed = gone.length > 0 && [h("h2", {}, "Deleted notes of this name"), h("ul", {}, gone.map(deletion))];
+  // They come first only for one who has typed a title that no hit has.
+  const isTyped = ({ title }) => title.toLowerCase() === shown.q.trim().toLowerCase();
+  const areFirst = departed && (!found.items.length || (gone.some(isTyped) && !found.items.some(isTyped)));
   return () => {
     if (!list.isConnected) fill(byId("list"), start, list, end);
-    if (found.stretches) showStretches(found.stretches);
+    if (found.stretches) showStretches(found.stretches, own?.stretches);
     const total = h("p", { class: "quiet count" }, found.count === null ? "Counting…" : found.count ? counted(found.count, noun) : nothing);
     if (found.count === null) countLater(total, shown, found);
     fill(
       start,
-      gone.length > 0 && [h("h2", {}, "Deleted notes of this name"), h("ul", {}, gone.map(deletion))],
+      areFirst && departed,
       total,
       // Above the panes they would move the field that is being typed in.
       (noun === "hit" || noun === "period") && found.notices.map((text) => h("p", { class: "remark" }, sentence(text))),
     );
-    fillList(list, found.items.map((each) => ({ ...each, noun, isOpen: Boolean(note) && each.id === note.id })), item);
+    fillList(list, found.items.map((each) => ({ ...each, noun, isOpen: isOpen(each, note) })), item);
     const wider = isOfMoment && found.count === 0 && quiet(link({ scope: "ever" }, {}, "Search all time"));
-    fill(end, wider, pager("page", shown, found.more));
+    fill(end, wider, pager("page", shown, found.more), !areFirst && departed);
   };
 }
 

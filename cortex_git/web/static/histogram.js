@@ -103,13 +103,13 @@ export function drawHistogram(axis) {
   fill(byId("axis"), axis.first ? ticks(axis) : h("span", {}, "No changes yet"));
 }
 
-/** A band over the bars for each pair of instants. An end of null is the present. */
-export function drawStretches(axis, stretches) {
-  const band = ([start, end]) => {
+/** A band over the bars for each pair of instants, and a line for the open note's `own`. A null end is the present. */
+export function drawStretches(axis, all, own) {
+  const band = (kind, height) => ([start, end]) => {
     const [x, right] = [axis.percent(start), axis.percent(end)];
-    return svg("rect", { x: `${x}%`, width: `${Math.max(right - x, 0.25)}%`, height: "100%" });
+    return svg("rect", { class: kind, x: `${x}%`, width: `${Math.max(right - x, 0.25)}%`, height });
   };
-  fill(byId("stretches"), stretches.map(band));
+  fill(byId("stretches"), all.map(band("any", "100%")), own.map(band("own", 4)));
 }
 
 /** A dot beneath the bars for each version of the open note. */

@@ -59,7 +59,7 @@ export function showPosition(shown, position, versions = []) {
   fill(byId("moment-note"), counted(position.nodes, "node"), commit);
 }
 
-export const showStretches = (stretches = []) => drawStretches(axis, stretches);
+export const showStretches = (all = [], own = []) => drawStretches(axis, all, own);
 
 function endTyping() {
   isTyping = false;

@@ -11,8 +11,11 @@ const list = h("ul", { class: "tree" });
 let revealed;
 let lastOpen;
 
+/** The page knows a note by an id that lasts. Where two have shared an `id:`, a list has the one of its moment. */
+export const isOpen = (node, note) => Boolean(note) && (note.version ? node.path === note.version.path : node.id === note.id);
+
 /** Opens every branch above a path. */
-export function reveal(path) {
+function reveal(path) {
   for (const { index } of path.matchAll(/[/.]/g)) {
     const prefix = path.slice(0, index + 1);
     if (!opened.get(prefix)) opened.set(prefix, ENTRIES);
@@ -27,11 +30,11 @@ function unfold(prefix, entries) {
 function* rows(branches, prefix, depth, open) {
   const branch = branches[prefix];
   for (const [inner, count] of branch.branches) {
-    const isOpen = Object.hasOwn(branches, inner);
-    yield { depth, prefix: inner, name: inner.slice(prefix.length, -1), count, isOpen };
-    if (isOpen) yield* rows(branches, inner, depth + 1, open);
+    const isUnfolded = Object.hasOwn(branches, inner);
+    yield { depth, prefix: inner, name: inner.slice(prefix.length, -1), count, isOpen: isUnfolded };
+    if (isUnfolded) yield* rows(branches, inner, depth + 1, open);
   }
-  for (const node of branch.nodes) yield { depth, ...node, isOpen: node.id === open };
+  for (const node of branch.nodes) yield { depth, ...node, isOpen: isOpen(node, open) };
   if (branch.left_out) yield { depth, prefix, more: branch.left_out };
 }
 
@@ -64,11 +67,11 @@ export async function loadTree(shown, ask, opening) {
     if (note?.version) reveal(note.version.path);
   }
   const { branches } = await ask("tree", { at: shown.at, opened: JSON.stringify(Object.fromEntries(opened)) });
-  const open = (await opening)?.id;
+  const open = await opening;
   return () => {
     fillList(list, [...rows(branches, "", 0, open)], row);
-    if (open !== lastOpen) queueMicrotask(showOpen);
-    lastOpen = open;
+    if (open?.id !== lastOpen) queueMicrotask(showOpen);
+    lastOpen = open?.id;
     return list.children.length ? list : null;
   };
 }

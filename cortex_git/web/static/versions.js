@@ -32,7 +32,6 @@ function row(each) {
       h("time", {}, time(each.valid_from)),
       writer(each),
       h("small", {}, each.change !== "updated" && each.change),
-      each.recorded_at && h("small", { class: "recorded" }, `recorded ${time(each.recorded_at)}`),
     ),
   );
 }
