@@ -86,13 +86,15 @@ class Bar(NamedTuple):
 class Branch(NamedTuple):
     """A folder, or the notes whose names share a dotted start. Each path in it begins with `prefix`.
 
-    `branches` counts the nodes beneath each prefix one level down. `left_out` counts the entries past the limit.
+    `branches` counts the nodes beneath each prefix one level down, and `conflicted` names those with a conflict.
+    `left_out` counts the entries past the limit.
     """
 
     prefix: str
     branches: dict[str, int]
     nodes: list[NodeVersion]
     left_out: int
+    conflicted: list[str]
 
 
 class Position(NamedTuple):

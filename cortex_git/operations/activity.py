@@ -117,6 +117,7 @@ def tree(view: View, opened: Mapping[str, int] | None = None, *, at: when.When |
     """
     moment, opened = view.moment(at), opened or {}
     found, waiting = [], [("", activity.paths(view, moment))]
+    conflicts = activity.conflicted(view, moment)
     while waiting:
         prefix, entries = waiting.pop()
         groups: dict[str, list[tuple[str, int]]] = {}
@@ -131,7 +132,9 @@ def tree(view: View, opened: Mapping[str, int] | None = None, *, at: when.When |
         listed = sorted(leaves, key=lambda entry: entry[0].casefold())[: most - len(branches)]
         rows = view.rows([event for _, event in listed], moment)
         view.note_doubts(rows, moment)
-        found.append(Branch(prefix, branches, view.versions(rows), max(len(groups) + len(leaves) - most, 0)))
+        left_out = max(len(groups) + len(leaves) - most, 0)
+        conflicted = [name for name in branches if any(path.startswith(name) for path in conflicts)]
+        found.append(Branch(prefix, branches, view.versions(rows), left_out, conflicted))
         is_alone = len(groups) == 1 and not leaves
         waiting += ((name, groups[name]) for name in branches if opened.get(name, is_alone))
     return found

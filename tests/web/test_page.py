@@ -238,7 +238,7 @@ tags: ["<script>alert(1)</script>"]
 
     page.goto(f"{url}?node=evil")
     expect(page.locator("h1")).to_have_text(tag)
-    expect(page.locator(".prose img")).to_have_js_property("naturalWidth", 7)
+    expect(page.locator(".prose img").last).to_have_js_property("naturalWidth", 7)
     expect(page.locator(".prose a.withheld")).to_have_text("Remote image, not loaded: far")
     for word in ("one", "two"):
         page.click(f".prose a:text-is('{word}')")
@@ -365,6 +365,75 @@ def test_finding_by_tree_tag_and_among_the_deleted(story, serve, page):
     assert page.locator("header").bounding_box()["height"] < 85
 
 
+def test_filters_by_field_writer_and_person_hold_at_the_moment(repo, serve, page):
+    def film(rating):
+        return f"---\nrating: {rating}\nplace: Rome, Italy\ntags: [to see]\n---\nA film.\n"
+
+    commit(repo, {"a.md": film(5), "b.md": film(7)}, at="2024-01-10T12:00:00Z")
+    commit(repo, {"a.md": film(9)}, at="2024-02-10T12:00:00Z", message="Rate\n\nCreated-By: agent:x")
+    commit(repo, {"c.md": "---\ntrue_until: 2024-01-01\n---\nA film.\n"})
+    git(
+        repo,
+        "commit",
+        "-q",
+        "--amend",
+        "--no-edit",
+        "--author=Other <o@example.org>",
+        "--date=2024-03-10T12:00Z",
+    )
+    page.goto(serve(repo))
+    page.click("#controls summary")
+    titles = page.locator("#list strong")
+    for name, value, now, then in (
+        ("Field", "rating>6, place=Rome, Italy", ["a", "b"], ["b"]),
+        ("Writer", "agent", ["a"], []),
+        ("Person", "other", ["c"], []),
+        ("Tag", "to see", ["a", "b"], ["a", "b"]),
+    ):
+        page.get_by_label(name, exact=True).fill(value)
+        page.keyboard.press("Enter")
+        expect(titles).to_have_text(now)
+        type_date(page, "2024-01-20")
+        expect(page.locator("#moment-note")).to_have_text("2 nodes")
+        expect(titles).to_have_text(then)
+        page.click("#now")
+        page.click("#active a")
+        expect(titles).to_have_text(["a", "b", "c"])
+    expect(page.locator("#list .alert")).to_have_text("no longer true")
+    page.click("#legend >> text=Other")
+    expect(page.locator("#list .item small")).to_have_text(["c"])
+
+
+def test_when_draws_a_texts_stretches_on_the_slider(repo, serve, page):
+    states = [
+        {"a.md": "We use MySQL.", "b.md": "b"},
+        {"a.md": "We use Postgres."},
+        {"a.md": "Back to mysql."},
+    ]
+    for day, files in zip(
+        (1, 11, 21, 31), [*states, {"b.md": "---\nstatus: old\n---\nMySQL too."}], strict=True
+    ):
+        commit(repo, files, at=f"2024-01-{day:02}T12:00:00Z")
+    page.goto(serve(repo) + "?q=mysql")
+    page.click("#ways >> text=When")
+    expect(page.locator("#list strong")).to_have_text(["b", "a", "a"])
+    expect(page.locator("#list .gone")).to_contain_text("until 2024-01-11")
+    track = page.locator("#stretches").bounding_box()
+
+    def thirds(box):
+        return [round(3 * (x - track["x"]) / track["width"]) for x in (box["x"], box["x"] + box["width"])]
+
+    assert [thirds(each.bounding_box()) for each in page.locator("#stretches .any").all()] == [[0, 1], [2, 3]]
+    page.locator("#list .item").first.click()
+    expect(page.locator("#stretches .own")).to_have_count(1)
+    page.locator("#list .item").last.click()
+    expect(page.locator(".prose")).to_have_text("We use MySQL.")
+    page.fill("#search", "")
+    expect(page.locator("#stretches rect")).to_have_count(0)
+    page.goto(urljoin(page.url, "/?where=status=old&scope=when"))
+    expect(page.locator("#list .item")).to_contain_text("from 2024-01-31")
+
+
 def test_the_open_run_stays_and_shows_all_that_it_wrote(kb, serve, page):
     old, new = ("".join(f"{word} {n}\n" for n in range(400)) for word in ("old", "new"))
     kb.create_node("Long", old)
@@ -414,6 +483,9 @@ def test_conflicts_are_drawn_side_by_side_and_resolved(kb, serve, page, tmp_path
     kb.sync()
     page.goto(serve(kb.root, writes=True) + "?node=Gone")
     expect(page.locator("#list .alert")).to_have_count(2)
+    for marks in (1, 0):
+        page.locator(".branch").first.click()
+        expect(page.locator(".branch .alert")).to_have_count(marks)
     expect(page.locator(".conflict .quiet")).to_have_text(["Deleted this note.", "Changed this note."])
     expect(page.locator(".conflict .writer")).to_have_text(["agent:a", "agent:b"])
     page.click("#list >> text=Plan")

@@ -81,6 +81,12 @@ def rendered(tmp_path_factory):
         ("$\\frac{a}^^{b}$ from $5 to $6", "from $5 to $6"),
         ("see https://example.org/a_(b)?c=d==.", '<a href="https://example.org/a_(b)?c=d=="'),
         ("[https://a.example](https://b.example)", 'noreferrer">https://a.example</a></p>'),
+        (
+            "www.example.org, not setup.py",
+            'href="http://www.example.org" rel="noopener noreferrer">www.example.org</a>, not setup.py<',
+        ),
+        ("ask me@example.org", '<a href="mailto:me@example.org"'),
+        ('a <svg viewBox="0 0 2 2">\n<g/></svg> b', 'a <img src="data:image/svg+xml,%3Csvg%20xmlns'),
         ("#idea and a#b", '<span class="tag">#idea</span> and a#b'),
         ("Text ^b1", '<div id="note-^b1"></div><p>Text</p>'),
         ("2^10 or *x*^2", "2^10 or <em>x</em>^2"),

@@ -21,7 +21,7 @@ def tree(kb: Cortex, at: str | None = None, opened: str = "{}") -> Answer:
     return {
         "branches": {
             each.prefix: {"branches": list(each.branches.items()), "nodes": list(map(label, each.nodes))}
-            | part(each, "left_out")
+            | part(each, "left_out", "conflicted")
             for each in kb.tree(counts(opened), at=at)
         }
     }

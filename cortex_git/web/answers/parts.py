@@ -32,7 +32,7 @@ def part(record: object, *names: str) -> Answer:
 
 
 def label(version: NodeVersion) -> Answer:
-    return part(version, "id", "title", "path", "conflict")
+    return part(version, "id", "title", "path", "conflict", "truth")
 
 
 def origin(version: NodeVersion) -> Answer:

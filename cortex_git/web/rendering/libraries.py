@@ -56,12 +56,12 @@ def mathml(latex: str, *, display: bool) -> str | None:
 
 @cache
 def _url_finder() -> LinkifyIt:
-    return LinkifyIt({"fuzzy_link": False, "fuzzy_email": False}).add("ftp:", None).add("//", None)
+    return LinkifyIt({"fuzzy_link": True}).add("ftp:", None).add("//", None)
 
 
 def split_at_urls(text: str) -> list[tuple[str, str | None]]:
     """Return the text in pieces, each with the address that it spells if it is one."""
-    if "://" not in text:
+    if not any(sign in text for sign in ("://", "www.", "@")):
         return [(text, None)]
     # The finder keeps its last match in itself.
     with _finding_urls:
@@ -69,6 +69,8 @@ def split_at_urls(text: str) -> list[tuple[str, str | None]]:
     pieces: list[tuple[str, str | None]] = []
     reached = 0
     for each in matches:
-        pieces += (text[reached : each.index], None), (each.raw, each.url)
-        reached = each.last_index
+        # A bare `notes.md` or `setup.py` is likelier a file than a site.
+        if each.schema or each.raw.startswith("www."):
+            pieces += (text[reached : each.index], None), (each.raw, each.url)
+            reached = each.last_index
     return [*pieces, (text[reached:], None)]

@@ -35,6 +35,7 @@ _CLASSES = {
     "span": {"math", "math-display", "embed", "tag", "task-state", *libraries.CODE_CLASSES},
 }
 _OUTSIDE = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_DRAWING = re.compile(r"<svg(\s[^<>]*)?>((?:(?!<svg).)*?)</svg>", re.DOTALL)
 # In sanitised HTML these can only be elements: text has no `<`, and an attribute's value no `"`.
 _FORMULA = re.compile(r'<span class="math(-display)?">([^<]*)</span>')
 _EMBED = re.compile(r'<span class="embed"><a href="((?:\?node=|#)[^"]*)"')
@@ -77,7 +78,7 @@ def sanitised(html: str, targets: Sequence[LinkTarget], node: str) -> Rendered:
         return value if _OUTSIDE.match(value) else None
 
     html = nh3.clean(
-        html,
+        _DRAWING.sub(_as_image, html),
         tags=set(_TAGS.split()),
         clean_content_tags={"script", "style", "svg", "iframe"},
         attributes=_ATTRIBUTES,
@@ -88,6 +89,15 @@ def sanitised(html: str, targets: Sequence[LinkTarget], node: str) -> Rendered:
         id_prefix="note-",
     )
     return Rendered(_FORMULA.sub(_formula, html), list(map(unescape, _EMBED.findall(html))), attachments)
+
+
+def _as_image(drawing: re.Match[str]) -> str:
+    """An `<svg>` element as an image, in which a browser runs and fetches nothing."""
+    attributes = drawing[1] or ""
+    namespace = "" if "xmlns=" in attributes else ' xmlns="http://www.w3.org/2000/svg"'
+    # In a paragraph, each line's end has become a break.
+    source = f"<svg{namespace}{attributes}>{drawing[2].replace('<br>', '')}</svg>"
+    return f'<img src="data:image/svg+xml,{quote(source, safe="")}" alt="A drawing">'
 
 
 def _formula(found: re.Match[str]) -> str:

@@ -25,6 +25,11 @@ function name({ run, commit, message }) {
 // Whoever made a merge is a person, though its versions are labelled `merge`.
 const maker = (run) => (run.created_by === "merge" && run.author ? { ...run, created_by: "user" } : run);
 
+const onlyBy = ({ created_by, author }) => {
+  const person = isByPerson(created_by) && author;
+  return { by: !person && created_by, of: person, page: null, ...NO_RUN };
+};
+
 const marks = (run) =>
   h(
     "span",
@@ -69,7 +74,7 @@ function heading({ run, undo }) {
     h(
       "p",
       { class: "facts" },
-      writer(maker(run)),
+      link(() => onlyBy(maker(run)), { title: "Show only their changes" }, writer(maker(run))),
       person && h("span", {}, `as ${run.author}`),
       run.created_by === "editor" && h("span", {}, "by hand"),
       h("time", {}, period),

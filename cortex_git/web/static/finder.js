@@ -3,7 +3,7 @@
 import { NO_FILTERS, go, link, state, toMoment, toNode } from "./address.js";
 import { ask as askAside } from "./api.js";
 import { byId, fill, fillList, h, marked } from "./dom.js";
-import { conflictMark, counted, day, pager, sentence, writer } from "./parts.js";
+import { alertChips, counted, day, pager, sentence, writer } from "./parts.js";
 import { showStretches } from "./slider.js";
 import { isOpen, loadTree } from "./tree.js";
 
@@ -33,7 +33,7 @@ const then = (shown) => (shown.at ? " at this moment" : "");
 function entry(node, ...details) {
   const target = () => ({ ...(node.moment && toMoment(node.moment)), ...toNode(node.id) });
   const attributes = { class: "item", "data-key": node.id, "aria-current": node.isOpen && "true" };
-  return h("li", {}, link(target, attributes, h("strong", {}, node.title), conflictMark(node), details));
+  return h("li", {}, link(target, attributes, h("strong", {}, node.title), alertChips(node), details));
 }
 
 const hit = (node) =>

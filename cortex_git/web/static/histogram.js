@@ -8,6 +8,7 @@ const DAY = 86_400_000;
 // The room after the last change, which stands for the present.
 const PRESENT = 3;
 const MOST_WRITERS = 7;
+const BUSIEST = 4;
 
 /** Instants are compared as text, so all have the server's six decimals. */
 const instantOf = (milliseconds) => new Date(milliseconds).toISOString().replace("Z", "000Z");
@@ -86,16 +87,19 @@ export function drawHistogram(axis) {
   const options = (names) => [...new Set(names)].map((value) => h("option", { value }));
   fill(byId("people"), options(ranked.filter((each) => each.isPerson).map((each) => each.name)));
   fill(byId("writers"), options(axis.bars.flatMap((bar) => Object.keys(bar.writers))));
-  for (const { name } of ranked) colour(name);
-  const busiest = ranked.slice(0, MOST_WRITERS);
-  const legend = busiest.map(({ name, count, isPerson }) =>
+  // After the busiest come the latest, since last night's agent is looked for however little it wrote.
+  const latest = axis.bars.toReversed().flatMap((bar) => shares(bar).sort((a, b) => b.count - a.count));
+  const ordered = [...new Set([...ranked.slice(0, BUSIEST), ...latest].map(({ name }) => name))];
+  ordered.forEach(colour);
+  const named = ordered.slice(0, MOST_WRITERS).map((name) => totals.get(name));
+  const legend = named.map(({ name, count, isPerson }) =>
     link(
       { view: "activity", by: !isPerson && name, of: isPerson && name, page: null, ...NO_RUN },
       { class: `writer ${colour(name)}`, title: counted(count, "version") },
       name,
     ),
   );
-  const others = totals.size - busiest.length;
+  const others = totals.size - named.length;
   fill(byId("legend"), legend, others > 0 && h("span", {}, `and ${others} more`));
   const tallest = Math.max(...axis.bars.map(total));
   byId("bars").setAttribute("viewBox", `0 0 ${axis.size} 100`);

@@ -6,7 +6,7 @@ import { blameOf, diffOf, span } from "./changes.js";
 import { conflictsOf } from "./conflicts.js";
 import { byId, fill, h } from "./dom.js";
 import { loadGraph } from "./graph.js";
-import { commitId, explanation, fieldText, sentence, time, writer, writerName } from "./parts.js";
+import { alerts, commitId, explanation, fieldText, sentence, time, writer, writerName } from "./parts.js";
 import { attachmentAt, drawProse, tie } from "./prose.js";
 import { drawVersions, picked } from "./versions.js";
 
@@ -70,7 +70,7 @@ function heading(note, history, shown) {
         { class: "chips" },
         !version.commit && h("span", { class: "alert" }, "not recorded yet"),
         version.blend && h("span", { class: "alert" }, "blend of two machines’ changes"),
-        version.conflict && h("span", { class: "alert" }, "conflict"),
+        alerts(version),
         version.status && h("span", {}, version.status),
         version.tags.map((tag) => link(() => toFilter({ tag }), {}, `#${tag}`)),
       ),

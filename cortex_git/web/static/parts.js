@@ -42,7 +42,13 @@ export const writer = (made) =>
 
 export const commitId = (commit) => commit && h("code", { class: "commit", title: commit }, commit.slice(0, 8));
 
-export const conflictMark = ({ conflict }) => conflict && h("span", { class: "chips" }, h("span", { class: "alert" }, "conflict"));
+const TRUTHS = { expired: "no longer true", upcoming: "not yet true" };
+
+/** What a reader should know before trusting a node's text. */
+export const alerts = ({ conflict, truth }) =>
+  [conflict && "conflict", TRUTHS[truth]].filter(Boolean).map((text) => h("span", { class: "alert" }, text));
+
+export const alertChips = (node) => (node.conflict || node.truth) && h("span", { class: "chips" }, alerts(node));
 
 export function fieldText(value) {
   if (value === "") return "(empty)";

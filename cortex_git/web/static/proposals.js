@@ -4,7 +4,7 @@ import { button, command } from "./actions.js";
 import { NO_RUN, link } from "./address.js";
 import { diffOf } from "./changes.js";
 import { byId, fill, h } from "./dom.js";
-import { commitId, conflictMark, counted, day, explanation, pager, sentence, time, writer } from "./parts.js";
+import { alertChips, commitId, counted, day, explanation, pager, sentence, time, writer } from "./parts.js";
 
 function item(proposal, open) {
   const anchor = link(
@@ -24,7 +24,7 @@ function section(diff, name, isAlone) {
     "details",
     { class: "changed", open: "" },
     h("summary", {}, h("h2", {}, diff.title, h("small", {}, diff.path), h("small", {}, kind))),
-    conflictMark(diff),
+    alertChips(diff),
     h("ul", { class: "writes" }, diff.reasons.map((reason) => h("li", {}, h("span", {}, reason)))),
     diffOf(diff),
     !isAlone && h("p", { class: "buttons" }, button("Accept this note", "accept", values), button("Reject this note", "reject", values)),

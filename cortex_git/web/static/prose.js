@@ -87,7 +87,10 @@ function build({ id, html, embeds, conflicts, version }) {
   for (const image of content.querySelectorAll(`img[src^="${WITHHELD}"]`)) {
     image.replaceWith(placeholder(image, decodeURIComponent(image.getAttribute("src").slice(WITHHELD.length))));
   }
-  for (const image of content.querySelectorAll('img[src$=".svg" i]')) if (isAmongWords(image)) image.classList.add("icon");
+  for (const image of content.querySelectorAll('img[src$=".svg" i], img[src^="data:image/svg"]')) {
+    image.classList.add("drawing");
+    if (isAmongWords(image)) image.classList.add("icon");
+  }
   for (const anchor of content.querySelectorAll("a[href]")) tie(anchor);
   for (const tag of content.querySelectorAll("span.tag")) {
     tag.replaceWith(link(() => toFilter({ tag: tag.textContent.slice(1) }), { class: "tag" }, tag.textContent));

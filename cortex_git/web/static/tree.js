@@ -2,7 +2,7 @@
 
 import { link, repaint, toNode } from "./address.js";
 import { fillList, h } from "./dom.js";
-import { conflictMark } from "./parts.js";
+import { alertChips } from "./parts.js";
 
 const ENTRIES = 200;
 // How many entries each open branch lists, by its prefix; 0 for one that was closed.
@@ -31,7 +31,8 @@ function* rows(branches, prefix, depth, open) {
   const branch = branches[prefix];
   for (const [inner, count] of branch.branches) {
     const isUnfolded = Object.hasOwn(branches, inner);
-    yield { depth, prefix: inner, name: inner.slice(prefix.length, -1), count, isOpen: isUnfolded };
+    const conflict = !isUnfolded && branch.conflicted.includes(inner);
+    yield { depth, prefix: inner, name: inner.slice(prefix.length, -1), count, isOpen: isUnfolded, conflict };
     if (isUnfolded) yield* rows(branches, inner, depth + 1, open);
   }
   for (const node of branch.nodes) yield { depth, ...node, isOpen: isOpen(node, open) };
@@ -42,13 +43,14 @@ function entry({ prefix, name, count, more, isOpen, ...node }) {
   if (more) return h("button", { class: "item more", click: () => unfold(prefix, 10 * (opened.get(prefix) || ENTRIES)) }, `${more.toLocaleString("en")} more…`);
   if (prefix) {
     const attributes = { class: "item branch", "aria-expanded": String(isOpen), "data-key": prefix, title: prefix };
-    return h("button", { ...attributes, click: () => unfold(prefix, isOpen ? 0 : ENTRIES) }, h("span", {}, name), h("small", {}, count));
+    const click = () => unfold(prefix, isOpen ? 0 : ENTRIES);
+    return h("button", { ...attributes, click }, h("span", {}, name), alertChips(node), h("small", {}, count));
   }
   return link(
     () => toNode(node.id),
     { class: "item", "data-key": node.id, "aria-current": isOpen && "true", title: node.path },
     h("strong", {}, node.title),
-    conflictMark(node),
+    alertChips(node),
   );
 }
 
