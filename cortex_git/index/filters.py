@@ -39,6 +39,7 @@ class Filters(NamedTuple):
     until: when.When | None = None
     author: str | None = None
     created_by: str | None = None
+
     @property
     def conditions(self) -> list[Condition]:
         """The conditions on fields, with the status among them."""

@@ -38,7 +38,8 @@ def test_reading_searching_and_restoring(story, serve, firefox):
     def sees(selector, wanted, name="textContent"):
         script = "return String(document.querySelector(arguments[0])?.[arguments[1]])"
         Wait(firefox, timeout=30).until(
-            lambda _: wanted in firefox.execute_script(script, [selector, name]), f"{selector} lacks {wanted}"
+            lambda _: wanted in firefox.execute_script(script, [selector, name]),
+            message=f"{selector} lacks {wanted}",
         )
         return firefox.find_element("css selector", selector)
 
