@@ -28,7 +28,9 @@ def firefox(tmp_path, monkeypatch):
         driver.set_window_rect(width=1400, height=900)
         yield driver
     finally:
-        driver.instance.close(clean=True)
+        driver.cleanup()
+        # Or it would clean up again while Python shuts down.
+        driver.instance = None
 
 
 def test_reading_searching_and_restoring(story, serve, firefox):

@@ -100,9 +100,9 @@ def _covered(stretches: Iterable[Stretch]) -> list[tuple[datetime, datetime | No
     """Join the stretches that overlap, given them oldest first. An end of None is the present."""
     joined: list[tuple[datetime, datetime | None]] = []
     for each in stretches:
-        start, end = each.appeared.valid_from, each.vanished and each.vanished.valid_from
+        start, end = each.appeared.valid_from, each.vanished.valid_from if each.vanished else None
         if joined and ((reached := joined[-1][1]) is None or start <= reached):
-            start, end = joined.pop()[0], reached and end and max(reached, end)
+            start, end = joined.pop()[0], max(reached, end) if reached and end else None
         joined.append((start, end))
     return joined
 
