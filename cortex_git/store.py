@@ -178,7 +178,8 @@ class Store:
                     stack.callback(setattr, self, "_locked", False)
                     if self._interrupted():
                         self.locks.release_gits()
-                        self.hooks.recover()
+                        for notice in self.hooks.recover():
+                            self.notify(notice)
                         self.transaction.recover()
             yield
 

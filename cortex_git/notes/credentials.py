@@ -34,8 +34,10 @@ _KEY = (
     rb"((?:%b*[A-Za-z0-9+/=]{32,})+)" % (_GAP, _GAP)
 )
 _PLACEHOLDER = rb"(?i)example|x{6}|your[-_]|placeholder|redacted"
-# Inside a longer word or a stretch of base64, a prefix is chance.
-_JOINED = rb"(?<!\\)[A-Za-z0-9]\Z|[A-Za-z0-9+/]{24}[+/]\Z"
+# Inside a stretch of base64 any prefix is chance, and at the end of a word these are, as in `task-admin-`.
+_IN_BASE64 = rb"[A-Za-z0-9+/]{25}\Z"
+_WORD_ENDINGS = (b"AKIA", b"ASIA", b"AIza", b"SG.", b"hf_", b"sk-proj-", b"sk-admin-")
+_IN_WORD = rb"(?<!\\)(?<!%[0-9A-F])[A-Za-z0-9]\Z"
 
 
 class Credential(NamedTuple):
@@ -58,7 +60,10 @@ def _candidates(data: bytes) -> Iterator[Credential]:
         # Looking for the prefix first saves compiling the patterns, which would slow every write.
         for prefix in filter(data.__contains__, prefixes):
             for found in re.finditer(re.escape(prefix) + rest, data):
-                if not re.search(_JOINED, data[max(found.start() - 26, 0) : found.start()]):
+                before = data[max(found.start() - 25, 0) : found.start()]
+                if not re.search(_IN_BASE64, before) and not (
+                    prefix in _WORD_ENDINGS and re.search(_IN_WORD, before)
+                ):
                     yield Credential(kind, *found.span(), [found[0]])
     if b"PRIVATE KEY" in data:
         for found in re.finditer(_KEY, data):

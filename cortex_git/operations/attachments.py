@@ -17,6 +17,7 @@ from cortex_git.index.queries import WrittenLink
 from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.notes.paths import is_node
+from cortex_git.notes.tools import Tool
 from cortex_git.storage.git import provenance, trees
 from cortex_git.storage.git.trailers import is_agent
 from cortex_git.storage.location import Location
@@ -42,6 +43,11 @@ def is_media(path: str) -> bool:
     return _ending(path) in _MEDIA
 
 
+def is_binary(path: str) -> bool:
+    """Whether a file is media that holds no readable text, as a drawing's source does."""
+    return is_media(path) and _ending(path) not in ("svg", "excalidraw", "drawio", "rtf")
+
+
 def is_board(location: Location, path: str) -> bool:
     """Whether a file is one of Obsidian's canvases or bases. `Dockerfile.base` is not."""
     if _ending(path) != "base":
@@ -60,14 +66,15 @@ def is_vault(location: Location) -> bool:
 
 def added_links(before: Mapping[str, bytes], after: Mapping[str, bytes]) -> list[WrittenLink]:
     """Return the links in the files `after` whose targets they name more often than the files `before` did."""
-    new = list(_links(after))
+    new = list(links_in(after))
     more = Counter(link.target for link in new)
     if more:
-        more -= Counter(link.target for link in _links(before))
+        more -= Counter(link.target for link in links_in(before))
     return [link for link in new if link.target in more]
 
 
-def _links(contents: Mapping[str, bytes]) -> Iterator[WrittenLink]:
+def links_in(contents: Mapping[str, bytes]) -> Iterator[WrittenLink]:
+    """Yield the links in those of these files that are nodes or canvases."""
     from cortex_git.notes import canvas, markup, parse
 
     for path, data in contents.items():
@@ -96,11 +103,14 @@ class Linked:
         self._names = set(map(link_name, changed))
 
     @cached_property
+    def _tool(self) -> Tool:
+        return tool_of(self._view.location)
+
+    @cached_property
     def _files(self) -> tuple[Files, Files]:
         present = set(files.walk(self._view.location.root, self._view.location.scope))
-        tool = tool_of(self._view.location)
         # Those that are gone are looked for apart, so that a file which was moved is found at both ends.
-        return Files(present, tool), Files(self._changed - present, tool)
+        return Files(present, self._tool), Files(self._changed - present, self._tool)
 
     def by(self, links: Iterable[WrittenLink]) -> dict[str, set[str]]:
         """Return the changed files that these links lead to, each with the paths of the files that link to it."""
@@ -131,9 +141,8 @@ class Linked:
                     links = [link for link in links_added_by(view, row) if self.by([link])]
                     if links and row.commit:
                         prefix = view.location.prefix
-                        then = Files(
-                            path[len(prefix) :] for path in trees.paths(view.git, row.commit, prefix)
-                        )
+                        listed = trees.paths(view.git, row.commit, prefix)
+                        then = Files((path[len(prefix) :] for path in listed), self._tool)
                         found.update(self.by(link for link in links if not then.find(*link)))
         return found
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 from cortex_git.errors import SecretRefused
 from cortex_git.hints import CommandLineOnly, Hint
 from cortex_git.notes import credentials
-from cortex_git.notes.parse import as_utf8, parse
-from cortex_git.operations.attachments import is_media
+from cortex_git.notes.parse import as_utf8
+from cortex_git.operations.attachments import is_binary
 from cortex_git.storage.git import provenance
 from cortex_git.storage.git.trailers import Message, is_agent
 from cortex_git.store import Store
@@ -31,32 +31,52 @@ def added(store: Store, data: bytes, before: Before, head: str | None) -> str | 
     return None
 
 
+def in_label(*texts: str | None) -> str | None:
+    """Return the kind of the first credential in a path, a message or the like."""
+    found = credentials.find("\n".join(filter(None, texts)).encode(errors="replace"))
+    return found[0].kind if found else None
+
+
+def refuse_labelled(label: Message) -> None:
+    """Raise `SecretRefused` if the message, the writer or the run that a caller gave has a credential."""
+    if not label.allow_secret and (kind := in_label(label.text, label.created_by, label.run)):
+        raise SecretRefused(f"the message, writer or run has {kind}", _hint(label))
+
+
 def refuse_added(
     store: Store, head: str | None, contents: Mapping[str, bytes | None], message: Message, before: Before
 ) -> None:
     """Raise `SecretRefused` if these files, their names or the message would add a credential to the history."""
     if message.allow_secret or message.restores:
         return
-    by_agent = is_agent(message.created_by)
-    hint = Hint("take it out and say where it is kept instead", "" if by_agent else _WAIVER)
-    labels = "\n".join([message.text, message.run or "", *contents]).encode(errors="replace")
-    texts = {path: data for path, data in contents.items() if data and not is_media(path)}
+    written = {path: data for path, data in contents.items() if data is not None}
+    labels = "\n".join([message.text, *written]).encode(errors="replace")
     # That a person allowed a text in one note does not let an agent spread it to others.
-    known = None if by_agent else head
+    known = None if is_agent(message.created_by) else head
     if found := added(store, labels, before, known):
-        raise SecretRefused(f"the title, path or message has {found.rpartition(' on ')[0]}", hint)
-    for path, data in texts.items():
-        if found := added(store, data, before, known):
+        raise SecretRefused(f"the title, path or message has {found.rpartition(' on ')[0]}", _hint(message))
+    for path, data in written.items():
+        if not is_binary(path) and (found := added(store, data, before, known)):
             # A title gives a file its name, and an error must never show the value.
             pieces = (each.pieces[0][-12:-4].decode().lower() for each in credentials.find(data))
             name = "the note" if any(piece in path.lower() for piece in pieces) else path
-            raise SecretRefused(f"{name} would have {found}", hint)
+            raise SecretRefused(f"{name} would have {found}", _hint(message))
 
 
-def refuse_imported(store: Store, head: str | None, versions: Iterable[bytes]) -> None:
-    """Raise `SecretRefused` if one of the versions that an import brings, old or current, has a new credential."""
-    for data in versions:
-        if found := added(store, data, lambda: (), head):
-            title = credentials.masked(parse(data).title or "")
-            note = f'a version of "{title}"' if title else "a note in the source"
-            raise SecretRefused(f"{note} has {found}", Hint("take it out of the source", _WAIVER))
+def refuse_imported(store: Store, head: str | None, data: bytes, name: str, *labels: str | None) -> None:
+    """Raise `SecretRefused` if a file that an import brings, its name or the labels of its commit have a new
+    credential.
+    """
+    found = None if is_binary(name) else added(store, data, lambda: (), head)
+    if not found and (kind := in_label(name, *labels)):
+        found = f"{kind} in its name or its message"
+    if found:
+        raise SecretRefused(
+            f"{credentials.masked(name)} in the source has {found}", Hint("take it out there", _WAIVER)
+        )
+
+
+def _hint(message: Message) -> Hint:
+    return Hint(
+        "take it out and say where it is kept instead", "" if is_agent(message.created_by) else _WAIVER
+    )

@@ -17,12 +17,14 @@ from cortex_git.hints import Command, Hint
 from cortex_git.index.queries import WrittenLink
 from cortex_git.index.rows import Row
 from cortex_git.index.view import View
+from cortex_git.notes.credentials import masked
 from cortex_git.notes.paths import is_hidden, is_node
 from cortex_git.operations import attachments, credentials
-from cortex_git.operations.attachments import Linked, is_board, is_media
+from cortex_git.operations.attachments import Linked, is_binary, is_board, is_media
 from cortex_git.operations.losses import Losses
 from cortex_git.storage.worktree import files, hand_edits
 from cortex_git.storage.worktree.hand_edits import HandEdit
+from cortex_git.storage.worktree.hooks import COMMIT_MSG
 from cortex_git.storage.worktree.scan import Scan
 from cortex_git.store import Store
 
@@ -80,6 +82,7 @@ UNCOVERED = Wait("was ignored until a change to .gitignore that was not made her
 NOT_MEDIA = Wait("is linked, but is no picture, sound, video or document")
 NOT_LINKED_HERE = Wait("is linked, but not by a person on this clone")
 REFUSED = Wait("was refused by a git hook", "PATH --no-verify")
+_UNWORDED = REFUSED._replace(options="PATH -m MESSAGE")
 
 
 class Edit(NamedTuple):
@@ -216,7 +219,12 @@ class Survey:
         return [edit if edit.wait else edit._replace(wait=reason(edit)) for edit in edits]
 
     def _credential(self, edit: Edit) -> str | None:
-        if self._scope.allow_secret or not edit.state or is_media(edit.path):
+        if self._scope.allow_secret or not edit.state:
+            return None
+        state = self._scan.dirty.get(edit.path)
+        if not (state and state.committed) and (kind := credentials.in_label(edit.path)):
+            return f"{kind} in its name"
+        if is_binary(edit.path):
             return None
         return credentials.added(
             self._store, self._text(edit), lambda: self._committed(edit), self._scan.head
@@ -247,8 +255,9 @@ def refuse_waiting(scope: Scope, waiting: Iterable[Edit]) -> None:
     for edit in waiting:
         if edit.wait and any(path in scope.named or path in scope.including for path in edit.paths):
             error = SecretRefused if edit.wait.options == _ALLOW_SECRET else WriteRefused
-            advice = Hint("mend the file, or if it should be shared as it is, ", edit.wait.advice(edit.path))
-            raise error(f"{edit.path} {edit.wait.cause}, so it is not recorded", advice)
+            name = masked(edit.path)
+            advice = Hint("mend the file, or if it should be shared as it is, ", edit.wait.advice(name))
+            raise error(f"{name} {edit.wait.cause}, so it is not recorded", advice)
 
 
 def report(
@@ -262,7 +271,10 @@ def report(
         if error and any(path in scope.named or path in scope.including for path in edit.paths):
             raise HookRefused(error.hook, error.words, edit.path)
     held = [
-        (edit, f"was refused by the {error.hook} hook: {error.words}" if error else "")
+        (
+            edit._replace(wait=_UNWORDED) if error and error.hook == COMMIT_MSG else edit,
+            f"was refused by the {error.hook} hook: {error.words}" if error else "",
+        )
         for edit, error in refused
     ]
     usual = (DELETED,) if scope.insists else (DELETED, STAGED, NOT_MEDIA, NOT_LINKED_HERE)
@@ -270,7 +282,8 @@ def report(
     tell = store.notify if scope.insists else store.notify_once
     for edit, cause in held[:_MOST_NAMED]:
         assert edit.wait
-        tell(Hint(f"not recorded: {edit.path} {cause or edit.wait.cause}; ", edit.wait.advice(edit.path)))
+        name = masked(edit.path)
+        tell(Hint(f"not recorded: {name} {cause or edit.wait.cause}; ", edit.wait.advice(name)))
     if len(held) > _MOST_NAMED:
         tell(Hint(f"{len(held) - _MOST_NAMED} more files wait; ", Command("status"), " lists them"))
     if (scope.insists or scope.is_sync) and (gone := sum(edit.wait == DELETED for edit in waiting)):

@@ -31,11 +31,11 @@ from cortex_git.storage.git import packing, trailers
 from cortex_git.storage.git.history import Commit
 from cortex_git.storage.git.process import detached
 from cortex_git.storage.git.provenance import WRITTEN
-from cortex_git.storage.git.repository import Move, wrap_git_errors
+from cortex_git.storage.git.repository import Entry, Move, wrap_git_errors
 from cortex_git.storage.git.trailers import Message
 from cortex_git.storage.location import CONFIG_FILE
 from cortex_git.storage.worktree import files
-from cortex_git.storage.worktree.hooks import PRE_COMMIT, Verdict
+from cortex_git.storage.worktree.hooks import COMMIT_MSG, Verdict
 from cortex_git.storage.worktree.ignore_rules import RULES
 from cortex_git.storage.worktree.scan import Scan
 from cortex_git.storage.worktree.transaction import Raced
@@ -94,8 +94,11 @@ class Write:
             new = {path: data for path, data in contents.items() if data}
             return attachments.added_links(_texts(contents, view), new) if plan.is_typed else []
 
-        if edited and (message.no_verify or message.allow_secret):
-            self._record_under(edited, message)
+        if message.no_verify or message.allow_secret:
+            self._record_under(Scope(including=edited, links=links), message)
+        elif verdict and COMMIT_MSG in self.store.hooks.installed():
+            # A message that the hook takes for a note will do for the note's pictures.
+            self.record_in(Scope(only=True, links=links), _EDITOR._replace(text=message.text))
         self.record_in(Scope(including=contents, links=links))
         blobs = {
             path: None if data is None else self.store.repository.blob_id(data)
@@ -132,13 +135,13 @@ class Write:
             return False
         self.check(plan)
         if plan.message.no_verify or plan.message.allow_secret:
-            return bool(self._record_under(edited, plan.message))
+            return bool(self._record_under(Scope(including=edited), plan.message))
         return bool(self.record(including=plan.files))
 
-    def _record_under(self, paths: Collection[str], message: Message) -> str | None:
-        """Record the hand edits to these paths alone, with the waivers of a write that is to change them."""
+    def _record_under(self, scope: Scope, message: Message) -> str | None:
+        """Record only the files that a write changes or links to, with that write's waivers."""
         waived = _EDITOR._replace(no_verify=message.no_verify, allow_secret=message.allow_secret)
-        return self.record_in(Scope(including=paths, only=True), waived)
+        return self.record_in(scope._replace(only=True), waived)
 
     def prepared(
         self, wanted: Mapping[str, bytes | None], *, exact: bool = False, message: Message | None = None
@@ -285,15 +288,29 @@ class Write:
         self.advance(moves, build, f"{WRITTEN if typed else 'write: '}{message.text}", made)
         return made[0].id
 
-    def move_to(self, commit: str, reason: str, *, verify: bool = False) -> None:
-        """Move the branch and the files to a commit that exists already, such as a merge or an import.
+    def move_to(self, commit: str, reason: str) -> None:
+        """Move the branch and the files to a commit that exists already, such as a merge."""
+        self.advance(self.store.repository.moves(self.scan.head, commit), lambda: commit, reason)
 
-        With `verify`, the pre-commit hook first judges all that this changes, and may refuse it.
+    def land(
+        self,
+        commit: str,
+        reason: str,
+        message: Message,
+        amend: Callable[[Mapping[str, Entry | None], Message], str],
+    ) -> str:
+        """Move to a commit that brings new text, once the hooks have judged it as one change with this message.
+
+        `amend` is given the files that they rewrote and the message that they left, and returns the commit to use.
         """
         moves = self.store.repository.moves(self.scan.head, commit)
-        if verify:
-            self.store.hooks.check(moves, _EDITOR, [PRE_COMMIT])
-        self.advance(moves, lambda: commit, reason)
+        if verdict := self._verdict(moves, message):
+            rewritten = {move.path: move.new for move in set(verdict.moves) - set(moves)}
+            commit = amend(rewritten, verdict.message)
+        self.move_to(commit, reason)
+        if verdict:
+            self._after_hooks(verdict)
+        return commit
 
     def advance(
         self, moves: Sequence[Move], build: Callable[[], str], reason: str, made: Sequence[Commit] = ()
@@ -413,6 +430,7 @@ def labelled(
             "an agent can neither skip the repository's hooks nor commit a credential",
             "leave that option out, or ask a person to make this change",
         )
+    credentials.refuse_labelled(label)
     return label
 
 

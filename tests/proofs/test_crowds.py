@@ -169,12 +169,12 @@ def test_a_plain_commit_between_any_two_steps_takes_nothing_of_ours(kb):
     """This commit is past git's lock already, in its hook, and so can land at any moment."""
     kb.create_node("Shared", "Start.")
     kb.close()
-    hook = write(kb.root, ".git/hooks/pre-commit", "#!/bin/sh\necho waiting\nread go < .git/go\n")
-    hook.chmod(0o755)
+    write(kb.root, ".git/theirs/pre-commit", "#!/bin/sh\necho waiting\nread go < .git/go\n").chmod(0o755)
+    command = [COMMIT[0], "-c", "core.hooksPath=.git/theirs", *COMMIT[1:]]
     os.mkfifo(kb.root / ".git/go")
 
     def writer(step, say):
-        plain = subprocess.Popen(COMMIT, cwd=kb.root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        plain = subprocess.Popen(command, cwd=kb.root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         assert plain.stdout.readline() == b"waiting\n"
 
         def land(when):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -20,11 +21,13 @@ from cortex_git.operations.importer import from_folder, from_jsonl, from_sqlite
 from cortex_git.operations.importer.match import Matcher
 from cortex_git.operations.importer.plan_commits import CommitPlan, PlannedVersion
 from cortex_git.operations.importer.staging import Staging
+from cortex_git.operations.pending import NOT_MEDIA
 from cortex_git.operations.write import Write, one_line, run_write
 from cortex_git.reports import ImportReport, Remark
 from cortex_git.storage.git import fast_import
 from cortex_git.storage.git.fast_import import Draft
 from cortex_git.storage.git.history import IMPORT_RUN_PREFIX
+from cortex_git.storage.git.repository import Entry
 from cortex_git.storage.git.trailers import Message
 from cortex_git.storage.location import absolute
 from cortex_git.storage.worktree import files
@@ -86,32 +89,60 @@ class _Import:
         self._staging = staging
         self._source = source
         self._run = IMPORT_RUN_PREFIX + os.urandom(4).hex()
+        # The message of the last commit that was written, which commit-msg judges.
+        self._last = Message("")
 
     def run(self, kind: str, dry_run: bool, no_verify: bool, allow_secret: bool) -> ImportReport:
         write, staging = self._write, self._staging
         matcher, plan = write.ask(self._plan)
         attachments = self._new_attachments(matcher.kept)
+        loose = {path: attachments.pop(path) for path in sorted(staging.loose & attachments.keys())}
         for path in plan.paths():
             write.prepared({path: b""})
         if not allow_secret:
-            credentials.refuse_imported(self._store, write.scan.head, map(staging.data, plan.rows()))
+            self._refuse_credentials(plan, attachments)
         writes = not dry_run and bool(plan.versions or attachments)
         if writes:
             write.record()
             assert write.scan.head is not None
-            store, drafts = self._store, self._drafts(plan, attachments)
+            store, drafts = self._store, self._noting_last(self._drafts(plan, attachments))
             blobs = map(staging.data, chain(attachments.values(), plan.rows()))
             tip = fast_import.write(
                 store.git, store.repository, store.location.prefix, write.scan.head, blobs, drafts
             )
             write.ask(lambda view: self._verify(view, plan, tip))
-            write.move_to(tip, f"import {self._source.name}", verify=not no_verify)
+            last = self._last._replace(no_verify=no_verify)
+            write.land(tip, f"import {self._source.name}", last, partial(self._amended, tip))
+        for path, row in loose.items():
+            staging.adjust(path, Hint("it is copied but not committed; ", NOT_MEDIA.advice(path)))
+            if not dry_run:
+                file = self._store.location.root / path
+                files.replace(files.stage(file, staging.data(row)), file)
         return ImportReport(
             *(str(self._source), kind, self._run if writes else None),
             *(plan.nodes, plan.versions, plan.links, len(attachments)),
             *(matcher.skipped, matcher.present),
             *(sorted(matcher.kept), list(staging.left_out), list(staging.adjusted)),
         )
+
+    def _refuse_credentials(self, plan: CommitPlan, attachments: dict[str, int]) -> None:
+        refuse = partial(credentials.refuse_imported, self._store, self._write.scan.head)
+        for row in plan.rows():
+            state = self._staging.state(row)
+            name = state.path or f'"{state.title}"'
+            refuse(self._staging.data(row), name, state.message, state.created_by, state.author)
+        for path, row in attachments.items():
+            refuse(self._staging.data(row), path)
+
+    def _amended(self, tip: str, changed: Mapping[str, Entry | None], _: Message) -> str:
+        """Return the import's last commit, after adding one for the files that a hook rewrote."""
+        message = Message("Take what the pre-commit hook rewrote", "import", self._run)
+        return self._store.repository.commit([tip], changed, message).id if changed else tip
+
+    def _noting_last(self, drafts: Iterator[Draft]) -> Iterator[Draft]:
+        for draft in drafts:
+            self._last = draft.message
+            yield draft
 
     def _plan(self, view: View) -> tuple[Matcher, CommitPlan]:
         staging = self._staging

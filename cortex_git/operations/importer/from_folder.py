@@ -9,15 +9,17 @@ from cortex_git import limits
 from cortex_git.errors import InvalidInput, LimitExceeded
 from cortex_git.hints import Command, Hint
 from cortex_git.index.attachments import Files
-from cortex_git.notes import markup
 from cortex_git.notes.parse import parse
 from cortex_git.notes.paths import is_node
 from cortex_git.notes.tools import title_of
+from cortex_git.operations.attachments import is_board, is_media, links_in
 from cortex_git.operations.creation_date import made_at
 from cortex_git.operations.importer.staging import Staging, State, lineage_of, reading
 from cortex_git.storage.git import setup
+from cortex_git.storage.location import Location
 from cortex_git.storage.tool_signs import tool_in
 from cortex_git.storage.worktree import files
+from cortex_git.storage.worktree.scan import installed
 
 
 def read(root: Path, staging: Staging, base: Path) -> None:
@@ -28,17 +30,25 @@ def read(root: Path, staging: Staging, base: Path) -> None:
     paths = [path for path in _listing(root, staging) if not (root / path).is_relative_to(base)]
     if not (notes := list(filter(is_node, paths))):
         raise InvalidInput(f"{root} holds no markdown files", "give a folder of notes, or a file to import")
-    others, linked = Files(paths, tool_in(root)), set[str | None]()
-    for done, path in enumerate(notes, 1):
-        if (data := read_note(root, path, staging)) and len(paths) > len(notes):
-            links = markup.stream(data, parse(data), [])
-            linked.update(others.find(path, link.target, link.wiki, link.text) for link in links)
-        staging.progress("reading notes", done, len(notes))
+    location = Location(root, root, root / ".git")
+    boards = [path for path in paths if is_board(location, path)]
+    others, linked = Files(paths, tool_in(root)), set[str | None](boards)
+    for done, path in enumerate(notes + boards, 1):
+        data = (
+            read_note(root, path, staging)
+            if is_node(path)
+            else _bytes(root, path, limits.NODE_BYTES, staging)
+        )
+        if data and len(paths) > len(notes):
+            linked.update(others.find(*link) for link in links_in({path: data}))
+        staging.progress("reading notes", done, len(notes) + len(boards))
     for path in paths:
         if path in linked:
             if (data := _bytes(root, path, limits.ATTACHMENT_BYTES, staging)) is not None:
+                if not (is_media(path) or path in boards):
+                    staging.loose.add(path)
                 with reading(path):
-                    staging.attach(path, data)
+                    staging.attach(path, data, exact=path in staging.loose)
         elif not is_node(path):
             staging.leave_out(path, "no note links to it")
     if (root / ".git").exists():
@@ -76,12 +86,15 @@ def _bytes(root: Path, path: str, limit: int, staging: Staging) -> bytes | None:
 
 
 def _listing(root: Path, staging: Staging) -> list[str]:
-    """Return the files that are neither hidden nor ignored."""
+    """Return the files that are neither hidden, ignored nor installed by a package manager."""
     listed, ignored = setup.list_folder(root)
     for path in ignored:
         staging.leave_out(path, "git ignores it there")
-    paths = []
-    for path in listed:
+    paths, packaged = [], set(installed(listed))
+    if packaged:
+        more = f" and {len(packaged) - 1} more" * (len(packaged) > 1)
+        staging.leave_out(f"{min(packaged)}{more}", "a package manager installed it")
+    for path in (path for path in listed if path not in packaged):
         start, hidden, rest = f"/{path}".partition("/.")
         if hidden and not is_node(path):
             staging.leave_out(f"{start}/.{rest.partition('/')[0]}"[1:], "it is hidden")

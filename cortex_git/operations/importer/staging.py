@@ -66,6 +66,8 @@ class Staging:
         self.skipped = 0
         self.left_out: dict[Remark, None] = {}
         self.adjusted: dict[Remark, None] = {}
+        # The attachments that are copied, and not committed.
+        self.loose: set[str] = set()
         self._to_git = to_git
         self._blob_id = blob_id
         # A database with no name is a file that the system removes, even if we are killed.

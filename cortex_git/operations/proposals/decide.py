@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from shlex import quote
 from typing import Unpack
 
@@ -15,7 +15,7 @@ from cortex_git.index.view import View
 from cortex_git.model import NodeVersion
 from cortex_git.operations.proposals.branch import Branches, not_open
 from cortex_git.operations.proposals.changes import CATCH_UP, Change, Proposed, merged, rejecting_commits
-from cortex_git.operations.write import Write, labelled, run_write
+from cortex_git.operations.write import Plan, Write, labelled, run_write
 from cortex_git.options import Restrictions, WriteOptions
 from cortex_git.storage.git import branches, trailers
 from cortex_git.storage.git.merge_kinds import ACCEPT_SUBJECT
@@ -47,7 +47,9 @@ def accept(
             files | {change.new.path: view.data(change.new) for change in chosen if change.new},
         )
 
-    def landing(view: View, found: Branches) -> tuple[str, Proposed, list[Change]]:
+    def landing(
+        view: View, found: Branches
+    ) -> tuple[str, Mapping[str, Entry | None], Proposed, list[Change]]:
         proposal, chosen, files = plan(view, found)
         touches = proposal.behind(chosen)
         # The writer's own commits land only if they hold nothing else.
@@ -56,16 +58,20 @@ def accept(
         entries = {path: proposal.entries[path] for path in files}
         if side == found.head:
             side = store.repository.commit([side], entries, message).id
-        return store.repository.commit([found.head, side], entries, message).id, proposal, chosen
+        return side, entries, proposal, chosen
 
     def action(write: Write) -> list[NodeVersion]:
         found = Branches(store)
         files = write.ask(lambda view: plan(view, found)[2])
-        write.prepared(files, exact=True)
+        write.check(Plan(files, message, exact=True))
         if write.record(including=files):
             found = Branches(store)
-        commit, proposal, chosen = write.ask(lambda view: landing(view, found))
-        write.move_to(commit, f"accept {name}", verify=not message.no_verify)
+        side, entries, proposal, chosen = write.ask(lambda view: landing(view, found))
+
+        def merge(rewritten: Mapping[str, Entry | None], worded: Message) -> str:
+            return store.repository.commit([found.head, side], {**entries, **rewritten}, worded).id
+
+        commit = write.land(merge({}, message), f"accept {name}", message, merge)
         found.head = commit
         _leave_open(store, found, name, proposal, chosen, proposal.tip)
         for change in chosen:

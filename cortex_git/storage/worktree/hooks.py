@@ -13,13 +13,14 @@ import shutil
 import stat
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from subprocess import TimeoutExpired
 from typing import NamedTuple
 
 from cortex_git.errors import HookRefused, StorageError
 from cortex_git.hints import Hint
 from cortex_git.notes.credentials import masked
 from cortex_git.storage.git import trailers
-from cortex_git.storage.git.process import STRICT, Git, raw, text
+from cortex_git.storage.git.process import STRICT, Git, Process, raw, text
 from cortex_git.storage.git.repository import Entry, Move, Repository
 from cortex_git.storage.git.trailers import Message
 from cortex_git.storage.location import Location
@@ -29,6 +30,7 @@ from cortex_git.storage.worktree.locks import IN_HOOK, Locks
 
 PRE_COMMIT, COMMIT_MSG = BOTH = "pre-commit", "commit-msg"
 _MOST_WORDS = 2000
+_HEARTBEAT_SECONDS = 0.01
 
 
 class Verdict(NamedTuple):
@@ -97,8 +99,7 @@ class Hooks:
             except HookRefused as error:
                 # We cannot tell a hook's rewriting from a save that was made while it ran.
                 for path, blob in list(left.items())[:3]:
-                    kept = f"; {path} changed while it ran, and `git show {blob[:12]}` prints that"
-                    error.hint = Hint(error.hint or "", kept)
+                    error.hint = Hint(error.hint or "", f"; {_kept(path, blob)}")
                 raise
             finally:
                 if not self._journal.exists():
@@ -117,21 +118,31 @@ class Hooks:
                 if written != blob:
                     list(self._exact.put([Move(path, Entry(written), Entry(blob))]))
 
-    def recover(self) -> None:
-        """Put back the files of a trial whose process died. One that someone has saved since is left alone."""
+    def recover(self) -> list[str]:
+        """Put back the files of a trial whose process died, and return a notice for each that a hook had rewritten.
+
+        One that someone has saved since is left alone. The journal's time says when the process was last alive.
+        """
         if not self._journal.exists():
-            return
+            return []
+        alive, notices = self._journal.stat().st_mtime_ns, []
         tried = list(map(_Tried._make, json.loads(self._journal.read_bytes())))
         staged: dict[str, Entry] = {}
         with suppress(StorageError):
             staged = self._staged()
 
         def is_ours(each: _Tried) -> bool:
-            entry = staged.get(each.path)
-            return self._on_disk(each.path) in (each.before, each.during, entry and entry.blob)
+            entry, blob = staged.get(each.path), self._on_disk(each.path)
+            if blob in (each.before, each.during, entry and entry.blob):
+                return True
+            if blob and (self._location.work / each.path).stat().st_ctime_ns < alive:
+                notices.append(f"an interrupted write was taken back; {_kept(each.path, blob)}")
+                return True
+            return False
 
         self._put_back(list(filter(is_ours, tried)))
         self._index.unlink(missing_ok=True)
+        return notices
 
     def _stage(self, head: str | None, moves: Sequence[Move]) -> None:
         """Make an index that has HEAD with these moves. A copy of git's own knows which files are unchanged."""
@@ -230,17 +241,38 @@ class Hooks:
             "LC_ALL": os.environ.get("LC_ALL", ""),
         }
         # An alias runs at the top of the work tree, in the shell that git has on every system.
-        process = self._git.start("-c", "alias.cortex-hook=!exec 2>&1", "cortex-hook", *command, env=env)
-        with process:
-            try:
-                output, _ = process.communicate()
-            finally:
-                process.kill()
+        # It writes to a file, since a daemon that it starts would hold a pipe open.
+        alias = 'alias.cortex-hook=!exec </dev/null >"$CORTEX_HOOK_OUTPUT" 2>&1'
+        log = self._location.git_dir / "cortex-hook-output"
+        log.touch(0o600)
+        try:
+            env["CORTEX_HOOK_OUTPUT"] = str(log)
+            with self._git.start("-c", alias, "cortex-hook", *command, env=env) as process:
+                self._wait(process)
+            output = log.read_bytes()
+        finally:
+            with suppress(OSError):
+                log.unlink()
         if process.returncode:
             plain = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", masked(output.decode(errors="replace")))
             words = " | ".join(" ".join(line.split()) for line in plain.splitlines() if line.strip())
             words = words if len(words) <= _MOST_WORDS else f"...{words[-_MOST_WORDS:]}"
             raise HookRefused(name, words or f"it exited with status {process.returncode}")
+
+    def _wait(self, process: Process) -> None:
+        """Wait for a hook, and keep the time of a trial's journal current for `recover`."""
+        try:
+            while process.poll() is None:
+                with suppress(TimeoutExpired):
+                    process.wait(_HEARTBEAT_SECONDS)
+                with suppress(FileNotFoundError):
+                    os.utime(self._journal)
+        finally:
+            process.kill()
+
+
+def _kept(path: str, blob: str) -> str:
+    return f"{path} changed while a hook ran, and `git show {blob[:12]}` prints that"
 
 
 def _move(path: str, old: str | None, new: str | None) -> Move:

@@ -134,7 +134,7 @@ class WorkTree:
         return scan.settled and self.git_index.stamp() == scan.index_stamp
 
 
-def _installed(untracked: Sequence[str]) -> list[str]:
+def installed(untracked: Sequence[str]) -> list[str]:
     """Return those of the untracked files that lie in node_modules or in a virtual environment."""
     environments = tuple(
         f"{path.removesuffix(sign)}/"
@@ -160,7 +160,7 @@ def _parse(report: bytes, prefix: str, index_stamp: str, settled: bool) -> Scan:
         elif line.startswith("u "):
             _, _, _, _, mode, _, _, _, blob, _, path = line.split(" ", 10)
             dirty[path[len(prefix) :]] = Dirty(blob if mode.startswith("100") else None, True)
-    for path in _installed([path for path, state in dirty.items() if state == (None, False)]):
+    for path in installed([path for path, state in dirty.items() if state == (None, False)]):
         del dirty[path]
     head, branch = headers["branch.oid"], headers["branch.head"]
     return Scan(
