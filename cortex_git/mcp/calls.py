@@ -56,7 +56,13 @@ class Calls(NamedTuple):
         return self.seen.read(node)
 
     def brief(self, budget: int = limits.BUDGET_CHARACTERS) -> Reply:
-        return replies.within_budget(budget, lambda allowed: replies.briefing(self.kb.brief(budget=allowed)))
+        def fetch(allowed: int) -> Reply:
+            found = self.kb.brief(budget=allowed)
+            for each in found.pinned:
+                self.seen.listed(self.kb.get_node(each.id, version=each.version))
+            return replies.briefing(found)
+
+        return replies.within_budget(budget, fetch)
 
     def recall(
         self, question: str, also: Sequence[str] = (), budget: int = limits.BUDGET_CHARACTERS, **only: Any

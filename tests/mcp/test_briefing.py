@@ -49,6 +49,13 @@ def test_a_base_needs_no_pinned_note_and_yes_pins_one(agent, kb):
     assert [each["path"] for each in agent("brief")["pinned"]] == ["a.md"]
 
 
+def test_content_does_not_replace_what_was_added_since_the_briefing(agent, kb):
+    commit(kb.root, {"rules.md": f"{PINNED}Run the tests.\n"})
+    agent("brief")
+    kb.update_node("rules", append="Theirs.")
+    assert "Theirs." in agent.fails("update", id="rules", content="Run all the tests.")
+
+
 def test_it_keeps_to_any_budget_and_a_long_note_crowds_out_no_short_one(kb):
     notes = {f"folder-{number}/note {'x' * 90} {number}.md": f"#tag{number}" for number in range(60)}
     pinned = {"a-long.md": PINNED + "A sentence goes on. " * 2000, "z-short.md": f"{PINNED}Keep me whole."}
