@@ -346,12 +346,6 @@ def _wikilink(written: bytes, position: int, label_first: bool) -> Reference | N
     return Reference(meant, written.decode("utf-8", "replace"), None, True, start, end, other, whole, shown)
 
 
-def wiki_target(inside: str) -> str | None:
-    """The name that a wikilink with this text and no label gives, without a heading or a block."""
-    found = _wiki_target(inside.encode(errors="surrogateescape"), 0)
-    return found[0] if found else None
-
-
 def _wiki_target(written: bytes, position: int) -> tuple[str, int, int] | None:
     match = _WIKI_TARGET.match(written)
     if not match or not (name := match[1].rstrip()):

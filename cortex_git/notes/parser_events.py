@@ -30,7 +30,7 @@ class _Cut(NamedTuple):
 
 
 def events(text: bytes, options: Options, address_of: Callable[[str], str | None]) -> Iterator[Event]:
-    """Yield the events of UTF-8 text, each with its span. One that a cut runs through may start and end apart.
+    """Return the events of UTF-8 text, each with its span. One that a cut runs through may start and end apart.
 
     `address_of` gives the address that a label is defined as, anywhere in the text.
     """
@@ -44,9 +44,10 @@ def events(text: bytes, options: Options, address_of: Callable[[str], str | None
         source = window.decode(errors="ignore")
         return pyromark.events_with_range(source, options=options, broken_link_callback=callback)
 
-    if len(text) <= WINDOW_BYTES:
-        yield from parsed(text)
-        return
+    return iter(parsed(text)) if len(text) <= WINDOW_BYTES else _by_windows(text, parsed)
+
+
+def _by_windows(text: bytes, parsed: Callable[[bytes], Any]) -> Iterator[Event]:
     start, lead, size = 0, b"", WINDOW_BYTES
     while True:
         window, cut = lead + text[start : start + size], None

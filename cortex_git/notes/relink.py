@@ -10,7 +10,7 @@ from urllib.parse import quote
 from cortex_git.errors import InvalidInput, UnreadableNode
 from cortex_git.notes import edit
 from cortex_git.notes.encoding import refuse_mixed, refuse_utf16
-from cortex_git.notes.markup import HTML, TEMPLATE, Reference, is_definition, scan, wiki_target
+from cortex_git.notes.markup import HTML, TEMPLATE, Reference, is_definition, scan
 from cortex_git.notes.parse import UTF16_BOMS, as_utf8, decode, parse
 from cortex_git.notes.splice import line_end, with_content
 from cortex_git.notes.tools import PLAIN, Tool
@@ -24,8 +24,8 @@ def references(data: bytes) -> list[Reference]:
 
 
 def fits_wikilink(name: str) -> bool:
-    """Whether `[[name]]` is read as a link to just that name."""
-    return not re.search(r"[\[\]|\n]", name) and wiki_target(name) == name
+    """Whether every tool reads `[[name]]` as a link to just that name."""
+    return name == name.strip() and not re.search(r"[\[\]|#^\n]", name)
 
 
 def redirected(data: bytes, targets: Mapping[int, tuple[str, bool]]) -> bytes | None:

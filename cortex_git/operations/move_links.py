@@ -91,7 +91,7 @@ class Redirection:
         def leads_there(target: str) -> bool:
             if by_path and _spells(folder_of(source), target, new) not in range(1, by_path + 1):
                 return False
-            if link.wiki and not relink.fits_wikilink(target):
+            if link.wiki and target != written and not relink.fits_wikilink(target):
                 return False
             if not edge.target:
                 return self._attachment(source, target, link) == new

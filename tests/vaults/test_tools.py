@@ -172,6 +172,20 @@ def test_a_canvas_follows_a_move(kb):
     assert git(kb.root, "status", "--porcelain") == ""
 
 
+def test_the_pictures_on_a_canvas_are_recorded(tmp_path):
+    cards = [{"file": "a.png"}, {"text": "![[b.png]] `![[d.png]]`"}, {"background": "c.png"}]
+    files = {"plan.canvas": json.dumps({"nodes": cards})} | {f"{name}.png": name for name in "abcd"}
+    with laid_out(tmp_path, files):
+        assert git(tmp_path, "ls-files", "*.png").split() == ["a.png", "b.png", "c.png"]
+
+
+def test_a_link_to_a_name_with_a_sharp_is_no_link_to_a_heading(kb):
+    commit(kb.root, {"C.md": "", "C#.md": "", "a.md": "[[C#]] [[C#Loops]]"})
+    kb.move_node("./C.md", "Old C")
+    assert kb.move_node("a", "x/a").content == "[[C#]] [[Old C#Loops]]"
+    assert [link.path for link in kb.link_targets("a")] == ["C#.md", "Old C.md"]
+
+
 def test_what_still_names_the_old_path_is_listed(kb):
     files = {
         "docs/old one.md": "",
