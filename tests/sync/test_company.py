@@ -66,10 +66,10 @@ def test_a_branch_of_any_name_stays_with_the_one_that_it_joined(pair, remote, tm
 
 def test_a_pre_push_hook_sees_the_files_and_is_heard(pair):
     a, _ = pair({"n.md": TEXT})
-    hook = "#!/bin/sh\necho found $(git ls-files '*.md')\necho ask first >&2\nexit 1\n"
+    hook = "#!/bin/sh\necho found $(git ls-files '*.md')\necho From now on, ask first >&2\nexit 1\n"
     write(a.root, ".git/hooks/pre-push", hook).chmod(0o755)
     a.update_node("n", append="more\n")
-    with pytest.raises(PushRejected, match=r"found n\.md; ask first"):
+    with pytest.raises(PushRejected, match=r"found n\.md; From now on, ask first"):
         a.sync()
 
 
@@ -77,8 +77,10 @@ def test_a_cloud_drives_copy_of_a_branch_is_named_and_stops_only_a_purge(pair):
     a, b = pair({"n.md": TEXT})
     a.update_node("n", append="more\n"), a.sync()
     write(b.root, ".git/refs/heads/main (1)", git(b.root, "rev-parse", "HEAD") + "\n")
+    write(b.root, ".git/refs/remotes/origin/main (1)", git(b.root, "rev-parse", "HEAD") + "\n")
     notices = heard(b)
     b.create_node("Mine")
+    assert b.status().unpushed == 1 and b.undo(dry_run=True)
     assert b.sync()[:2] == (1, 2) and "main (1)" in notices[0]
     with pytest.raises(WriteRefused, match=r"main \(1\)"):
         b.purge("n")
@@ -265,6 +267,21 @@ def test_the_steps_after_a_purge_lose_nothing_else(pair, remote):
     assert git(b.root, "for-each-ref", "refs/cortex")
     b.sync(), a.sync()
     assert (a.get_node("ad").content, a.get_node("ad").message) == (ad, "List responsibilities")
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "Gro\u0308ßé_24",
+        "Gr&ouml;&#223;&#xE9;_24",
+        "Größé\\_24",
+        "Gr\\u00F6\\u00DFé_24",
+        "Gr%c3%b6ß%C3%A9%5F24",
+    ],
+)
+def test_a_purge_finds_a_text_however_each_sign_is_written(kb, written):
+    commit(kb.root, {"n.md": f"It is {written}.\n"})
+    assert kb.purge(text="Größé_24").left == [] and files(kb) == {"n.md": "It is REDACTED.\n"}
 
 
 def test_a_replay_erases_exactly_what_was_purged(pair, remote):

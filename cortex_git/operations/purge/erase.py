@@ -84,7 +84,8 @@ class TextEraser(Eraser):
         self._encoded = forms.encoded(secret)
         spelled = {*forms.spelled(secret), *map(raw, forms.long_in_names(secret, paths))}
         self._forms = sorted({*spelled, *self._encoded}, key=lambda form: (-len(form), form))
-        self.longest = len(self._forms[0])
+        self._escaped = forms.Escaped(secret)
+        self.longest = max(len(self._forms[0]), self._escaped.longest)
         # A short slug may be an everyday word, so it goes only from its files' names, and from links to those.
         self._slugs = {raw(name): raw(slug) for name, slug in forms.short_in_names(secret, titled).items()}
         self._stems = re.compile(_AS_NAME % b"|".join(map(re.escape, self._slugs))) if self._slugs else None
@@ -102,6 +103,7 @@ class TextEraser(Eraser):
     def finds(self, data: bytes) -> bool:
         return (
             any(form in data for form in self._forms)
+            or self._escaped.finds(data)
             or any(each.spans(data) for each in self._spellings)
             or bool(self._stems and self._stems.search(data))
         )
@@ -117,6 +119,7 @@ class TextEraser(Eraser):
         """The bytes without any form of the text. `blank` gives what stands for one of a length."""
         for form in self._forms:
             data = data.replace(form, self._encoded.get(form) or blank(len(form)))
+        data = self._escaped.replaced(data, blank)
 
         def renamed(name: re.Match[bytes]) -> bytes:
             slug = self._slugs[name[0]]

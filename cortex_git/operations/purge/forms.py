@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import base64
-import html
+import html.entities
 import io
 import json
 import re
+import string
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from urllib.parse import quote, quote_plus
 
 from cortex_git.limits import ATTACHMENT_BYTES
 from cortex_git.notes.paths import file_stem, key, stem
@@ -38,20 +38,53 @@ def readings(secret: str) -> set[str]:
 
 
 def spelled(secret: str) -> set[bytes]:
-    """The text with either line end, as quotes, JSON, HTML and URLs escape it, in UTF-8 and in old code pages."""
+    """The text with either line end, as quotes and JSON escape it, in UTF-8 and in old code pages."""
     texts = set()
     for reading in readings(secret):
         plain = reading.replace("\r\n", "\n")
         texts |= {reading, plain, plain.replace("\n", "\r\n"), plain.replace("'", "''")}
         texts |= {json.dumps(plain, ensure_ascii=each)[1:-1] for each in (False, True)}
-        texts |= {html.escape(plain), html.escape(plain, quote=False), plain.replace(" ", "%20")}
-        texts |= {quote(raw(plain)), quote(raw(plain), safe=""), quote_plus(raw(plain))}
+        texts |= {html.escape(plain), html.escape(plain, quote=False)}
     found = set(map(raw, texts))
     for text in (text for text in texts if not text.isascii()):
         for encoding in _CODE_PAGES:
             with suppress(UnicodeEncodeError):
                 found.add(text.encode(encoding))
     return found
+
+
+class Escaped:
+    """Finds the text where each sign or accent is written in its own way, as markdown, HTML, a URL or TOML may.
+
+    No match has more than `longest` bytes.
+    """
+
+    def __init__(self, secret: str) -> None:
+        plain = unicodedata.normalize("NFC", secret.replace("\r\n", "\n"))
+        ways = {char: sorted(_ways(char), key=len, reverse=True) for char in set(plain)}
+        self._pattern = re.compile(b"".join(b"(?:%b)" % b"|".join(ways[char]) for char in plain))
+        # Looking for what no way changes is many times faster than the pattern.
+        self._sign = raw(max(re.split("[^A-Za-z0-9]", plain), key=len))
+        self.longest = sum(len(ways[char][0]) for char in plain)
+
+    def finds(self, data: bytes) -> bool:
+        return self._sign in data and bool(self._pattern.search(data))
+
+    def replaced(self, data: bytes, blank: Callable[[int], bytes]) -> bytes:
+        """Return the bytes with what `blank` gives for each match's length in its place."""
+        return self._pattern.sub(lambda match: blank(len(match[0])), data) if self._sign in data else data
+
+
+def _ways(char: str) -> set[bytes]:
+    """Return patterns for the ways to write one character."""
+    if char.isascii() and char.isalnum():
+        return {raw(char)}
+    names = [f"&{name}" for name, value in html.entities.html5.items() if value == char and name[-1] == ";"]
+    exact = [*readings(char), *names, f"&#{ord(char)};"]
+    exact += {" ": ["+"], "\n": ["\r\n"]}.get(char, [f"\\{char}"] * (char in string.punctuation))
+    numbered = [f"&#x{ord(char):x};", f"\\u{ord(char):04x}", f"\\U{ord(char):08x}"]
+    numbered += ("".join(f"%{byte:02x}" for byte in raw(reading)) for reading in readings(char))
+    return {*map(re.escape, map(raw, exact)), *(b"(?i:%b)" % re.escape(raw(each)) for each in numbered)}
 
 
 def encoded(secret: str) -> dict[bytes, bytes]:
@@ -97,9 +130,10 @@ def short_in_names(secret: str, titled: Iterable[tuple[str, str]]) -> dict[str, 
 
 
 def like_in_name(secret: str, paths: Iterable[str]) -> list[str]:
-    """The paths that have the text as a word of its own, in any letter case, as a file's name would spell it."""
+    """The paths that have the text in any letter case, and not within a word, as a file's name would spell it."""
     slugs = "|".join(re.escape(key(slug)) for slug, _ in _slugs(secret))
-    pattern = re.compile(rf"(?<![^\W_])(?:{slugs})(?![^\W_])")
+    # With a digit in it, it is part of no everyday word.
+    pattern = re.compile(slugs if re.search(r"\d", secret) else rf"(?<![^\W_])(?:{slugs})(?![^\W_])")
     return sorted({path for path in paths if slugs and pattern.search(key(path))})
 
 

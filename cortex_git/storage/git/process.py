@@ -31,6 +31,10 @@ if sys.platform == "win32":
     _FIXED["NoDefaultCurrentDirectoryInExePath"] = "1"
 # Git would map whole packs, however large, and every page that it touched would count as ours.
 LOW_MEMORY = ("-c", "core.packedGitWindowSize=16m", "-c", "core.packedGitLimit=128m")
+# Git stops at a file among its refs that no ref may be named as, lest it prune what only that names. The commands
+# that only walk history prune nothing, so they pass over it.
+PASS_OVER = {"GIT_REF_PARANOIA": "0"}
+_WALKS = frozenset({"log", "rev-list"})
 # What counts as a change must not depend on the user's configuration.
 STRICT = (
     *("-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.ignoreStat=false"),
@@ -82,7 +86,7 @@ class Git:
         return subprocess.Popen(
             [program(), *args],
             cwd=self._folder,
-            env={**self.environment(), **(env or {})},
+            env={**self.environment(), **(PASS_OVER if _WALKS.intersection(args) else {}), **(env or {})},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -24,7 +24,7 @@ from cortex_git.errors import (
 )
 from cortex_git.storage.git import stray_refs
 from cortex_git.storage.git.branches import PROPOSAL_KINDS
-from cortex_git.storage.git.process import Git, program, raw, text
+from cortex_git.storage.git.process import PASS_OVER, Git, program, raw, text
 
 # Long enough to find a password and type it.
 _TYPING_SECONDS = 300.0
@@ -39,7 +39,8 @@ _LOGIN = (
 _RACE = r"\[rejected\]|cannot lock ref|failed to update ref|incorrect old value|reference already exists"
 _UNWRITABLE = r"Permission denied|couldn't write"
 _DISK = r"No space left|Out of diskspace|Read-only file system|unable to update local ref"
-_NOISE = r"(remote: )?((\w+ (objects|deltas)|Checking connectivity):|Total \d|Delta compr|hint:|Cloning into|From )"
+_PROGRESS = r"(remote: )?((\w+ (objects|deltas)|Checking connectivity):|Total \d|Delta compr)"
+_NOISE = rf"{_PROGRESS}|hint:|Cloning into|From "
 
 
 class Upstream(NamedTuple):
@@ -57,11 +58,12 @@ class Upstream(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """How a git command ended. `complaint` is fit to show."""
+    """How a git command ended. `complaint` is fit to show, and `errors` is all that it was made from."""
 
     failed: bool
     output: str
     complaint: str
+    errors: bytes
 
 
 def address(url: str | os.PathLike[str]) -> str:
@@ -95,7 +97,7 @@ class Network:
         self._may_prompt = prompt
         self._prompting = False
         self._options = stray_refs.NO_PRUNING if has_stray_refs else ()
-        self._environment = stray_refs.PASS_OVER if has_stray_refs else {}
+        self._environment = PASS_OVER if has_stray_refs else {}
 
     def branches(self, remote: str) -> tuple[list[str], str | None]:
         """The remote's branches, and its default one if that exists."""
@@ -145,10 +147,12 @@ class Network:
         verdict = "".join(re.findall(r"(?m)^!\t.*\t(.*)$", answer.output))
         if verdict and re.search(_RACE, verdict) and not re.search(_UNWRITABLE, answer.complaint):
             return False
-        if verdict or "failed to push some refs" in answer.complaint:
-            why = answer.complaint.partition("failed to push some refs")[0].rstrip("; ")
+        if verdict or b"failed to push some refs" in answer.errors:
+            why = _summary(
+                answer.errors.rpartition(b"failed to push some refs")[0] or answer.errors, _PROGRESS
+            )
             # Git leaves what a pre-push hook prints among its own output.
-            printed = _summary(raw(re.sub(_PORCELAIN, "", answer.output)))
+            printed = _summary(raw(re.sub(_PORCELAIN, "", answer.output)), _PROGRESS)
             if verdict:
                 raise PushRejected(
                     f"{upstream} rejected the push: {f'{why} {redacted(verdict)}'.strip()}",
@@ -199,7 +203,8 @@ class Network:
                 )
             output.seek(0)
             complaints.seek(0)
-            answer = Answer(process.returncode != 0, text(output.read()), _summary(complaints.read()))
+            errors = complaints.read()
+            answer = Answer(process.returncode != 0, text(output.read()), _summary(errors), errors)
         if answer.failed and self._may_prompt and not self._prompting and re.search(_LOGIN, answer.complaint):
             self._prompting = True
             return self._run(remote, args)
@@ -234,10 +239,10 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
             (os.killpg if os.getpgid(process.pid) == process.pid else os.kill)(process.pid, signal.SIGTERM)
 
 
-def _summary(complaints: bytes) -> str:
+def _summary(complaints: bytes, noise: str = _NOISE) -> str:
     """What git and the host said, on one line and without the progress."""
     said = complaints.decode(errors="replace").partition("Please make sure you have")[0]
-    lines = (redacted(line) for line in said.splitlines() if not re.match(_NOISE, line))
+    lines = (redacted(line) for line in said.splitlines() if not re.match(noise, line))
     bare = (re.sub(r"\A((remote|fatal|error): *)+", "", line).strip() for line in lines)
     return "".join(filter(str.isprintable, "; ".join(dict.fromkeys(filter(None, bare)))))[:2000]
 

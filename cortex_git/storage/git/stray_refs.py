@@ -15,9 +15,8 @@ REMEDY = (
     "move that file out of the git directory, after `git branch rescued ID` with the id in it if that is work "
     "you miss; and keep the base out of cloud folders"
 )
-# Git stops at such a file lest it prune what only that names. So it may pass over it while it prunes nothing.
+# A fetch may pass over such a file only while it prunes nothing.
 NO_PRUNING = ("-c", "gc.auto=0", "-c", "maintenance.auto=false")
-PASS_OVER = {"GIT_REF_PARANOIA": "0"}
 
 
 def find(location: Location) -> list[Path]:
