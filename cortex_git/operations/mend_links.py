@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from cortex_git.errors import CortexError
@@ -25,7 +25,8 @@ class Revival:
     """An `old` version that is to be written at `path`. `instant` is when it was asked about, if it was.
 
     `data` is its bytes with the links mended, and `attachments` has those of the linked files that are gone.
-    `returning` has the paths to which other nodes go back in the same commit.
+    `returning` has the paths to which other nodes go back in the same commit, and `moved` the new paths of the
+    files that move in it.
     """
 
     def __init__(
@@ -36,8 +37,9 @@ class Revival:
         path: str,
         instant: int | None = None,
         returning: Collection[str] = (),
+        moved: Mapping[str, str] = {},
     ) -> None:
-        self._returning = returning
+        self._returning, self._moved = returning, moved
         self._store, self._view, self._old, self._path = store, view, old, path
         self.data = view.data(old)
         self.attachments: dict[str, bytes] = {}
@@ -49,7 +51,7 @@ class Revival:
         for moment in moments:
             view.ensure_blended(moment)
         self._then = [Resolver(view, moment) for moment in moments]
-        self._now = Resolver(view, PRESENT)
+        self._now = Resolver(view, PRESENT, moved)
         self._held = [
             (commit, Attachments(view, AtCommit(commit, view.index_commits(commit))))
             for commit in self._commits()
@@ -86,7 +88,9 @@ class Revival:
             was, path = end.path, next((row.path for row in self._view.at([end.lineage], PRESENT)), None)
         if path is None or (path in self.attachments and folder_of(self._path) == folder_of(self._old.path)):
             return None
-        meant = respell.Meaning(path, second, respell.is_exact(self._old.path, link, was))
+        meant = respell.Meaning(
+            self._moved.get(path, path), second, respell.is_exact(self._old.path, link, was)
+        )
         if respell.leads_to(self._now, self._path, link, meant):
             return None
         return respell.respelled(self._now, self._path, link, meant)

@@ -448,7 +448,8 @@ def _check_unlocked(view: View, paths: Collection[str], message: Message | None)
                 continue
             before = view.numbered(row.node, row.made_from)
             is_own = message and message.undoes and row.commit and row.created_by == message.created_by
-            if not is_own or (before and _is_locked(view, before)):
+            # Every person writes under these two labels, so they do not show whose lock it is.
+            if not is_own or row.created_by in ("user", "editor") or (before and _is_locked(view, before)):
                 raise NodeLocked(f'"{row.title}" is locked', "ask its owner to take `locked: true` out of it")
 
 

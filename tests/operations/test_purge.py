@@ -230,8 +230,8 @@ def test_refusals(kb, repo, tmp_path):
 def test_a_text_goes_where_a_title_was_cut_short_or_respelled(kb, names):
     long, slashed = "ghp_" + "A1b2C3d4E5" * 25, "wJalrXUtnFEMI/K7MDENG/bPxRfiCY"
     commit(kb.root, {".cortex.toml": f'format = 1\nnames = "{names}"\n'})
-    node = kb.create_node(f"My token is {long}", "text\n")
-    kb.undo(), kb.undo()
+    node = kb.create_node(f"My token is {long}", "text\n", allow_secret=True)
+    kb.undo(allow_secret=True), kb.undo(allow_secret=True)
     kb.create_node(f"Key {slashed}", "text\n")
     kb.create_node("Like ghp_A1b2C3d4E5A1b2 but another", "text\n", path="other.md")
     assert ("/My token" in node.path) == (names == "title")

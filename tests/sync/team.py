@@ -20,7 +20,7 @@ PICTURES = ["p.png", "in/p.png", "in/q.png"]
 SKEWS = {"ann": 0, "bob": 3_600_000_000, "cy": -86_400_000_000}
 # How often each method of `Team` is chosen.
 ACTS = {"sync": 14, "add": 5, "link": 9, "attach": 4, "move": 4, "edit": 3, "append": 3, "field": 1}
-ACTS |= {"delete": 1, "undo": 4, "hide": 3, "bait": 2, "ignore": 1, "rewrite": 1}
+ACTS |= {"move_folder": 1, "delete": 2, "undo": 4, "hide": 3, "bait": 2, "ignore": 1, "rewrite": 1}
 HOOK = "#!/bin/sh\n! git diff --cached | grep -q '^+.*PRIVATE'\n"
 
 
@@ -73,12 +73,14 @@ class Team:
 
     def act(self, kind):
         print(self.name, kind, git(self.kb.root, "rev-parse", "--short", "HEAD"))
+        before = all_marks(self.kb)
         getattr(self, kind)()
         self.kb.record(deletions=True)
         self.done[kind] += 1
-        # Whoever makes a file or takes one back may mean it to take over a name. No one means that by a sync.
+        # Whoever makes a file or brings one back may mean it to take over a name. No one means that by a sync.
         for mark, (meant, found) in self.misled().items():
-            assert kind in ("add", "attach", "undo"), f"the link of {mark} leads to {found}, not {meant}"
+            is_new = found and not before & marks(visible(self.kb).get(found, ""))
+            assert is_new and kind != "sync", f"after {kind}, {mark} leads to {found}, not {meant}"
             del self.meant[mark]
 
     def misled(self):
@@ -142,6 +144,10 @@ class Team:
     def move(self):
         if path := self.free(NOTES):
             self.kb.move_node(self.note(), path, **self.writer())
+
+    def move_folder(self):
+        if any(path.startswith("in/") for path in self.notes):
+            self.kb.move_folder("in", f"out-{self.name}-{self.done['move_folder']}", **self.writer())
 
     def delete(self):
         self.removed |= marks((self.kb.root / (path := self.note())).read_text())

@@ -182,6 +182,22 @@ def test_a_new_link_is_not_taken_over_by_the_other_sides_file(pair):
     assert files(a)["log.md"] == "[[old/plan]] ![[old/pic.png]] [[other]]\n"
 
 
+def test_a_new_link_follows_a_picture_that_was_moved_or_got_a_suffix(pair, remote, tmp_path):
+    a, b = pair({"moved.png": "\0moved"})
+    commit(a.root, {"p.png": "\0a"}, at="2024-01-01T00:00Z"), a.sync()
+    with Cortex.clone(remote, tmp_path / "third") as c:
+        commit(b.root, {"p.png": "\0b", "moved.png": None, "in/pic.png": "\0moved"}), b.sync()
+        commit(c.root, {"n.md": "![[p.png]] ![](moved.png)\n"}), c.sync()
+        assert [files(c)[each.path] for each in c.link_targets("n")] == ["\0a", "\0moved"]
+
+
+def test_a_note_that_an_undo_brings_back_links_to_where_files_are_now(kb):
+    commit(kb.root, {"a.md": "a\n", "b.md": "b\n", "n.md": "[[a]] [[b]]\n"})
+    kb.delete_node("n", run="tidy"), kb.move_node("b", "d.md", run="tidy"), kb.move_node("a", "c.md")
+    kb.undo(of_run="tidy")
+    assert files(kb) == {"c.md": "a\n", "b.md": "b\n", "n.md": "[[c]] [[b]]\n"}
+
+
 def test_a_move_does_not_conflict_with_an_edit_of_a_line_that_it_relinked(pair):
     a, b = pair({"plan.md": "plan\n", "log.md": "Read [it](plan.md).\n"})
     a.move_node("plan", "done/plan.md")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from cortex_git import limits
@@ -19,6 +19,7 @@ from cortex_git.notes.merge import merge
 from cortex_git.notes.parse import parse
 from cortex_git.notes.paths import is_hidden, is_node, key
 from cortex_git.operations.edit import is_taken, path_beside
+from cortex_git.operations.mend_links import Revival
 from cortex_git.operations.move_links import Redirection
 from cortex_git.operations.undo.select import Stretch, Target, changed_stretches
 from cortex_git.operations.write import Plan, one_line
@@ -69,7 +70,10 @@ class Reversal:
             self._reverse(stretches)
         self._make_room()
         self._reverse_attachments()
-        self._follow_moves()
+        moved = {step.row.path: step.path for step in self.steps if step.leaves and step.arrives}
+        moved |= self._moving_attachments()
+        self._follow_moves(moved)
+        self.steps = [self._revived(step, moved) for step in self.steps]
         self.steps.sort(key=lambda step: step.path)
         if self._conflicts and not skip_conflicts:
             hint = self._conflicts[min(self._conflicts)][1]
@@ -268,11 +272,18 @@ class Reversal:
             )
         return is_move or message.undoes
 
-    def _follow_moves(self) -> None:
+    def _revived(self, step: Reverted, moved: Mapping[str, str]) -> Reverted:
+        """Make the links of a node that returns follow the files that have moved since it was deleted."""
+        view, row = self._view, step.row
+        old = None if row.live or step.data is None else view.numbered(row.node, row.made_from)
+        if not (old and old.live and view.data(old) == step.data):
+            return step
+        return step._replace(data=Revival(self._store, view, old, step.path, moved=moved).data)
+
+    def _follow_moves(self, paths: Mapping[str, str]) -> None:
         """Rewrite the links that were written to a node since the move that is being taken back."""
         view = self._view
-        paths = {step.row.path: step.path for step in self.steps if step.leaves and step.arrives}
-        if not (paths := paths | self._moving_attachments()):
+        if not paths:
             return
         stepping = {step.row.path: step for step in self.steps if step.row.live}
         try:
