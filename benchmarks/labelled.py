@@ -13,14 +13,23 @@ from typing import NamedTuple
 from benchmarks import bases, timing
 from cortex_git import Cortex
 
-_BUDGET = 4000
+BUDGET = 4000
+LANGUAGES = "en", "de", "ru", "ar", "zh"
+
+
+class Question(NamedTuple):
+    """`score` gives an answer a mark from 0 to 1."""
+
+    text: str
+    score: Callable[[list[str]], float]
 
 
 class Part(NamedTuple):
-    """A base, and for each of its questions a function that asks it and gives a score from 0 to 1."""
+    """A base and its questions. An answer is the names of ten notes, or if the part is `quoted`, some texts."""
 
     root: Path
-    questions: list[Callable[[Cortex], float]]
+    questions: list[Question]
+    quoted: bool = False
 
 
 def _files(pattern: str) -> list[Path]:
@@ -43,30 +52,36 @@ def _base(folder: Path, by_time: Mapping[str, Mapping[str, str]]) -> Path:
     return folder
 
 
-def _found(kb: Cortex, question: str) -> list[str]:
-    return [Path(hit.path).stem for hit in kb.query(question)]
+def _questions(asked: list[dict], score: Callable[[dict, list[str]], float]) -> list[Question]:
+    return [Question(each["question"], partial(score, each)) for each in asked]
+
+
+def _ndcg(asked: dict, found: list[str]) -> float:
+    gains = [1 / math.log2(place + 2) for place in range(10)]
+    gained = sum(gain for gain, name in zip(gains, found, strict=False) if name in asked["relevant"])
+    return gained / sum(gains[: len(asked["relevant"])])
 
 
 def turns(into: Path) -> Iterator[Part]:
     """LoCoMo with a node for each turn, linked to the one before: the share of the evidence in ten hits."""
 
-    def score(asked: dict, kb: Cortex) -> float:
+    def score(asked: dict, found: list[str]) -> float:
         evidence = set(asked["evidence"])
-        return len(evidence.intersection(_found(kb, asked["question"]))) / len(evidence)
+        return len(evidence.intersection(found)) / len(evidence)
 
     for file in _files("locomo/*.json"):
         data, notes = json.loads(file.read_bytes()), {}
         for turn in data["turns"]:
             header = f'---\nfollows: "[[{turn["follows"]}]]"\n---\n' if turn["follows"] else ""
             notes.setdefault(turn["time"], {})[turn["name"]] = header + turn["text"]
-        yield Part(_base(into / f"turns-{file.stem}", notes), [partial(score, q) for q in data["questions"]])
+        yield Part(_base(into / f"turns-{file.stem}", notes), _questions(data["questions"], score))
 
 
 def days(into: Path) -> Iterator[Part]:
     """LoCoMo with a node for each day: the share of the evidence that stands whole in what `recall` gives."""
 
-    def score(said: dict[str, str], asked: dict, kb: Cortex) -> float:
-        text = "\n\n".join(each.text for each in kb.recall(asked["question"], budget=_BUDGET))[:_BUDGET]
+    def score(said: dict[str, str], asked: dict, texts: list[str]) -> float:
+        text = "\n\n".join(texts)[:BUDGET]
         evidence = set(asked["evidence"])
         return sum(name in said and said[name] in text for name in evidence) / len(evidence)
 
@@ -77,39 +92,40 @@ def days(into: Path) -> Iterator[Part]:
             chat = list(group)
             text = "\n\n".join(said[turn["name"]] for turn in chat)
             notes.setdefault(chat[0]["time"], {})[day] = f"---\ncreated: {chat[0]['time']}\n---\n{text}"
-        questions = [partial(score, said, each) for each in data["questions"]]
-        yield Part(_base(into / f"days-{file.stem}", notes), questions)
+        questions = _questions(data["questions"], partial(score, said))
+        yield Part(_base(into / f"days-{file.stem}", notes), questions, quoted=True)
 
 
-def xquad(into: Path, language: str, first: int = 0) -> Iterator[Part]:
-    """XQuAD with a node for each paragraph, and every other question from the `first`: whether that is the top hit."""
+def _paragraphs(into: Path, language: str) -> tuple[Path, list[dict]]:
+    """XQuAD with a node for each paragraph, and its questions. The `relevant` paragraphs are those of one article."""
+    notes, asked = {}, []
+    for article in json.loads(_files(f"xquad/{language}.json")[0].read_bytes()):
+        names = [f"p{len(notes) + number}" for number in range(len(article))]
+        for name, each in zip(names, article, strict=True):
+            notes[name] = each["text"]
+            asked += [{"question": q["question"], "own": name, "relevant": names} for q in each["questions"]]
+    # The other half of the questions is for trying out changes.
+    return _base(into / f"xquad-{language}", {"2024-01-01T12:00Z": notes}), asked[::2]
 
-    def score(question: str, name: str, kb: Cortex) -> float:
-        return _found(kb, question)[:1] == [name]
 
-    articles = json.loads(_files(f"xquad/{language}.json")[0].read_bytes())
-    paragraphs = {f"p{n}": each for n, each in enumerate(each for article in articles for each in article)}
-    notes = {"2024-01-01T12:00Z": {name: each["text"] for name, each in paragraphs.items()}}
-    questions = [
-        partial(score, q["question"], name) for name, each in paragraphs.items() for q in each["questions"]
-    ]
-    yield Part(_base(into / f"xquad-{language}", notes), questions[first::2])
+def xquad(into: Path, language: str) -> Iterator[Part]:
+    """Whether a question's own paragraph is the first hit."""
+    root, asked = _paragraphs(into, language)
+    yield Part(root, _questions(asked, lambda each, found: found[:1] == [each["own"]]))
+
+
+def articles(into: Path) -> Iterator[Part]:
+    """nDCG@10 in English XQuAD, where all five paragraphs of a question's article count."""
+    root, asked = _paragraphs(into, "en")
+    yield Part(root, _questions(asked, _ndcg))
 
 
 def cranfield(into: Path) -> Iterator[Part]:
     """Cranfield with a node for each abstract: nDCG@10. The questions are in two parts, to hold one out."""
-
-    def score(asked: dict, kb: Cortex) -> float:
-        gains = [1 / math.log2(place + 2) for place in range(10)]
-        found = zip(gains, _found(kb, asked["question"]), strict=False)
-        return sum(gain for gain, name in found if name in asked["relevant"]) / sum(
-            gains[: len(asked["relevant"])]
-        )
-
     documents, asked = (
         json.loads(_files(f"cranfield/{name}.json")[0].read_bytes()) for name in ("documents", "questions")
     )
     notes = {name: f"# {each['title']}\n\n{each['text']}" for name, each in documents.items()}
     root = _base(into / "cranfield", {"2024-01-01T12:00Z": notes})
     for half in (0, 1):
-        yield Part(root, [partial(score, each) for each in asked[half::2]])
+        yield Part(root, _questions(asked[half::2], _ndcg))

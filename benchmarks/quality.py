@@ -1,87 +1,120 @@
-"""How well search finds what was meant: LoCoMo's questions, and real notes sought by their own words.
+"""How well search finds what was meant: public sets of labelled questions, and real notes sought by their own words.
 
-`python -m benchmarks.quality --held-out` also repeats the choice of the ranking's constants.
+`python -m benchmarks.quality --held-out` also repeats the choice of the ranking's constants. qmd's keyword search
+is measured too if `qmd` is on the PATH.
 """
 
-import json
-import os
 import random
 import re
+import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack
-from datetime import datetime
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from importlib.util import find_spec
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from statistics import mean
+from typing import NamedTuple
 from unittest.mock import patch
 
-from benchmarks import bases, timing
+from benchmarks import bases, labelled, qmd_quality
+from benchmarks.labelled import Part
 from benchmarks.timing import Figure
 from cortex_git import Cortex
 
-# The constants that were fitted, and the values tried for each.
-_WORDS_GRID = {
-    "search.bm25._B": (0.5, 0.75),
-    "search.ranking._LINK_SHARE": (0.55, 0.85),
-    "search.ranking._DATE_GAIN": (0.5, 1.0),
+Grid = Mapping[str, tuple[float, ...]]
+Answerer = Callable[[str], list[str]]
+
+
+class Measure(NamedTuple):
+    """`grid` has the constants that were fitted to it, with the values to choose from."""
+
+    parts: Callable[[Path], Iterator[Part]]
+    grid: Grid = {}
+    with_model: bool = True
+
+
+MEASURES = {
+    "LoCoMo, evidence in 4,000 characters": Measure(
+        labelled.days,
+        {"passage_scores._EARLY_GAIN": (1.0, 2.0, 3.0), "passage_scores._NOTE_WEIGHT": (0.5, 0.8)},
+    ),
+    "LoCoMo, recall@10": Measure(
+        labelled.turns,
+        {
+            "ranking._LINK_SHARE": (0.85, 1.0),
+            "ranking._DATE_GAIN": (1.0, 2.0),
+            "ranking._EARLY_GAIN": (0.5, 1.0),
+        },
+    ),
+    "Cranfield, nDCG@10": Measure(
+        labelled.cranfield, {"ranking._EARLY_GAIN": (0.5, 1.0), "ranking._LIKENESS_GAIN": (0.0, 1.0, 2.0)}
+    ),
+    "XQuAD en, nDCG@10 of the article": Measure(labelled.articles),
+    **{
+        f"XQuAD {language}, first hit": Measure(
+            partial(labelled.xquad, language=language), {}, language == "en"
+        )
+        for language in labelled.LANGUAGES
+    },
 }
-_MODEL_GRID = {"search.ranking._MEANING_WEIGHT": (1.0, 1.5, 2.0)}
-
-Conversation = tuple[Cortex, list[dict]]
 
 
-def conversations(into: Path, stack: ExitStack) -> Iterator[Conversation]:
-    """A base for each conversation, with a node for each turn, and its questions."""
-    files = sorted(Path(os.environ.get("CORTEX_TEST_DATA", ""), "locomo").glob("*.json"))
-    if not files:
-        raise bases.Unavailable("there is no folder locomo in CORTEX_TEST_DATA")
-    for file in files:
-        data = json.loads(file.read_bytes())
-        folder = into / f"locomo-{file.stem}"
-        timing.run("git", "init", "--quiet", folder)
-        kb = stack.enter_context(Cortex.init(folder))
-        for turn in data["turns"]:
-            header = f'---\nfollows: "[[{turn["follows"]}]]"\n---\n' if turn["follows"] else ""
-            (folder / f"{turn['name']}.md").write_bytes(f"{header}{turn['text']}\n".encode())
-        _commit_by_time(folder, data["turns"])
-        assert len(kb.list_nodes()) == len(data["turns"])
-        yield kb, data["questions"]
+@contextmanager
+def _cortex(part: Part, *, model: bool) -> Iterator[Answerer]:
+    with Cortex.open(part.root) as kb:
+        if model:
+            kb.semantic_on()
+        if part.quoted:
+            yield lambda text: [
+                each.text for each in kb.recall(text, budget=labelled.BUDGET, words=not model)
+            ]
+        else:
+            yield lambda text: [Path(hit.path).stem for hit in kb.query(text, words=not model)]
 
 
-def _commit_by_time(folder: Path, turns: list[dict]) -> None:
-    git = "git", "-c", "user.name=Bench", "-c", "user.email=bench@example.org"
-    for time in sorted({turn["time"] for turn in turns}, key=datetime.fromisoformat):
-        timing.run(*git, "add", *(f"{turn['name']}.md" for turn in turns if turn["time"] == time), cwd=folder)
-        timing.run(*git, "commit", "--quiet", "--message=Add turns", f"--date={time}", cwd=folder)
-
-
-def recalls(conversation: Conversation) -> list[float]:
-    """For each question, the percentage of its evidence among the first ten hits."""
-    kb, questions = conversation
-    found = [{Path(hit.path).stem for hit in kb.query(each["question"])} for each in questions]
+def marks(parts: Sequence[Part], answerers: Sequence[Answerer]) -> list[list[float]]:
+    """For each part, the percentage that each of its questions scores."""
     return [
-        100 * len(names & set(each["evidence"])) / len(set(each["evidence"]))
-        for names, each in zip(found, questions, strict=True)
+        [100 * score(answer(text)) for text, score in part.questions]
+        for part, answer in zip(parts, answerers, strict=True)
     ]
 
 
-def held_out(talks: list[Conversation], grid: dict[str, tuple[float, ...]]) -> float:
-    """Recall when each conversation is scored with the constants that did best on the others."""
-    results = {}
+def held_out(parts: Sequence[Part], answerers: Sequence[Answerer], grid: Grid) -> float:
+    """The score when each part is answered with the constants that did best on the others."""
+    results = []
     for values in product(*grid.values()):
         with ExitStack() as stack:
             for name, value in zip(grid, values, strict=True):
-                stack.enter_context(patch(f"cortex_git.index.{name}", value))
-            results[values] = [recalls(talk) for talk in talks]
-        print(values, f"{mean(x for talk in results[values] for x in talk):.1f}", file=sys.stderr)
+                stack.enter_context(patch(f"cortex_git.index.search.{name}", value))
+            results.append(marks(parts, answerers))
+        print(values, f"{mean(chain(*results[-1])):.1f}", file=sys.stderr)
     scored: list[float] = []
-    for left_out in range(len(talks)):
-        best = max(results.values(), key=lambda each: sum(map(sum, each)) - sum(each[left_out]))
+    for left_out in range(len(parts)):
+        best = max(results, key=lambda each: sum(map(sum, each)) - sum(each[left_out]))
         scored += best[left_out]
     return mean(scored)
+
+
+def measured(name: str, modes: Sequence[str], fit: bool) -> Iterator[Figure]:
+    """One measure in each of these modes. The bases are kept between runs, with their vectors."""
+    measure = MEASURES[name]
+    parts = list(measure.parts(bases.CACHE / "labelled"))
+    for mode in modes:
+        if mode == "model" and not measure.with_model:
+            continue
+        start = qmd_quality.answerer if mode == "qmd" else partial(_cortex, model=mode == "model")
+        with ExitStack() as stack:
+            answerers = [stack.enter_context(start(part)) for part in parts]
+            yield f"{name}, {mode}", mean(chain(*marks(parts, answerers))), "%"
+            if mode == "qmd":
+                shortened = [partial(qmd_quality.without_stop_words, each) for each in answerers]
+                yield f"{name}, qmd, without stop words", mean(chain(*marks(parts, shortened))), "%"
+            elif fit and measure.grid:
+                yield f"{name}, {mode}, held out", held_out(parts, answerers, measure.grid), "%"
 
 
 def known_items(kb: Cortex, count: int) -> dict[str, list[tuple[str, str]]]:
@@ -102,39 +135,28 @@ def known_items(kb: Cortex, count: int) -> dict[str, list[tuple[str, str]]]:
     return asked
 
 
-def _finding(name: str, kb: Cortex, count: int, mode: str) -> Iterator[Figure]:
+def finding(name: str, kb: Cortex, count: int) -> Iterator[Figure]:
     for kind, asked in known_items(kb, count).items():
         ranks = [[hit.path for hit in kb.query(text)] for text, _ in asked]
         reciprocal = [
             1 / (paths.index(path) + 1) if path in paths else 0
             for paths, (_, path) in zip(ranks, asked, strict=True)
         ]
-        yield f"{name}, a note from its {kind}, {mode}: MRR@10 of {len(asked)}", 100 * mean(reciprocal), "%"
+        yield f"{name}, a note from its {kind}: MRR@10 of {len(asked)}", 100 * mean(reciprocal), "%"
 
 
-def run(quick: bool, fit: bool = False) -> list[Figure]:
-    """A quick run leaves out the model, which is fetched from the hub and takes minutes."""
-    figures: list[Figure] = []
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        talks = list(conversations(Path(folder), stack))
-        real = {
-            name: stack.enter_context(Cortex.open(bases.corpus(name, Path(folder))))
-            for name in ("til", "dendron")
-        }
-        for mode, grid in (("words", _WORDS_GRID), ("model", _MODEL_GRID)):
-            if mode == "model":
-                if quick or not find_spec("onnxruntime"):
-                    break
-                for kb in (*(kb for kb, _ in talks), *real.values()):
-                    kb.semantic_on()
-            figures.append((f"LoCoMo, {mode}: recall@10", mean(x for t in talks for x in recalls(t)), "%"))
-            if fit:
-                figures.append((f"LoCoMo, {mode}: recall@10, held out", held_out(talks, grid), "%"))
-            for name, kb in real.items():
-                figures += _finding(name, kb, 100 if quick else 500, mode)
-    return figures
+def run(quick: bool, fit: bool = False) -> Iterator[Figure]:
+    """A quick run leaves out qmd and the model, which is fetched from the hub and takes minutes."""
+    there = {"model": find_spec("onnxruntime"), "qmd": shutil.which("qmd")}
+    modes = ["words", *(mode for mode in there if there[mode] and not quick)]
+    for name in MEASURES:
+        yield from measured(name, modes, fit)
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("til", "dendron"):
+            with Cortex.open(bases.corpus(name, Path(folder))) as kb:
+                yield from finding(name, kb, 100 if quick else 500)
 
 
 if __name__ == "__main__":
     for what, value, unit in run(quick="--quick" in sys.argv, fit="--held-out" in sys.argv):
-        print(f"{what}: {value:.1f} {unit}")
+        print(f"{what}: {value:.1f} {unit}", flush=True)

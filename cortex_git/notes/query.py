@@ -73,6 +73,11 @@ def question(text: str) -> Question:
     return Question(text, [] if words(rest) else terms, [], named, only_time=True)
 
 
+def unquoted(asked: Question) -> Question:
+    """The same question without its quotation marks."""
+    return question(asked.text.translate(_STRAIGHT).replace('"', " "))
+
+
 def parse(text: str) -> list[Term]:
     """The distinct terms of a query, in the order typed."""
     if len(text) > QUERY_BYTES or len(text.encode(errors="replace")) > QUERY_BYTES:

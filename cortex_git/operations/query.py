@@ -106,6 +106,8 @@ def note_guesses(view: View, rankings: Sequence[Ranking], found: Sequence[tuple[
     for typed, guesses in guessed.items() if found else ():
         tried = ", ".join(guesses[:_LISTED]) + " and more" * (len(guesses) > _LISTED)
         view.notices.append(f'no node has "{typed}", so these were tried: {tried}')
+    if found and any(each.lost_quotes for each in rankings):
+        view.notices.append("no node has the quoted words as they stand, so each was tried by itself")
     worded = any(holders for each in rankings for holders in each.matches.postings.values())
     if found and found[0][0].meaning and found[0][1].score < 1 and not worded:
         view.notices.append("no node has any of these words; the hits are only close in meaning")

@@ -182,3 +182,37 @@ def test_a_search_by_words_imports_no_model(kb):
     script = "import sys, cortex_git; assert cortex_git.Cortex.open(sys.argv[1]).query('zeppelin'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script, kb.root], capture_output=True, check=True).stdout
     assert not {b"numpy", b"onnxruntime", b"huggingface_hub"} & set(loaded.split())
+
+
+def test_a_part_of_a_word_counts_in_a_question(kb):
+    notes(
+        kb, a="Yes, the hangar held one of the motors.", b="Yes, the hangar held one of the superzeppelins."
+    )
+    notes(kb, c="Well now, long ago we sold the zeppelin.")
+    found = names(kb.query("which hangar held the zeppelin?"))
+    assert found.index("b") < found.index("a")
+
+
+def test_a_text_that_opens_with_a_word_of_the_question_comes_first(kb):
+    notes(kb, a="Ben: I sold the red boat, Ada.", b="Ada: I sold the red boat, Ben.")
+    assert names(kb.query("when did Ada sell her boat?")) == ["b", "a"]
+    assert names(kb.query("when did Ben sell his boat?")) == ["a", "b"]
+
+
+def test_a_match_that_is_like_the_best_rises_but_never_unseats_it(kb):
+    notes(
+        kb, best="So the zeppelin hangar: helium, rigging, mooring.", a="So a hangar: apples, pears, plums."
+    )
+    notes(kb, b="So a hangar: helium, rigging, mooring.", c="So a hangar: mooring, helium, rigging.")
+    assert names(kb.query("zeppelin hangar submarine")) == ["best", "b", "c", "a"]
+
+
+@pytest.mark.parametrize("text", ['who built the "great zeppelin"?', "who built the “great zeppelin”？ "])
+def test_quotes_in_a_question_are_punctuation_if_no_node_has_the_phrase(kb, text):
+    notes(kb, a="Ada built a zeppelin.")
+    hits = kb.query(text)
+    assert names(hits) == ["a"]
+    assert "no node has the quoted words" in str(kb.take_notices())
+    assert kb.query('built "great zeppelin"') == []
+    notes(kb, b="The great zeppelin.")
+    assert names(kb.query(text)) == ["b"]

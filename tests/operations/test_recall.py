@@ -123,3 +123,9 @@ def test_the_command(kb):
     )
     assert run("rotate", "keys").stdout.startswith(f"Runbook > Keys  run.md:{found['line']}  ")
     assert run("keys", "--budget", "0").exit_code == run("keys", "--ever").exit_code == 2
+
+
+def test_a_passage_that_opens_with_a_word_of_the_question_comes_first(kb):
+    write(kb.root, "chat.md", f"Ben: I sold the boat, Ada.\n\n{FILLER}Ada: I sold the boat, Ben.\n\n{FILLER}")
+    for name in ("Ada", "Ben"):
+        assert [each.text[:3] for each in kb.recall(f"boat of {name}", budget=30)] == [name]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import reduce
 from heapq import nlargest
 
@@ -37,6 +37,7 @@ class Matches:
             for each in stems(term.words)
         ]
         typed = {term[:2] for term in terms}
+        self._corpus = corpus
         self.forms = look_up(corpus, [*terms, *(term for term in inside if term[:2] not in typed)])
         self.postings = {term: forms.postings for term, forms in self.forms.items()}
         self._weighted = sorted(
@@ -65,6 +66,14 @@ class Matches:
                 count = counts[doc]
                 scores[doc] += weight * count / (count + damping[doc & _CODE])
         return scores
+
+    def stand_in_scores(self, term: Term, counts: Mapping[int, int]) -> dict[int, float]:
+        """What those of these documents that lack a term would score for it, if they held it so often."""
+        holders = self.postings[term]
+        lacking = {doc: count for doc, count in counts.items() if doc not in holders}
+        # Only a few documents were looked at, so there are more such than these.
+        weight = rarity(self._corpus, min(holders.nodes + 2 * len(lacking), self._corpus.size))
+        return {doc: weight * count / (count + self._damping[doc & _CODE]) for doc, count in lacking.items()}
 
     def best(self, size: int) -> dict[int, float]:
         """So many documents with their scores, and all that tie with the last. Complete ones come first."""

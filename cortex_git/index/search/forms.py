@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from cortex_git.index.search import vocabulary
 from cortex_git.index.search.corpus import Corpus, Postings
+from cortex_git.notes import query
 from cortex_git.notes.query import Question, Term
 from cortex_git.notes.words import STOP_WORDS, fold, is_unspaced, stems, words
 
@@ -22,6 +23,8 @@ _SHORTEST_PART = 4
 _MOST_GUESSES = 12
 # Looking for a word by its middle reads the whole vocabulary.
 _MOST_UNKNOWN = 8
+# Greek's is a semicolon.
+_QUESTION_MARKS = ("?", "？", "؟", ";")
 
 
 class Forms(NamedTuple):
@@ -52,6 +55,15 @@ def without_stop_words(corpus: Corpus, question: Question) -> Question:
     terms = [term for term in question.terms if term.typed not in stops]
     pairs = [pair for pair in question.pairs if stops.isdisjoint(pair)]
     return question._replace(terms=terms, pairs=pairs) if terms else question
+
+
+def without_vain_quotes(corpus: Corpus, question: Question) -> Question:
+    """A question's quotation marks are often only punctuation. Drop them if no node has what they would require."""
+    if question.text.rstrip().endswith(_QUESTION_MARKS) and any(
+        term.required and not corpus.postings(term) for term in question.terms
+    ):
+        return query.unquoted(question)
+    return question
 
 
 def look_up(corpus: Corpus, terms: Iterable[Term]) -> dict[Term, Forms]:

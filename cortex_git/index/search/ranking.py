@@ -1,4 +1,5 @@
-"""Ranking a moment's versions for a question: by words, and then by nearness, meaning, dates, links and names.
+"""Ranking a moment's versions for a question: by words, and then by nearness, meaning, dates, links, the texts'
+openings and names.
 
 Words alone choose a pool of a fixed size, which the other signs reorder and add to. So a hit's score depends on
 no limit or filter, and the work does not grow with the base.
@@ -22,16 +23,24 @@ from cortex_git.index.schema import ALIAS, EVER_HELD, PATH
 from cortex_git.index.search import periods
 from cortex_git.index.search.bm25 import Matches
 from cortex_git.index.search.corpus import Corpus, event_of
-from cortex_git.index.search.forms import without_stop_words
+from cortex_git.index.search.forms import without_stop_words, without_vain_quotes
 from cortex_git.notes.query import Question, Term
 from cortex_git.notes.words import stems
 
-# benchmarks/quality.py fits these three.
-_LINK_SHARE = 0.85
-_DATE_GAIN = 1.0
+# benchmarks/quality.py fits these.
+_LINK_SHARE = 1.0
+_DATE_GAIN = 2.0
 _MEANING_WEIGHT = 2.0
+_EARLY_GAIN = 1.0
+_LIKENESS_GAIN = 1.0
 
 _NEAR_GAIN = 0.25
+# What a word's root counts for in a text that lacks the word.
+_PART_WEIGHT = 0.7
+# So many of the best are read, for a question of so many words or more, and compared with so many of the very best.
+_READ = 20
+_QUESTION_WORDS = 3
+_EXAMPLES = 3
 _POOL = 30
 # A date or a meaning can lift a node from further down.
 _WIDE_POOL = 200
@@ -55,6 +64,9 @@ class Meaning(Protocol):
 
     def closeness(self, docs: Collection[int]) -> Mapping[int, float]:
         """From 0, for what is unrelated or not embedded, towards 1."""
+
+    def likeness(self, example: int, docs: Sequence[int]) -> Mapping[int, float]:
+        """How close each of these documents is to one of them, from 0 to 1."""
 
     def of_passages(self, doc: int) -> list[float]:
         """The closeness of each of a document's passages; none if it is not embedded."""
@@ -84,7 +96,9 @@ class Ranking:
     ) -> None:
         self._corpus = corpus
         self._view = corpus.view
-        self.question = question = without_stop_words(corpus, question)
+        asked = without_vain_quotes(corpus, question)
+        self.lost_quotes = asked is not question
+        self.question = question = without_stop_words(corpus, asked)
         self.meaning = meaning
         self.matches = Matches(corpus, question.terms)
         self.periods = periods.named(corpus, question.dates)
@@ -100,7 +114,7 @@ class Ranking:
 
     @cached_property
     def _pool(self) -> _Pool:
-        """The documents that every signal is worked out for: words, meaning and dates; then nearness; then links."""
+        """The documents that every signal is worked out for: words, meaning and dates; nearness; links; openings."""
         relevance = self._with_nearness(self._relevance({*self._by_words, *self._meant, *self._named}))
         best = max(relevance.values(), default=0.0) or 1.0
         pool = _Pool({doc: value / best for doc, value in relevance.items()}, best)
@@ -109,7 +123,9 @@ class Ranking:
             places = {time: place for place, time in enumerate(sorted(set(times.values()), reverse=True))}
             # Above any note that only has some of the date's words, and the latest first.
             return _Pool(pool.values | {doc: 1 + 1 / (1 + places[time]) for doc, time in times.items()}, best)
-        return self._with_links(pool) if self._follows_links else pool
+        linked = self._with_links(pool) if self._follows_links else pool
+        # Where the writers' links say which notes belong together, likeness would only blur that.
+        return self._with_openings(linked, alike=linked == pool)
 
     def _allowed(self, docs: Iterable[int]) -> Iterable[int]:
         return docs if (allowed := self.matches.allowed) is None else filter(allowed.__contains__, docs)
@@ -183,6 +199,31 @@ class Ranking:
                 self._sources[doc] = [source for source, boost in boosts[doc].items() if boost == first[doc]]
         return unlinked._replace(values=pool)
 
+    def _with_openings(self, pool: _Pool, *, alike: bool) -> _Pool:
+        """Where no node has every word of a question, read the best matches and raise them for what that shows."""
+        typed = [term for term in self.question.terms if term.typed]
+        if self.matches.complete or len(typed) < _QUESTION_WORDS:
+            return pool
+        values = {doc: pool.values[doc] for doc in _leaders(self._scores(pool.values), _READ)}
+        if len(values) < 2:
+            return pool
+        from cortex_git.index.search.openings import Openings
+
+        openings = Openings(self._corpus, list(values))
+        for term in typed:
+            for doc, score in self.matches.stand_in_scores(term, openings.parts(term)).items():
+                values[doc] += _PART_WEIGHT * score / self._unit / pool.best
+        for doc, earliness in openings.earliness(typed).items():
+            values[doc] += _EARLY_GAIN * earliness
+        if alike:
+            likeness = {doc: openings.likeness(doc) for doc in _leaders(values, _EXAMPLES)}
+            if self.meaning:
+                for example, each in likeness.items():
+                    for doc, by_meaning in self.meaning.likeness(example, list(values)).items():
+                        each[doc] += by_meaning / 2
+            values = _with_likeness(values, likeness)
+        return pool._replace(values=pool.values | values)
+
     def _boosts(self, worth: Mapping[int, float]) -> dict[int, dict[int, float]]:
         """What each neighbour is offered, and by whom. The more neighbours a source hit has, the less each gets."""
         corpus = self._corpus
@@ -240,10 +281,12 @@ class Ranking:
     @cached_property
     def leaders(self) -> dict[int, float]:
         """The best few documents whatever the filters, each with a value that is 1 for the best match."""
-        return {doc: self._pool.values[doc] for doc in _leaders(self._scores(self._pool.values), _POOL)}
+        values = self._pool.values
+        most = max(values.values(), default=0) or 1
+        return {doc: values[doc] / most for doc in _leaders(self._scores(values), _POOL)}
 
     def worth(self, docs: Sequence[int]) -> dict[int, float]:
-        """The value of each of these documents, on the scale of `leaders`."""
+        """The value of each of these documents, which is 1 or more for the best match."""
         values, best = self._pool
         plain = self.matches.scores(doc for doc in docs if doc not in values)
         return {doc: values[doc] if doc in values else plain[doc] / self._unit / best for doc in docs}
@@ -294,6 +337,21 @@ def best_of_all(rankings: Sequence[Ranking], only: Filters, limit: int) -> list[
     for pair in sorted(found, key=lambda pair: (-pair[1].score, pair[1].row.path)):
         best.setdefault(pair[1].row.node, pair)
     return list(best.values())[: limit or None]
+
+
+def _with_likeness(
+    values: Mapping[int, float], likeness: Mapping[int, Mapping[int, float]]
+) -> dict[int, float]:
+    """Raise each document by its `likeness` to each of the best others, since the answers to one question resemble
+    each other. The very best gains as much as any, and so stays first.
+    """
+    gains = {}
+    for doc in values:
+        weights = {example: values[example] ** 2 for example in likeness if example != doc}
+        total = math.fsum(weight * likeness[example][doc] for example, weight in weights.items())
+        gains[doc] = _LIKENESS_GAIN * total / (math.fsum(weights.values()) or 1)
+    best, most = max(values.values()), max(gains.values())
+    return {doc: value + best * (most if value == best else gains[doc]) for doc, value in values.items()}
 
 
 def _leaders(scores: Mapping[int, float], size: int) -> list[int]:

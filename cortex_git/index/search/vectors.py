@@ -12,6 +12,7 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cortex_git.errors import StorageError
 from cortex_git.index import schema
@@ -134,6 +135,11 @@ class Vectors:
         found: Vector = np.vecdot(self._matrix[: len(self._rows)], vector)
         return found
 
+    def direction(self, rows: NDArray[np.intp]) -> Vector:
+        """The mean of some passages' vectors, with length 1."""
+        total: Vector = self._matrix[rows].sum(axis=0)
+        return total / (np.linalg.norm(total) or np.float32(1))
+
 
 class Closeness:
     """A question's `Meaning` for the ranking: a version is as close as its closest passage."""
@@ -141,7 +147,9 @@ class Closeness:
     def __init__(
         self, vectors: Vectors, layout: Layout, question: Vector, unrelated: float, sure: bool
     ) -> None:
+        self._vectors = vectors
         self._layout = layout
+        self._unrelated = unrelated
         self._sure = sure
         self._passages = self._docs = np.empty(0, np.float32)
         if layout.docs:
@@ -160,6 +168,18 @@ class Closeness:
     def closeness(self, docs: Collection[int]) -> dict[int, float]:
         places = self._layout.places
         return {doc: max(float(self._docs[places[doc]]) - _FAINT, 0) if doc in places else 0 for doc in docs}
+
+    def likeness(self, example: int, docs: Sequence[int]) -> dict[int, float]:
+        layout, unrelated = self._layout, self._unrelated
+        directions = {
+            doc: self._vectors.direction(layout.rows[layout.starts[place] : layout.starts[place + 1]])
+            for doc in docs
+            if (place := layout.places.get(doc)) is not None
+        }
+        return {
+            doc: max(float(np.vecdot(each, directions[example])) - unrelated, 0) / (1 - unrelated)
+            for doc, each in (directions.items() if example in directions else ())
+        }
 
     def of_passages(self, doc: int) -> list[float]:
         if (place := self._layout.places.get(doc)) is None:
