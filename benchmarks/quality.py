@@ -44,7 +44,7 @@ MEASURES = {
     "LoCoMo, recall@10": Measure(
         labelled.turns,
         {
-            "ranking._LINK_SHARE": (0.85, 1.0),
+            "ranking._LINK_SHARE": (0.85, 0.95),
             "ranking._DATE_GAIN": (1.0, 2.0),
             "ranking._EARLY_GAIN": (0.5, 1.0),
         },

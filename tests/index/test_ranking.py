@@ -210,9 +210,10 @@ def test_a_match_that_is_like_the_best_rises_but_never_unseats_it(kb):
 @pytest.mark.parametrize("text", ['who built the "great zeppelin"?', "who built the “great zeppelin”？ "])
 def test_quotes_in_a_question_are_punctuation_if_no_node_has_the_phrase(kb, text):
     notes(kb, a="Ada built a zeppelin.")
-    hits = kb.query(text)
-    assert names(hits) == ["a"]
-    assert "no node has the quoted words" in str(kb.take_notices())
+    notices = []
+    with Cortex.open(kb.root, notify=notices.append) as told:
+        assert names(told.query(text)) == ["a"]
+    assert "no node has the quoted words" in str(notices)
     assert kb.query('built "great zeppelin"') == []
     notes(kb, b="The great zeppelin.")
     assert names(kb.query(text)) == ["b"]

@@ -83,7 +83,7 @@ def test_the_past_is_recalled_as_it_was_and_filters_hold(kb):
 
 
 def test_several_wordings_are_one_search(kb):
-    commit(kb.root, {"a.md": "An automobile.", "b.md": "A car.", "z.md": "Car, automobile.", "t.md": "Tea."})
+    commit(kb.root, {"a.md": "My automobile.", "b.md": "My car.", "z.md": "Car, automobile.", "t.md": "Tea."})
     hits = kb.query(["car", "automobile", " "])
     assert [hit.path for hit in hits] == ["z.md", "a.md", "b.md"]
     assert kb.query(["automobile", "car"], limit=1, offset=1) == hits[1:2]

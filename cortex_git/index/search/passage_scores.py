@@ -30,6 +30,8 @@ _CHARACTERS = 200
 _WORDS = 35
 # A word that starts so many characters into a passage is half as early as its first.
 _EARLY = 2
+# A word of a shorter query counts for no more than one of a usual question, which has so many.
+_TERMS = 4
 # A huge note must not make a question slow.
 _HITS_PER_TERM = 2000
 
@@ -96,6 +98,7 @@ def _rarity(corpus: Corpus, occurrences: float) -> float:
 
 def _by_words(note: Candidate, held: dict[Term, list[Term]], weights: dict[Term, float]) -> _Worded:
     starts = [cut.start for cut in note.cuts]
+    shares = max(len(weights), _TERMS)
     worded = _Worded([0.0] * len(starts), [0.0] * len(starts))
     for term, spans in zip(held, places(note.text.content, list(held.values()), _HITS_PER_TERM), strict=True):
         for place, group in groupby((start for start, _ in spans), lambda at: bisect_right(starts, at) - 1):
@@ -103,5 +106,5 @@ def _by_words(note: Candidate, held: dict[Term, list[Term]], weights: dict[Term,
             if place >= 0 and hits[0] < (end := note.cuts[place].end):
                 damping = _K1 * (1 - _B + _B * (end - starts[place]) / _CHARACTERS)
                 worded.scores[place] += weights[term] * len(hits) / (len(hits) + damping)
-                worded.earliness[place] += _EARLY / (_EARLY + hits[0] - starts[place]) / len(weights)
+                worded.earliness[place] += _EARLY / (_EARLY + hits[0] - starts[place]) / shares
     return worded

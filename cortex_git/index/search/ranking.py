@@ -28,7 +28,7 @@ from cortex_git.notes.query import Question, Term
 from cortex_git.notes.words import stems
 
 # benchmarks/quality.py fits these.
-_LINK_SHARE = 1.0
+_LINK_SHARE = 0.95
 _DATE_GAIN = 2.0
 _MEANING_WEIGHT = 2.0
 _EARLY_GAIN = 1.0
