@@ -32,7 +32,7 @@ class Measure(NamedTuple):
     """`grid` has the constants that were fitted to it, with the values to choose from."""
 
     parts: Callable[[Path], Iterator[Part]]
-    grid: Grid = {}
+    grid: Grid
     with_model: bool = True
 
 
@@ -52,7 +52,7 @@ MEASURES = {
     "Cranfield, nDCG@10": Measure(
         labelled.cranfield, {"ranking._EARLY_GAIN": (0.5, 1.0), "ranking._LIKENESS_GAIN": (0.0, 1.0, 2.0)}
     ),
-    "XQuAD en, nDCG@10 of the article": Measure(labelled.articles),
+    "XQuAD en, nDCG@10 of the article": Measure(labelled.articles, {}),
     **{
         f"XQuAD {language}, first hit": Measure(
             partial(labelled.xquad, language=language), {}, language == "en"
