@@ -66,7 +66,8 @@ class NodeVersion:
 
     def __getstate__(self) -> dict[str, Any]:
         # A pickled record carries its text, since it can no longer ask the base.
-        return vars(self) | {"_load": partial(Body, *self._body)}
+        loaded = {"_load": partial(Body, *self._body), "_load_fields": partial(dict, self._load_fields())}
+        return vars(self) | loaded
 
     @property
     def raw(self) -> bytes:

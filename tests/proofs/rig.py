@@ -76,7 +76,9 @@ def at_step(number, action):
     def count(event, arguments):
         nonlocal number
         opens = event == "open" and not isinstance(arguments[0], int) and arguments[2] & os.O_CREAT
-        if event in steps or opens:
+        # How often a trial's journal is touched depends on how long its hook takes.
+        is_heartbeat = event == "os.utime" and str(arguments[0]).endswith("cortex-trial")
+        if (event in steps or opens) and not is_heartbeat:
             number -= 1
             if number == 0:
                 action()

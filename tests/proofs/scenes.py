@@ -14,16 +14,28 @@ WRITES = {
     "import": lambda kb: kb.import_from(kb.root.parent / "source"),
     "sync": lambda kb: kb.sync(),
 }
+HOOKS = {
+    "pre-commit": """for f in $(git diff --cached --name-only --diff-filter=d); do
+        sed 's/Appended/APPENDED/; s/A new/A NEW/; s/Why/WHY/' "$f" > .git/tmp
+        cmp -s .git/tmp "$f" || { mv .git/tmp "$f"; git add "$f"; }
+    done""",
+    "commit-msg": 'echo "Checked: yes" >> "$1"',
+}
 
 
 class Scene:
-    """A write, with the files as they are before it and after it. With `typed`, a real hand edit is pending."""
+    """A write, with the files as they are before it and after it. With `typed`, a real hand edit is pending.
 
-    def __init__(self, folder, name, *, typed):
+    With `hooked`, a pre-commit hook rewrites and stages every note of the change, and commit-msg adds a trailer.
+    """
+
+    def __init__(self, folder, name, *, typed, hooked=False):
         self.write, self._name = WRITES[name], name
         self._folder, self._typed = folder, {"typed.md"} if typed else set()
         self._copies = 0
         root = self._build(folder / "template")
+        for hook, script in HOOKS.items() if hooked else ():
+            write(root, f".git/hooks/{hook}", f"#!/bin/sh\n{script}\n").chmod(0o755)
         self._head, self.before = git(root, "rev-parse", "HEAD"), on_disk(root)
         with Cortex.open(root := self.copy()) as kb:
             self.write(kb)

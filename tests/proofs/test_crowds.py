@@ -206,7 +206,7 @@ def test_a_save_between_any_two_steps_is_kept(kb):
     def writer(step, say):
         def save():
             # One call cannot both compare a file and replace it.
-            if not (file.with_name(".cortex-tmp").exists() and sys._getframe(2).f_code.co_name == "put"):
+            if not (file.with_name(".cortex-tmp").exists() and sys._getframe(4).f_code.co_name == "replace"):
                 write(kb.root, file, file.read_bytes() + b"\ntyped-%d\n" % step)
                 say(f"typed-{step}")
             say(f"line-{step}")

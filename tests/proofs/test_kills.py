@@ -59,6 +59,38 @@ def test_a_kill_at_every_step(name, tmp_path):
     print(f"{name}, killed at each step: {dict(outcomes)}")
 
 
+@pytest.mark.parametrize("name", WRITES if LONG else ["update"])
+def test_a_kill_at_every_step_with_hooks_and_signing(name, signing, tmp_path):
+    scene = Scene(tmp_path, name, typed=True, hooked=True)
+    outcomes, stride = Counter(), 1 if LONG else 13
+    for step in count(1, stride):
+        child = killed_at(step, partial(scene.run, root := scene.copy()))
+        said = child.wait()
+        if not child.killed:
+            break
+        outcomes["whole" if scene.check(root, said, read_first=step % 2) else "absent"] += 1
+        assert set(git(root, "log", "--format=%G?").split()) == {"G"}
+    assert outcomes.total() > 5
+    print(f"{name} with hooks and signing, killed at each step: {dict(outcomes)}")
+
+
+@pytest.mark.parametrize("typed_since", [False, True])
+def test_a_kill_while_a_hook_has_rewritten_a_file_and_not_staged_it(kb, typed_since):
+    kb.create_node("A", "One.", path="a.md")
+    kb.close()
+    before = on_disk(kb.root)
+    script = "#!/bin/sh\necho Rewritten. >> a.md; sleep 0.3; kill -9 0\n"
+    (hook := write(kb.root, ".git/hooks/pre-commit", script)).chmod(0o755)
+    Child(lambda say: Cortex.open(kb.root).update_node("A", append="Two.")).wait()
+    hook.unlink()
+    assert b"Rewritten." in (kb.root / "a.md").read_bytes()
+    if typed_since:
+        write(kb.root, "a.md", "Typed.\n")
+    kb.record()
+    assert on_disk(kb.root) == before | ({"a.md": b"Typed.\n"} if typed_since else {})
+    assert_sound(kb.root)
+
+
 @pytest.mark.parametrize("name", WRITES if LONG else ["mv"])
 def test_a_kill_at_every_step_of_the_recovery(name, tmp_path):
     scene = Scene(tmp_path, name, typed=False)
