@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from cortex_git.index.ancestry import Ancestry
+from cortex_git.index.cache import cached
 from cortex_git.index.moment import AtCommit, Instant, Moment
 from cortex_git.index.schema import PENDING
 from cortex_git.index.view import View
@@ -24,11 +25,17 @@ class Files:
     def __init__(self, paths: Iterable[str], tool: Tool = PLAIN) -> None:
         self._directory = Directory(top_first=tool.top_first)
         self._folders = {"."}
+        self._count = 0
         for path in paths:
             if not is_node(path):
                 self._directory.add(path)
+                self._count += 1
             while (path := folder_of(path)) and path not in self._folders:
                 self._folders.add(path)
+
+    def __len__(self) -> int:
+        """Its size in a cache's items. An attachment is listed under several names."""
+        return 8 * self._count + len(self._folders)
 
     def find(self, source: str, target: str, wiki: bool, text: str) -> str | None:
         """The attachment that the link written as `text` in `source` means."""
@@ -96,6 +103,9 @@ class Attachments:
     @cached_property
     def _tips_made(self) -> tuple[tuple[str, ...], Ancestry]:
         """The last commits that had reached the base by the instant, and all that they descend from."""
+        return cached(self._view.db, ("tips made", self._moment.until), self._find_tips_made)
+
+    def _find_tips_made(self) -> tuple[tuple[str, ...], Ancestry]:
         db, instant = self._view.db, self._moment.until
         reached = self._view.reached
         sql = f"""
@@ -122,8 +132,14 @@ class Attachments:
 
     def files(self, event: int) -> Files:
         commits = self._commits(event)
+
+        def listed() -> Files:
+            return Files(self._paths(commits), self.tool)
+
         if commits not in self._listed:
-            self._listed[commits] = Files(self._paths(commits), self.tool)
+            # The work tree's files can change while the index does not.
+            key = "files", commits, self.tool
+            self._listed[commits] = cached(self._view.db, key, listed) if commits else listed()
         return self._listed[commits]
 
     def _paths(self, commits: tuple[str, ...]) -> Iterable[str]:

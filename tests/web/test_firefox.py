@@ -38,7 +38,7 @@ def test_reading_searching_and_restoring(story, serve, firefox):
     from marionette_driver.keys import Keys
 
     def sees(selector, wanted, name="textContent"):
-        script = "return String(document.querySelector(arguments[0])?.[arguments[1]])"
+        script = """return document.body.ariaBusy === "true" ? "" : String(document.querySelector(arguments[0])?.[arguments[1]])"""
         Wait(firefox, timeout=30).until(
             lambda _: wanted in firefox.execute_script(script, [selector, name]),
             message=f"{selector} lacks {wanted}",
@@ -46,11 +46,12 @@ def test_reading_searching_and_restoring(story, serve, firefox):
         return firefox.find_element("css selector", selector)
 
     commit(story, {"sums.md": "> [!tip] Try\n> $x^2$\n\n![[keys]]\n"}, at="2024-05-10T12:00:00Z")
+    Cortex.init(story).close()
     firefox.navigate(serve(story, writes=True) + "?node=sums")
     sees(".callout math", "x2")
     sees(".embedded", "Rotated monthly.")
     sees("#search", "").send_keys("authent")
-    sees("#list .count", "hit")
+    sees("#list .count", "1 hit")
     sees("#list .item", "Authentication").click()
     sees(".prose", "They last an hour")
     # The agent wrote at 21:00 in Tokyo.
