@@ -38,7 +38,10 @@ def test_reading_searching_and_restoring(story, serve, firefox):
     from marionette_driver.keys import Keys
 
     def sees(selector, wanted, name="textContent"):
-        script = """return document.body.ariaBusy === "true" ? "" : String(document.querySelector(arguments[0])?.[arguments[1]])"""
+        script = """
+            const [selector, name] = arguments;
+            return document.body.ariaBusy === "true" ? "" : String(document.querySelector(selector)?.[name]);
+        """
         Wait(firefox, timeout=30).until(
             lambda _: wanted in firefox.execute_script(script, [selector, name]),
             message=f"{selector} lacks {wanted}",

@@ -3,7 +3,7 @@
 import { perform, preview } from "./api.js";
 import { diffOf, span } from "./changes.js";
 import { byId, fill, h } from "./dom.js";
-import { counted, sentence } from "./parts.js";
+import { alertChips, counted, sentence } from "./parts.js";
 
 const dialog = byId("action");
 let writes = false;
@@ -63,7 +63,7 @@ async function open(title, name, values) {
     [
       h("p", {}, summary),
       remarks(planned.notices),
-      planned.items.map((diff) => h("section", { class: "changed" }, heading(diff), diffOf(diff))),
+      planned.items.map((diff) => h("section", { class: "changed" }, heading(diff), alertChips(diff), diffOf(diff))),
       planned.others.map((diff) => h("section", { class: "changed" }, heading(diff))),
     ],
     reason,

@@ -51,9 +51,9 @@ export const alerts = ({ conflict, truth }) =>
 export const alertChips = (node) => (node.conflict || node.truth) && h("span", { class: "chips" }, alerts(node));
 
 export function fieldText(value) {
-  if (value === "") return "(empty)";
+  if (value?.length === 0) return "(empty)";
   const texts = [value].flat();
-  return texts.length && texts.every((each) => each && typeof each === "string") ? texts.join(", ") : JSON.stringify(value);
+  return texts.every((each) => each && typeof each === "string") ? texts.join(", ") : JSON.stringify(value);
 }
 
 export function pager(key, shown, more) {
