@@ -53,14 +53,14 @@ def _beside_git(base: Path, kb: Cortex) -> Iterator[Figure]:
     words = [text for text in bases.queries() if " " not in text]
     assert {hit.path for hit in kb.query(words[2], at=DATE, limit=0)} == grep(words[2])
     turns = [cycle(words) for _ in range(3)]
-    yield from _compare(
+    yield from compare(
         "history",
         lambda: process(*follow, cwd=base),
         lambda: cortex(base, "history", path),
         lambda: kb.get_node_history(path),
     )
     yield from blame(base, kb, path)
-    yield from _compare(
+    yield from compare(
         "search at a date",
         lambda: grep(next(turns[0])),
         lambda: cortex(base, "query", next(turns[1]), "--at", DATE),
@@ -72,7 +72,7 @@ def blame(base: Path, kb: Cortex, path: str) -> Iterator[Figure]:
     yield "blame: the first command", once_ms(lambda: cortex(base, "blame", path)), "ms"
     porcelain = process("git", "blame", "--porcelain", "--", path, cwd=base)
     assert [line.commit for line in kb.blame(path)] == re.findall(r"(?m)^([0-9a-f]{40}) \d", porcelain)
-    yield from _compare(
+    yield from compare(
         "blame",
         lambda: process("git", "blame", "--", path, cwd=base),
         lambda: cortex(base, "blame", path),
@@ -80,7 +80,7 @@ def blame(base: Path, kb: Cortex, path: str) -> Iterator[Figure]:
     )
 
 
-def _compare(
+def compare(
     what: str, git: Callable[[], object], command: Callable[[], object], call: Callable[[], object]
 ) -> Iterator[Figure]:
     times = alternating_ms({"plain git": git, "command": command, "library": call}, 7)

@@ -81,6 +81,7 @@ class Cortex:
     count_nodes = _question(operations.read.count_nodes)
     tags = _question(operations.read.tags)
     log = _question(operations.read.log)
+    count_changes = _question(operations.read.count_changes)
     complete = _question(operations.read.complete)
     describe_time = _method(operations.read.describe_time)
     status = _method(operations.status.status)

@@ -211,7 +211,7 @@ def _text(text: str, present: int | None) -> Period | None:
         return _with_clock(found, present)
     if found_date := _date(text, present):
         return _whole(*found_date)
-    return None if present is None else _counted_back(text, present)
+    return None if present is None else _counted(text, present)
 
 
 def _with_clock(clock: re.Match[str], present: int | None) -> Period | None:
@@ -329,10 +329,12 @@ def _spelled(text: str, today: datetime | None) -> tuple[str, datetime] | None:
     return None
 
 
-def _counted_back(text: str, present: int) -> Period | None:
+def _counted(text: str, present: int) -> Period | None:
+    """A time that is counted from the present: "3 days ago", "the last 3 days" or "in 3 days"."""
     counts = _COUNTS.split()
     pattern = rf"((?:the )?(?:last|past) )?(?:(\d+|an?|{'|'.join(counts)})[ .]?)?({_UNIT})([ .]ago)?"
-    found = re.fullmatch(pattern, text)
+    ahead = re.fullmatch(r"in (?!the |last |past )(.+)|(.+) from now", text)
+    found = re.fullmatch(pattern, f"{ahead[1] or ahead[2]} ago" if ahead else text)
     if not found:
         return None
     lasting, number, short, ago = found.groups("")
@@ -344,12 +346,13 @@ def _counted_back(text: str, present: int) -> Period | None:
     if len(number) > 20:
         raise OverflowError
     count = int(number) if number.isdecimal() else counts.index(number) if number in counts else 1
+    count = -count if ahead else count
     if short.startswith(("mo", "y")):
         wall = _wall(present + _zone_at(present)[0])
         then = to_micros(_add_months(wall, -count * (12 if short[0] == "y" else 1)))
     else:
         then = present - count * next(length for unit, length in _LENGTHS.items() if unit[0] == short[0])
-    return Period(then, present if lasting else then)
+    return Period(then, present if lasting and not ahead else then)
 
 
 def _month_length(first: datetime) -> int:

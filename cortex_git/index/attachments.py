@@ -7,7 +7,7 @@ from functools import cached_property
 
 from cortex_git.index.ancestry import Ancestry
 from cortex_git.index.cache import cached
-from cortex_git.index.moment import AtCommit, Instant, Moment
+from cortex_git.index.moment import AtCommit, Instant, Moment, TrueAt
 from cortex_git.index.schema import PENDING
 from cortex_git.index.view import View
 from cortex_git.notes.paths import is_hidden, is_node
@@ -62,7 +62,7 @@ class Attachments:
 
     def __init__(self, view: View, moment: Moment) -> None:
         self._view = view
-        self._moment = moment
+        self._moment = moment.known if isinstance(moment, TrueAt) else moment
         self._location: Location = view.location
         self._listed: dict[tuple[str, ...], Files] = {}
 

@@ -157,6 +157,16 @@ def numbers(view: View, selection: Selection, nodes: Iterable[int]) -> set[tuple
     )
 
 
+def count(view: View, selection: Selection) -> int:
+    """Return how many versions are selected."""
+    if selection == Selection():
+        # Both counts come from an index alone.
+        blends = "SELECT count(*) FROM versions INDEXED BY versions_blended WHERE heads IS NOT NULL"
+        return int(view.db.value(f"SELECT (SELECT count(*) FROM versions) - ({blends})"))
+    source, parameters = selection.versions_sql()
+    return int(view.db.value(f"SELECT count(*) FROM {source}", *parameters))
+
+
 def versions(view: View, selection: Selection, limit: int, offset: int) -> list[Row]:
     """Return a page of the selected versions, newest first. A `limit` of -1 is all."""
     chosen, parameters = selection.commits_sql()
@@ -231,5 +241,5 @@ def is_change(view: View, commit: str) -> bool:
 
 
 def run_size(view: View, run: str) -> int:
-    """Return how many commits are in a run."""
-    return int(view.db.value("SELECT count(*) FROM commits WHERE run = ?", run))
+    """Return how many commits of HEAD's history are in a run."""
+    return sum(seq in view.reached for seq in view.db.column("SELECT seq FROM commits WHERE run = ?", run))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -40,21 +41,33 @@ def test(view: View, condition: Condition) -> Test:
     ensure_field(view, name)
     if operator == IS_SET or not wanted:
         return Test("name = ?", [name], operator == "=")
+    if operator == "=" and wanted.startswith(("<", ">")):
+        view.notices.append(f'"{condition}" looks for the text "{wanted}"; to compare, write {wanted[0]}=')
     size, period = fields.number(wanted), None
     is_equality = operator in ("=", "!=")
     with suppress(*[InvalidTime] if is_equality or size is not None else []):
         period = when.parse(wanted)
     if is_equality:
         within = f" OR time BETWEEN {period.start} AND {period.end}" if period and size is None else ""
-        return Test(
-            f"name = ? AND (text IN (?, ?){within})", [name, wanted, f"[[{wanted}]]"], operator == "!="
-        )
+        # Numbers are otherwise equal only as they are spelled, since 1.10 and 0123 may be a version and a code.
+        whole = re.fullmatch(r"(-?(?:0|[1-9][0-9]*))(?:\.0)?", wanted)
+        texts = [wanted, f"[[{wanted}]]", *([whole[1], f"{whole[1]}.0"] if whole else [])]
+        sql = f"name = ? AND (text IN ({', '.join('?' * len(texts))}){within})"
+        return Test(sql, [name, *texts], operator == "!=")
     by_time = f"time {operator} {period.start if operator in ('<', '>=') else period.end}" if period else "0"
     if size is not None:
         return Test(f"name = ? AND coalesce(number {operator} ?, {by_time})", [name, size], False)
     if period:
         return Test(f"name = ? AND {by_time}", [name], False)
-    return Test(f"name = ? AND text {operator} ?", [name, wanted], False)
+    # A number is text too beside what begins like one, such as 1.2.3.
+    is_text = (
+        "(time IS NULL OR number IS NOT NULL)" if wanted[0].isdigit() else "time IS NULL AND number IS NULL"
+    )
+    if view.db.value(f"SELECT NOT ({is_text}) FROM fields WHERE name = ?", name):
+        view.notices.append(
+            f'"{wanted}" is no number or time, so only the values of {name} that are text count'
+        )
+    return Test(f"name = ? AND text {operator} ? AND {is_text}", [name, wanted], False)
 
 
 def has_field(view: View, name: str) -> bool:
@@ -84,7 +97,8 @@ def _rows(view: View, name: str, after: int) -> Iterator[tuple[object, ...]]:
     @lru_cache(4096)
     def values(own_id: str | None, title: str | None, *columns: str) -> list[Value]:
         found = {"id": own_id, "title": title} | fields_of(*columns)
-        return [each for field, value in found.items() if key(field) == name for each in fields.values(value)]
+        held = [each for field, value in found.items() if key(field) == name for each in fields.values(value)]
+        return held + [each._replace(text=f"[[{page}]]") for each in held for page in _pages(each.text)]
 
     # SQLite rules out most notes by itself. JSON spells what is not ASCII with escapes, whose case it cannot fold.
     sought = json.dumps(name) if name.isascii() else "\\u"
@@ -97,3 +111,9 @@ def _rows(view: View, name: str, after: int) -> Iterator[tuple[object, ...]]:
         labels = own_id if name == "id" else None, title or title_of(path) if name == "title" else None
         for value in values(*labels, *columns):
             yield name, event, *value
+
+
+def _pages(text: str) -> list[str]:
+    """Return the names in a value that is one wikilink: `people/ada`, `ada` and `a` in `[[people/ada#x|a]]`."""
+    link = re.fullmatch(r"\[\[([^\[\]|#]+)[^\[\]|]*(?:\|([^\[\]]+))?\]\]", text)
+    return [name.strip() for name in (link[1], link[1].rpartition("/")[2], link[2]) if name] if link else []

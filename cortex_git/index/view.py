@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from cortex_git import when
@@ -323,9 +323,9 @@ class View:
             truth=None if claim == (None, None) else claim.standing(self.clock(self.asked_about)),
             _load=load,
             _metadata=row.metadata if row.live else "{}",
-            _load_fields=lambda: (
-                fields_of(row.status, row.tags, row.metadata, row.inline) if row.live else {}
-            ),
+            _load_fields=partial(fields_of, row.status, row.tags, row.metadata, row.inline)
+            if row.live
+            else dict,
             **more,
         )
 

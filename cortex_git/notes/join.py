@@ -8,7 +8,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from cortex_git.notes import edit, splice, tools, truth
-from cortex_git.notes.fields import named, plain
+from cortex_git.notes.fields import named, number, plain
 from cortex_git.notes.markup import dialect
 from cortex_git.notes.parse import as_utf8, decode, heading, parse
 from cortex_git.notes.paths import key
@@ -47,7 +47,7 @@ def join(
         own = named(ours.metadata, name)
         if key(name) in _ALIAS_KEYS or not plain(value) or value == own:
             continue
-        if isinstance(own, list) or (isinstance(value, list) and not isinstance(own, dict)):
+        if name in lists or _are_sets(own, value):
             values[spelled.get(key(name), name)] = _united(own, value)
         # When one note's text was true says nothing of the other's.
         elif plain(own) or key(name) in truth.KEYS:
@@ -70,6 +70,13 @@ def join(
         tool=tool,
     )
     return Joined(edit.apply(kept, change), dropped)
+
+
+def _are_sets(*fields: Any) -> bool:
+    """Whether values can be united: one is a list, and all hold only words. Numbers may be a place or a range."""
+    items = [item for field in fields for item in (field if isinstance(field, list) else [field]) if item]
+    are_words = all(isinstance(item, str) and number(item) is None for item in items)
+    return are_words and any(isinstance(field, list) for field in fields)
 
 
 def _united(*fields: Any) -> list[Any]:
@@ -125,7 +132,7 @@ def _relabelled(text: str, beside: str) -> str:
     data, taken = text.encode(), {each.name: each.meaning for each in _labels(beside) if each.meaning}
     labels, everything = sorted(_labels(text), key=lambda each: -each.start), key(text + beside)
     renamed = {
-        name: next(new for number in count(2) if key(new := f"{name}-{number}") not in everything)
+        name: next(new for place in count(2) if key(new := f"{name}-{place}") not in everything)
         for name, _, _, _, meaning in labels
         if meaning and taken.get(name, meaning) != meaning
     }

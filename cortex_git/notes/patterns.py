@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from cortex_git.errors import InvalidInput, LimitExceeded
@@ -10,6 +11,7 @@ from cortex_git.limits import QUERY_BYTES
 from cortex_git.notes.parse import BOM, as_utf8, decode
 
 _SPECIAL = frozenset(r"\.^$*+?()[]{}|")
+SIGNS = r"!=|[<>=≤≥≠%$€£]|&&|\|\||(?<![\w-])[-+](?=\d)"
 _QUOTE_MARKS = r"\n[ \t]*+(?:>[ \t]*+)+"
 
 
@@ -87,3 +89,12 @@ class Passage:
 
     def _flowed(self, text: str) -> str:
         return " ".join((text.casefold() if self._ignore_case else text).split())
+
+
+def with_signs(text: str) -> str:
+    """Return a text's letters, digits and the signs that change what it says, without letter case or accents.
+
+    A search knows only words, so this is how a phrase tells `replicas <= 3` from `replicas >= 3`.
+    """
+    text = unicodedata.normalize("NFKD", re.sub(_QUOTE_MARKS, " ", text).replace("≠", "!=").casefold())
+    return "".join(re.findall(rf"{SIGNS}|[^\W_]+", text))

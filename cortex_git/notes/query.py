@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from cortex_git.errors import LimitExceeded
 from cortex_git.limits import QUERY_BYTES
 from cortex_git.notes import dates
+from cortex_git.notes.patterns import SIGNS, with_signs
 from cortex_git.notes.words import STOP_WORDS, is_unspaced, spellings, stems, words
 
 
@@ -18,6 +19,7 @@ class Term(NamedTuple):
     inside a word.
 
     A stem is English unless it has a `language`. `typed` is the word that it came from, for other stemmers.
+    `signed` is a quoted phrase as `with_signs` gives it, if it has signs such as `<=`, which a match must have too.
     """
 
     kind: Literal["stem", "prefix", "phrase", "inside"]
@@ -25,6 +27,7 @@ class Term(NamedTuple):
     required: bool
     typed: str = ""
     language: str = ""
+    signed: str = ""
 
 
 class Question(NamedTuple):
@@ -92,12 +95,13 @@ def parse(text: str) -> list[Term]:
         if number % 2 == 0:
             found += (each for typed in part.split() for each in _plain(typed, shouted))
         elif phrase := words(part):
-            found.append((_adjacent(phrase, starred=_starred(part), required=True), False))
+            term = _adjacent(phrase, starred=_starred(part), required=True)
+            found.append((term._replace(signed=with_signs(part)) if re.search(SIGNS, part) else term, False))
     terms = [term for term, stop in found if not stop] or [term for term, _ in found]
     required = {term[:2] for term in terms if term.required}
     distinct: dict[object, Term] = {}
     for term in terms:
-        distinct.setdefault(term[:2], term._replace(required=term[:2] in required))
+        distinct.setdefault((*term[:2], term.signed), term._replace(required=term[:2] in required))
     return list(distinct.values())
 
 

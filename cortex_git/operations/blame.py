@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cortex_git import when
-from cortex_git.index import names
+from cortex_git.index import names, truth
 from cortex_git.index.blame import origins
 from cortex_git.index.names import NodeName
 from cortex_git.index.view import View
@@ -11,9 +11,11 @@ from cortex_git.notes.parse import decode
 from cortex_git.reports import BlamedLine
 
 
-def blame(view: View, node: NodeName, *, at: when.When | None = None) -> list[BlamedLine]:
+def blame(
+    view: View, node: NodeName, *, at: when.When | None = None, true_at: when.When | None = None
+) -> list[BlamedLine]:
     """Each line of the node's file, now or then, with the version that wrote it."""
-    moment = view.moment(at)
+    moment = truth.moment(view, at, true_at)
     row = names.existing(view, node, moment)
     texts = decode(view.data(row)).removeprefix("\ufeff").split("\n")
     written_by = origins(view, row.event)

@@ -95,10 +95,10 @@ def preview(view: View, step: Step, message: Message, kind: type[Planned]) -> Pl
 
 def rewritten(view: View, rows: Sequence[Row], change: Callable[[Row, bytes], bytes]) -> list[Step]:
     """Return a step for each of these current versions whose bytes `change` changes."""
-    steps = []
-    for done, row in enumerate(rows, 1):
+    steps, files = [], list(view.read_blobs([row.blob for row in rows]))
+    for done, (row, data) in enumerate(zip(rows, files, strict=True), 1):
         with naming(row):
-            if (new := change(row, old := view.data(row))) != old:
+            if (new := change(row, old := data or view.data(row))) != old:
                 steps.append(Step(row, row.path, new))
         view.progress("changing nodes", done, len(rows))
     return steps

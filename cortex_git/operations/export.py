@@ -16,7 +16,7 @@ from typing import Any
 
 from cortex_git import when
 from cortex_git.errors import InvalidInput, InvalidPath, StorageError
-from cortex_git.index import exports
+from cortex_git.index import exports, truth
 from cortex_git.index.attachments import Attachments
 from cortex_git.index.moment import Instant, Moment
 from cortex_git.index.rows import Row
@@ -49,6 +49,7 @@ def export(
     destination: str | os.PathLike[str],
     *,
     at: when.When | None = None,
+    true_at: when.When | None = None,
     format: str | None = None,
     force: bool = False,
 ) -> ExportReport:
@@ -60,12 +61,14 @@ def export(
     format = format or _SUFFIXES.get(destination.suffix.lower(), "markdown")
     if format not in FORMATS:
         raise InvalidInput(f"{format!r} is no format of an export", f"choose from {', '.join(FORMATS)}")
+    if true_at is not None and format != "markdown":
+        raise InvalidInput(f"{format} holds every version, true or not", "export what was true to a folder")
     with wrap_os_errors():
         _check_destination(store, destination, format, force)
         nearest = next(folder for folder in (destination, *destination.parents) if folder.is_dir())
 
         def write_out(view: View) -> ExportReport:
-            job = _Export(store, view, view.moment(at))
+            job = _Export(store, view, truth.moment(view, at, true_at))
             # It takes its name only when it is whole.
             with tempfile.TemporaryDirectory(prefix=".cortex-export-", dir=nearest) as scratch:
                 draft = Path(scratch, "export")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from cortex_git import limits
 from cortex_git.errors import InvalidInput, NodeNotFound
-from cortex_git.index import names
+from cortex_git.index import names, truth
 from cortex_git.index.content import link_name
 from cortex_git.index.links import Edge, End, Resolver, broken
 from cortex_git.index.moment import PRESENT
@@ -20,10 +20,12 @@ from cortex_git.storage.git import trees
 from cortex_git.when import When
 
 
-def links(view: View, node: NodeName, *, at: When | None = None, depth: int = 1) -> Links:
+def links(
+    view: View, node: NodeName, *, at: When | None = None, true_at: When | None = None, depth: int = 1
+) -> Links:
     """The links from a node and to it, now or then. A greater `depth` follows each direction further."""
     _check(depth)
-    moment = view.moment(at)
+    moment = truth.moment(view, at, true_at)
     resolver = Resolver(view, moment)
     start = resolver.end_of(names.existing(view, node, moment))
     return Links(
@@ -32,10 +34,17 @@ def links(view: View, node: NodeName, *, at: When | None = None, depth: int = 1)
     )
 
 
-def graph(view: View, node: NodeName | None = None, *, at: When | None = None, depth: int = 1) -> Graph:
+def graph(
+    view: View,
+    node: NodeName | None = None,
+    *,
+    at: When | None = None,
+    true_at: When | None = None,
+    depth: int = 1,
+) -> Graph:
     """All nodes and links, or those within `depth` links of a node in either direction."""
     _check(depth)
-    moment = view.moment(at)
+    moment = truth.moment(view, at, true_at)
     resolver = Resolver(view, moment)
     if node is None:
         ends = resolver.everything()

@@ -148,6 +148,25 @@ def log(
     return view.versions(rows)
 
 
+def count_changes(
+    view: View,
+    *,
+    since: when.When | None = None,
+    until: when.When | None = None,
+    created_by: str | None = None,
+    run: str | None = None,
+    author: str | None = None,
+    folder: str | None = None,
+) -> int:
+    """How many versions `log` gives without a limit."""
+    selection = changes.select(
+        view, created_by=created_by, run=run, since=since, until=until, author=author, folder=folder
+    )
+    # `log` has said the same.
+    view.notices.clear()
+    return changes.count(view, selection)
+
+
 def complete(view: View, prefix: str) -> list[str]:
     """The names of current nodes that begin with `prefix`."""
     return names.completions(view, prefix)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import posixpath
-from datetime import datetime, timedelta
+import re
+from collections import Counter
+from datetime import datetime
 from typing import Unpack
 
 from cortex_git import when
@@ -13,7 +15,7 @@ from cortex_git.index.moment import PRESENT
 from cortex_git.index.view import View
 from cortex_git.model import Node
 from cortex_git.notes import relink
-from cortex_git.notes.daily import Daily, formatted, outline_template
+from cortex_git.notes.daily import Daily, outline_template
 from cortex_git.notes.edit import Edit, apply
 from cortex_git.notes.parse import decode
 from cortex_git.notes.paths import check_path, is_node, stem
@@ -28,8 +30,8 @@ from cortex_git.storage.git.trailers import Message
 from cortex_git.storage.tool_signs import tool_names
 from cortex_git.store import Store
 
-# How far back an earlier day's note shows where they are kept.
-_DAYS_BACK = 60
+# So many earlier days' notes show where they are kept.
+_LATEST = 20
 
 
 def today(store: Store, text: str = "", *, dry_run: bool = False, **options: Unpack[WriteOptions]) -> Node:
@@ -92,13 +94,15 @@ def _place(view: View, store: Store, day: datetime) -> tuple[Daily, str]:
 
 
 def _last_folder(view: View, day: datetime) -> str | None:
-    """Return the folder of the latest note that is named for a day, if there is a recent one."""
-    for back in range(_DAYS_BACK):
-        name = formatted(day - timedelta(back), Daily().format)
-        rows = view.at(names.Name(view, name).lineages, PRESENT)
-        if paths := [row.path for row in rows if stem(row.path) == name]:
-            return posixpath.dirname(min(paths))
-    return None
+    """Return the folder that has most of the latest notes named for a day, with this year and month for theirs."""
+    days = [name for name in names.completions(view, "20") if re.fullmatch(r"\d{4}-\d\d-\d\d", name)]
+    folders = Counter[str]()
+    for name in reversed([name for name in days if name <= f"{day:%Y-%m-%d}"][-_LATEST:]):
+        periods = {name[:4]: f"{day:%Y}", name[:7]: f"{day:%Y-%m}", name[5:7]: f"{day:%m}"}
+        for path in sorted(row.path for row in view.at(names.Name(view, name).lineages, PRESENT)):
+            if stem(path) == name:
+                folders["/".join(periods.get(part, part) for part in path.split("/")[:-1])] += 1
+    return folders.most_common(1)[0][0] if folders else None
 
 
 def _template(view: View, daily: Daily) -> str:

@@ -6,11 +6,12 @@ from cortex_git import Cortex, InvalidInput, NodeLocked, NodeNotFound, Unreadabl
 from tests.support import commit, git, tree, write
 
 FILES = {
-    "old/login.md": "---\nid: old1\ntitle: Signing in\ntags: [web]\nowner: bo\nsee: [x]\nlevel: 2\n---\n"
+    "old/login.md": "---\nid: old1\ntitle: Signing in\ntags: [web]\nowner: bo\nsee: [x]\nlevel: 2\nat: [1, 2]\n---\n"
     "We use cookies. ![map](map.png) [rules](rules.md)\n",
     "old/map.png": "picture",
     "old/rules.md": "Rules.\n",
-    "auth.md": "---\ntitle: Authentication\ntags: [security] # why\nowner: al\nsee: [y]\n---\nWe use JWTs.\n",
+    "auth.md": "---\ntitle: Authentication\ntags: [security] # why\nowner: al\nsee: [y]\nat: [3, 4]\n---\n"
+    "We use JWTs.\n",
     "index.md": "---\nup: '[[login]]'\n---\n[[login#Top|in]] [a](old/login.md) [[Signing in]] [[old1]] `[[login]]`\n",
     "board.canvas": '{"nodes":[{"id":"1","type":"file","file":"old/login.md"}]}',
 }
@@ -35,6 +36,7 @@ def test_one_commit_joins_the_notes_and_one_undo_parts_them(kb, before, notices)
     assert node.metadata == {
         "owner": "al",
         "see": ["y", "x"],
+        "at": [3, 4],
         "level": 2,
         "merged_from": ["old1"],
         "aliases": ["Signing in", "login"],

@@ -39,6 +39,11 @@ def test_without_settings_the_note_is_made_once_and_added_to(cortex, kb):
     assert kb.today().content == "One.\n"
 
 
+def test_without_settings_earlier_notes_show_the_place(kb):
+    commit(kb.root, {"Log/2023/2023-09-12.md": "", "Log/2023/2023-09-13.md": "", "calls/2024-01-01.md": ""})
+    assert kb.today("Text.").path == f"Log/{DAY.year}/{DAY}.md"
+
+
 def test_obsidians_settings_and_template_are_followed(kb):
     settings = {"folder": "Log/", "format": "YYYY/YYYY-MM-DD", "template": "Templates/Day"}
     write(kb.root, ".obsidian/daily-notes.json", json.dumps(settings))

@@ -10,7 +10,7 @@ from tests.support import commit, git, write
 
 NOTES = {
     "a.md": "---\nseverity: 1\nreview: 2024-03-01\nOwner: Ada\n---\nDeploying with docker.\n",
-    "b.md": "---\nseverity: 10\nreview: 2024-03-15T10:00:00\nowner: [Bo, '[[Cy]]']\n---\nA quiet day.\n",
+    "b.md": "---\nseverity: 10\nreview: 2024-03-15T10:00:00\nowner: [Bo, '[[people/Cy|C. Y.]]']\n---\nA quiet day.\n",
     "c.md": "---\nseverity: high\nreview: someday\nowner:\n---\nNothing.\n",
     "d.md": "Text first.\n\n- owner:: Ada\n\nIt is [severity:: 2.5] today.\n\n```\nreview:: 2020-01-01\n```\n",
 }
@@ -25,7 +25,7 @@ def test_conditions(repo, base, notices):
     commit(repo, {"e.md": "---\nseverity: 3\n---\n"}, "2024-05-01T00:00:00Z")
     expected = {
         "severity>=1": "abd", "severity > 2": "bd", "severity<2.5": "a", "severity<=2.5": "ad", "severity=10": "b",
-        "severity!=1": "bcd", "severity>g": "c", "review<2024-03-15": "a", "review<=2024-03-15": "ab",
+        "severity!=1": "bcd", "severity=10.0": "b", "review<2024-03-15": "a", "review<=2024-03-15": "ab",
         "review>2024-03-01": "b", "review>=2024": "ab", "review<today": "ab", "review=2024-03": "ab", "review": "abc",
         "owner": "abd", "owner=": "c", "owner!=": "abd", "OWNER=ada": "ad", "owner=cy": "b", "owner!=bo": "acd",
         "title<c": "ab", "owner==Bo": "b",
@@ -36,6 +36,14 @@ def test_conditions(repo, base, notices):
     assert names(base.list_nodes(where={"severity": 1})) == "a"
     assert not notices
     assert not base.list_nodes(where=["sevrity>1"]) and "sevrity" in notices[0]
+    assert (
+        names(base.list_nodes(where=["severity<z"]))
+        == names(base.list_nodes(where=["review<soonish"]))
+        == "c"
+    )
+    assert '"soonish" is no number or time' in notices[-1]
+    commit(repo, {"f.md": "review:: 2999-01-01\n"})
+    assert names(base.list_nodes(where=["review>in 3 days"])) == "f"
     for wrong in (">1", "severity>", "review<01/02/2024"):
         with pytest.raises(InvalidInput):
             base.list_nodes(where=[wrong])

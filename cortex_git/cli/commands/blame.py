@@ -51,9 +51,10 @@ def _blamed(lines: list[BlamedLine]) -> Iterator[Line]:
 )
 @options.node()
 @options.at
+@options.true_at
 @options.as_json
-def blame(node: str, at: str | None, as_json: bool) -> None:
+def blame(node: str, at: str | None, true_at: str | None, as_json: bool) -> None:
     """Show which version wrote each line of a node, by whom and when."""
     kb = open_base()
-    lines = kb.blame(node, at=at)
-    report(lines, as_json, as_of(kb, at, _blamed(lines)), empty="The file is empty.")
+    lines = kb.blame(node, at=at, true_at=true_at)
+    report(lines, as_json, as_of(kb, at, _blamed(lines), true_at), empty="The file is empty.")

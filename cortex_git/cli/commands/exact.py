@@ -9,7 +9,7 @@ from cortex_git.cli import options
 from cortex_git.cli.opening import open_base
 from cortex_git.cli.output.listing import write_paths
 from cortex_git.cli.output.table import Column, table
-from cortex_git.cli.output.terminal import Line, Styled, notice, report
+from cortex_git.cli.output.terminal import Line, Styled, note_rest, notice, report
 from cortex_git.cli.output.versions import heading, who
 from cortex_git.model import NodeVersion
 from cortex_git.reports import MatchedLine, Stretch
@@ -65,7 +65,7 @@ def grep(pattern: str, ever: bool, limit: int, as_json: bool, **given: Any) -> N
     options.at_most_one({"--at": given["at"], "--ever": ever})
     options.at_most_one({"--true-at": given["true_at"], "--ever": ever})
     kb = open_base()
-    found = kb.grep(pattern, ever=ever, limit=limit and limit + 1, **given)
+    found = kb.grep(pattern, ever=ever, **given)
     shown = found[: limit or None]
     # The moment goes to stderr, so that stdout is what an editor or a pipe expects of grep.
     if not as_json and (moment := heading(kb, given["at"], given["true_at"])):
@@ -74,8 +74,9 @@ def grep(pattern: str, ever: bool, limit: int, as_json: bool, **given: Any) -> N
         write_paths(each.path for each in shown)
     else:
         report(shown, as_json, _matched_lines(shown, ever))
-    if len(found) > len(shown):
-        notice(f"Stopped at {limit}; --limit 0 shows all.")
+    note_rest(len(found) - len(shown))
+    if found and not given["fixed"] and "[ ]" in pattern:
+        notice("In a regular expression, [ ] means one space. With -F, the pattern is literal text.")
     elif not found and not as_json:
         is_literal = given["fixed"] or set(pattern).isdisjoint("[(+*?$^")
         notice("No line matches." + " With -F, the pattern is literal text." * (not is_literal))
@@ -85,7 +86,8 @@ def _end(version: NodeVersion | None) -> list[str]:
     if version is None:
         return ["still holds", "", ""]
     number = f"{version.version}{' (deleted)' * (version.change == 'deleted')}"
-    return [local(version.valid_from), number, who(version)]
+    is_by_hand = version.created_by == "editor" and version.author
+    return [local(version.valid_from), number, f"{version.author} (editor)" if is_by_hand else who(version)]
 
 
 def _stretches(found: list[Stretch]) -> Iterator[Line]:
@@ -116,11 +118,10 @@ def when(text: str | None, limit: int, as_json: bool, **given: Any) -> None:
     """
     if text is None and not (given["where"] or given["status"] or given["tags"]):
         click.get_current_context().fail("Give a TEXT, or a condition with --where.")
-    found = open_base().when(text, limit=limit and limit + 1, **given)
+    found = open_base().when(text, **given)
     shown = found[: limit or None]
     empty = "That never held." + " With -i, letter case does not count." * bool(
         text and not given["ignore_case"]
     )
     report(shown, as_json, _stretches(shown), empty=empty)
-    if len(found) > len(shown):
-        notice(f"Stopped at {limit}; --limit 0 shows all.")
+    note_rest(len(found) - len(shown))

@@ -56,12 +56,13 @@ def _link_lines(found: Links, depth: int) -> Iterator[Line]:
 @options.node()
 @options.at
 @_depth
+@options.true_at
 @options.as_json
-def links(node: str, at: str | None, depth: int, as_json: bool) -> None:
+def links(node: str, at: str | None, true_at: str | None, depth: int, as_json: bool) -> None:
     """List the links from a node and to it."""
     kb = open_base()
-    found = kb.links(node, at=at, depth=depth)
-    report(found, as_json, as_of(kb, at, _link_lines(found, depth)))
+    found = kb.links(node, at=at, true_at=true_at, depth=depth)
+    report(found, as_json, as_of(kb, at, _link_lines(found, depth), true_at))
 
 
 @click.command(
@@ -73,18 +74,21 @@ def links(node: str, at: str | None, depth: int, as_json: bool) -> None:
 @options.at
 @_depth
 @click.option("--format", "form", type=click.Choice(["mermaid", "dot", "json"]), help="Default: mermaid.")
+@options.true_at
 @options.as_json
-def graph(node: str | None, at: str | None, depth: int, form: str | None, as_json: bool) -> None:
+def graph(
+    node: str | None, at: str | None, true_at: str | None, depth: int, form: str | None, as_json: bool
+) -> None:
     """Draw the whole base's links, or those around a node."""
     from cortex_git.cli.output.graphs import dot, mermaid
 
     kb = open_base()
-    found = kb.graph(node, at=at, depth=depth)
+    found = kb.graph(node, at=at, true_at=true_at, depth=depth)
     if as_json or form == "json":
         print_json(found)
         return
     # On stderr, so that stdout holds the drawing alone.
-    for line in as_of(kb, at, []):
+    for line in as_of(kb, at, [], true_at):
         notice(*line)
     write("".join(f"{line}\n" for line in (dot if form == "dot" else mermaid)(found)))
 

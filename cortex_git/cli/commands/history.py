@@ -10,7 +10,7 @@ from cortex_git.cli import options
 from cortex_git.cli.opening import open_base
 from cortex_git.cli.output.diffs import diff_body, diff_lines, diff_stat
 from cortex_git.cli.output.table import Column, table
-from cortex_git.cli.output.terminal import Line, Styled, notice, print_json, print_lines, report
+from cortex_git.cli.output.terminal import Line, Styled, note_rest, notice, print_json, print_lines, report
 from cortex_git.cli.output.versions import (
     authors,
     changes,
@@ -102,6 +102,7 @@ def history(node: str, limit: int, patch: bool, as_json: bool) -> None:
         return
     heading: Line = [Styled(latest.title, "strong"), "  ", Styled(f"{latest.id}  {latest.path}", "faint")]
     print_lines([heading, *(_history_patches(shown, diffs) if patch else _history_table(shown, known))])
+    note_rest(shown[-1].version - 1)
     if latest.commit is None:
         notice("The newest version is a hand edit; `cortex record` commits it, and `cortex watch` each save.")
 
@@ -213,10 +214,8 @@ def log(since: str | None, until: str | None, as_json: bool, **selection: Any) -
     kb = open_base()
     versions = kb.log(since=since, until=until, **selection)
     report(versions, as_json, _log_lines(kb, since, until, versions), empty="No changes found.")
-    if (
-        selection["limit"] is None
-        and since is None
-        and selection["run"] is None
-        and len(versions) == RECENT_VERSIONS
-    ):
-        notice(f"Stopped at {len(versions)}; --limit 0 shows all.")
+    limit = selection.pop("limit")
+    if limit is None and since is None and selection["run"] is None:
+        limit = RECENT_VERSIONS
+    if versions and len(versions) == limit:
+        note_rest(kb.count_changes(since=since, until=until, **selection) - len(versions))

@@ -7,9 +7,9 @@ import click
 
 from cortex_git.cli import options
 from cortex_git.cli.opening import open_base
-from cortex_git.cli.output.listing import Layout, with_fields
+from cortex_git.cli.output.listing import Layout, note_unknown, with_fields
 from cortex_git.cli.output.table import Column, table
-from cortex_git.cli.output.terminal import Line, Styled, notice, print_json, report, split_lines, write
+from cortex_git.cli.output.terminal import Line, Styled, note_rest, print_json, report, split_lines, write
 from cortex_git.cli.output.versions import as_of, truth_span, untrue, validity, value_text
 from cortex_git.model import Node, NodeVersion
 from cortex_git.when import local
@@ -97,8 +97,9 @@ def list_nodes(sort: str | None, reverse: bool, limit: int, as_json: bool, **giv
     else:
         lines = layout.table(nodes) if layout.columns else _node_table(nodes)
         report(nodes, as_json, as_of(kb, given["at"], lines, given["true_at"]), empty="No nodes found.")
-    if 0 < limit == len(nodes) and (more := kb.count_nodes(**given) - limit) > 0:
-        notice(f"{more:,} more; --limit 0 shows all.")
+    if 0 < limit == len(nodes):
+        note_rest(kb.count_nodes(**given) - limit)
+    note_unknown(nodes, [*layout.columns, sort])
 
 
 @click.command(epilog=options.examples("cortex tags", 'cortex tags --at "last year"'))

@@ -85,6 +85,7 @@ def _export_lines(done: ExportReport) -> Iterator[Line]:
 )
 @click.argument("destination", metavar="DEST", type=click.Path(readable=False))
 @options.at
+@options.true_at
 @click.option(
     "--format",
     type=click.Choice(["markdown", "jsonl", "sqlite"]),
@@ -92,10 +93,12 @@ def _export_lines(done: ExportReport) -> Iterator[Line]:
 )
 @click.option("--force", is_flag=True, help="Overwrite files that are in the way.")
 @options.as_json
-def export(destination: str, at: str | None, format: str | None, force: bool, as_json: bool) -> None:
+def export(
+    destination: str, at: str | None, true_at: str | None, format: str | None, force: bool, as_json: bool
+) -> None:
     """Write the base out as a folder, JSON Lines or SQLite.
 
     A folder holds one moment. The other two hold every version up to it, and can be imported again.
     """
-    done = open_base().export(destination, at=at, format=format, force=force)
+    done = open_base().export(destination, at=at, true_at=true_at, format=format, force=force)
     report(done, as_json, _export_lines(done))

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from cortex_git.cli.output.table import Column, table
-from cortex_git.cli.output.terminal import Line, escape, write
+from cortex_git.cli.output.terminal import Line, escape, notice, write
 from cortex_git.cli.output.versions import value_text
 from cortex_git.model import NodeVersion, to_json
 from cortex_git.notes.fields import cell, number
@@ -43,6 +43,13 @@ class Layout(NamedTuple):
     def table(self, nodes: Sequence[NodeVersion]) -> Iterable[Line]:
         columns = [Column(escape(name.upper()), shrinks=True) for name in self.columns]
         return table(columns, ([_text(cell(node, name)) for name in self.columns] for node in nodes))
+
+
+def note_unknown(nodes: Sequence[NodeVersion], keys: Iterable[str | None]) -> None:
+    """Name each column or sort key that none of these nodes has, since it may be mistyped."""
+    for name in dict.fromkeys(keys if nodes else ()):
+        if name and all(cell(node, name) is None for node in nodes):
+            notice(f'None of these nodes has a field "{name}".')
 
 
 def with_fields(node: NodeVersion) -> dict[str, Any]:

@@ -140,6 +140,12 @@ def notice(*line: Styled | str) -> None:
     click.echo(_render(line, has_colour(err=True)), err=True, color=True)
 
 
+def note_rest(more: int) -> None:
+    """Say how many items a limit has left out, if any."""
+    if more > 0:
+        notice(f"{more:,} more; --limit 0 shows all.")
+
+
 class _Progress:
     """The library's `progress` callback: silent until the work proves long, then a line on stderr."""
 

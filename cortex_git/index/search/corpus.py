@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
+from cortex_git.index import queries
 from cortex_git.index.cache import Kept, cached
 from cortex_git.index.content import ensure_indexed, lengths
 from cortex_git.index.documents import LENGTH_BITS, LENGTHS, MOST
@@ -16,6 +17,8 @@ from cortex_git.index.names import AFTER_ALL
 from cortex_git.index.schema import EVER_HELD
 from cortex_git.index.search import vocabulary
 from cortex_git.index.view import View
+from cortex_git.notes.parse import decode
+from cortex_git.notes.patterns import with_signs
 from cortex_git.notes.query import Term
 
 # So many other words may stand between two that are near each other.
@@ -80,7 +83,14 @@ class Corpus:
         return _Measures(nodes, total / docs if docs else 1)
 
     def postings(self, term: Term) -> Postings:
-        return self.cached((term.kind, term.words, term.language), partial(self._postings, term))
+        found = self.cached((term.kind, term.words, term.language), partial(self._postings, term))
+        return self.cached(term, partial(self._with_signs, found, term.signed)) if term.signed else found
+
+    def _with_signs(self, found: Postings, signed: str) -> Postings:
+        """Keep the documents that have a phrase's signs too. The index has only its words, so they are read."""
+        files = self.view.read_blobs(queries.blobs_of(self.view, list(map(event_of, found))))
+        pairs = zip(found.items(), files, strict=True)
+        return self.counted(dict(doc for doc, data in pairs if signed in with_signs(decode(data or b""))))
 
     @cached_property
     def languages(self) -> list[str]:
