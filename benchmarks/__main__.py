@@ -15,6 +15,7 @@ SUITES = [
     "mcp",
     "team",
     "history",
+    "exact",
     "links",
     "sync",
     "care",

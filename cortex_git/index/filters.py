@@ -13,7 +13,7 @@ from cortex_git.index.moment import ALL_TIME, Instant, Moment, OnTimeline, Prese
 from cortex_git.index.view import View
 from cortex_git.model import TagCount
 from cortex_git.notes.fields import Condition, conditions, plain
-from cortex_git.notes.paths import key
+from cortex_git.notes.paths import EXTENSIONS, key
 
 _PAGE = 1000
 # So few versions with a field's value are quicker to start from than the moment's versions are.
@@ -27,7 +27,8 @@ class Filters(NamedTuple):
 
     `where` has conditions on fields (see `notes.fields.conditions`), and `without` words that must not occur.
     `since`, `until`, `author` and `created_by` keep the nodes that had such a change by the moment; among the
-    versions of all time, they keep those changes themselves.
+    versions of all time, they keep those changes themselves. `paths` and `statuses` are typed in a query:
+    each of the first names the node's file, with or without its ending, or a folder above it.
     """
 
     tags: Sequence[str] = ()
@@ -38,13 +39,15 @@ class Filters(NamedTuple):
     since: when.When | None = None
     until: when.When | None = None
     author: str | None = None
+    paths: Sequence[str] = ()
+    statuses: Sequence[str] = ()
     created_by: str | None = None
 
     @property
     def conditions(self) -> list[Condition]:
         """The conditions on fields, with the status among them."""
-        status = [] if self.status is None else [Condition("status", "=", plain(self.status))]
-        return conditions(self.where) + status
+        statuses = (each for each in (self.status, *self.statuses) if each is not None)
+        return conditions(self.where) + [Condition("status", "=", plain(each)) for each in statuses]
 
 
 class _Clause(NamedTuple):
@@ -70,7 +73,8 @@ def select(
     clauses = [_Clause("1")]
     if among is None and isinstance(moment, Instant | Present) and 0 < limit <= _PAGE and not filters.tags:
         source, path, clauses = _by_path(view, moment), "m.path", [_Clause("e.path = m.path")]
-    clauses += (_tagged(view, moment, tag) for tag in _each(filters.tags))
+    clauses += (_tagged(view, moment, tag) for tag in each_of(filters.tags))
+    clauses += (_at_path(view, path, each) for each in filters.paths)
     if folder := changes.folder_prefix(filters.folder):
         clauses.append(_Clause(*changes.in_folder(view, path, folder)))
     clauses += (
@@ -78,7 +82,7 @@ def select(
         for sql, parameters, negated in tests
     )
     clauses += (
-        _Clause(f"e.id NOT IN ({listed(_holders(view, moment, each))})") for each in _each(filters.without)
+        _Clause(f"e.id NOT IN ({listed(_holders(view, moment, each))})") for each in each_of(filters.without)
     )
     if (filters.since, filters.until, filters.author, filters.created_by) != (None, None, None, None):
         clauses.append(_changed(view, moment, filters))
@@ -90,7 +94,8 @@ def select(
     )
 
 
-def _each(given: Sequence[str]) -> Sequence[str]:
+def each_of(given: Sequence[str]) -> Sequence[str]:
+    """Return a filter's items, of which one may be given alone."""
     return [given] if isinstance(given, str) else given
 
 
@@ -112,6 +117,13 @@ def _by_path(view: View, moment: OnTimeline) -> str:
         SELECT r.path, v.event FROM events r INDEXED BY events_by_path CROSS JOIN lineages l ON l.id = r.lineage
         CROSS JOIN versions v ON v.node = l.node AND {moment.holds_sql} WHERE r.relabels AND {arrived}
     ) m"""
+
+
+def _at_path(view: View, column: str, typed: str) -> _Clause:
+    # With a slash after it, a file's path begins with itself as it does with its folder.
+    starts = [changes.folder_prefix(typed + ending) or "/" for ending in ("", *EXTENSIONS)]
+    tests = [changes.in_folder(view, f"({column} || '/')", start) for start in starts]
+    return _Clause(f"({' OR '.join(sql for sql, _ in tests)})", [each for _, some in tests for each in some])
 
 
 def _tagged(view: View, moment: Moment, tag: str) -> _Clause:

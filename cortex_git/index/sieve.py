@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import json
 
-from cortex_git.index.moment import Moment
+from cortex_git.index.moment import ALL_TIME, Moment, listed
 from cortex_git.index.schema import Batch
 from cortex_git.index.view import View
 from cortex_git.notes.parse import decode
@@ -56,11 +56,28 @@ def _words(data: bytes | None, _: None) -> str:
 
 def _ensure_sifted(view: View, moment: Moment) -> None:
     db = view.db
-    source = f"({moment.events_sql(db)}) WHERE event NOT IN (SELECT event FROM sieve_events)"
-    if not (missing := sorted(db.numbers("event", source))):
-        return
+    # Once all of time has been sifted, only the events that came later or did not hold then need a look.
+    last, skipped = json.loads(db.get("sifted") or "[0, []]")
+    unsifted = "events WHERE id > ? AND live AND id NOT IN (SELECT event FROM sieve_events)"
+    if last:
+        source = f"({listed(skipped)}) WHERE event NOT IN (SELECT event FROM sieve_events)"
+        doubtful = db.numbers("event", source) + db.numbers("id", unsifted, last)
+        missing = moment.among(db, doubtful)
+    else:
+        missing = db.numbers(
+            "event", f"({moment.events_sql(db)}) WHERE event NOT IN (SELECT event FROM sieve_events)"
+        )
+    if missing:
+        _sift(view, sorted(missing))
+    if moment is ALL_TIME and (missing or not last) and (newest := db.value("SELECT max(id) FROM events")):
+        db.require_writing()
+        db.set(sifted=json.dumps([newest, skipped + db.numbers("id", unsifted, last)]))
+
+
+def _sift(view: View, missing: list[int]) -> None:
     from cortex_git.index.workers import Task
 
+    db = view.db
     db.require_writing()
     sql = """
         SELECT blob, size FROM json_each(?) j CROSS JOIN events e ON e.id = j.value CROSS JOIN notes n ON n.id = e.note

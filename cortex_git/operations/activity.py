@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Unpack
@@ -141,21 +141,30 @@ def tree(view: View, opened: Mapping[str, int] | None = None, *, at: when.When |
 
 
 def count_hits(
-    store: Store, text: str, *, at: when.When | None = None, ever: bool = False, **only: Unpack[FilterOptions]
+    store: Store,
+    text: str | Sequence[str],
+    *,
+    at: when.When | None = None,
+    true_at: when.When | None = None,
+    ever: bool = False,
+    words: bool = False,
+    **filters: Unpack[FilterOptions],
 ) -> int:
     """How many hits the same `query` has in all."""
     from cortex_git.index.search.ranking import best_of_all
-    from cortex_git.operations import query
+    from cortex_git.operations import narrowing, query
 
+    moment = query.searched(at, true_at, ever=ever)
+    text, only, is_listing = narrowing.narrowed(store, text, Filters(**filters), moment, quiet=True)
+    if is_listing:
+        return store.read(lambda view: len(narrowing.passing(view, moment(view), only)))
     questions = query.read_wordings(text)
     return query.ask(
         store,
         [each.meant for each in questions],
-        at,
-        lambda corpus, meanings: len(
-            best_of_all(query.rank(corpus, questions, meanings), Filters(**only), 0)
-        ),
-        ever=ever,
+        moment,
+        lambda corpus, meanings: len(best_of_all(query.rank(corpus, questions, meanings), only, 0)),
+        words=words,
     )
 
 

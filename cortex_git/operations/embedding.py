@@ -11,10 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from cortex_git import when
 from cortex_git.errors import StorageError
 from cortex_git.hints import Command, Hint
-from cortex_git.index.moment import ALL_TIME, PRESENT, Moment
+from cortex_git.index.moment import PRESENT, Moment
 from cortex_git.index.search.corpus import Corpus, event_of
 from cortex_git.index.search.encoder import Encoder, Vector
 from cortex_git.index.search.vectors import Closeness, Layout, Vectors, digest
@@ -80,15 +79,14 @@ class Embedder:
         self,
         store: Store,
         texts: Sequence[str],
-        at: when.When | None,
-        ever: bool,
+        moment: Callable[[View], Moment],
         answer: Callable[[Corpus, Sequence[Closeness]], Result],
     ) -> Result:
         """Answer with each version's closeness to each text, after a short while spent on those not embedded."""
         questions = [(self._encoder.encode(text), self._understands(text)) for text in texts]
 
         def attempt(patient: bool, view: View) -> _Backlog | list[Result]:
-            corpus = Corpus(view, ALL_TIME if ever else view.moment(at))
+            corpus = Corpus(view, moment(view))
             layout = self.vectors.layout(corpus)
             if layout.missing and patient:
                 view.notices.clear()

@@ -8,20 +8,23 @@ from typing import TypeVar, Unpack
 
 from cortex_git import limits, when
 from cortex_git.errors import InvalidInput, LimitExceeded
+from cortex_git.index import truth
 from cortex_git.index.filters import Filters
-from cortex_git.index.moment import ALL_TIME
+from cortex_git.index.moment import ALL_TIME, Moment
 from cortex_git.index.rows import Row
 from cortex_git.index.search import periods
 from cortex_git.index.search.corpus import Corpus
 from cortex_git.index.search.ranking import Found, Meaning, Ranking, best_of_all
 from cortex_git.index.view import View
 from cortex_git.model import Hit, Span
+from cortex_git.notes.fields import in_order
 from cortex_git.notes.parse import decode
 from cortex_git.notes.passages import of_lines, passages
 from cortex_git.notes.query import Question
 from cortex_git.notes.query import question as read_question
 from cortex_git.notes.snippet import Text, matches, snippet
 from cortex_git.operations import semantic
+from cortex_git.operations.narrowing import narrowed, passing, true_first
 from cortex_git.operations.read import window
 from cortex_git.options import FilterOptions
 from cortex_git.store import Store
@@ -37,8 +40,11 @@ def query(
     text: str | Sequence[str],
     *,
     at: when.When | None = None,
+    true_at: when.When | None = None,
     ever: bool = False,
     words: bool = False,
+    sort: str | None = None,
+    reverse: bool = False,
     limit: int = 10,
     offset: int = 0,
     **filters: Unpack[FilterOptions],
@@ -46,20 +52,41 @@ def query(
     """The nodes that match best, now or then; with `ever`, each node's best version of all time.
 
     `text` may be a list of wordings of one question. `words` leaves out the model, where one is switched on.
+    A fact that has expired or is still to come follows the others. `sort` orders the best hits by a field.
     """
-    only = Filters(**filters)
-    if ever and at is not None:
-        raise InvalidInput("a search cannot be at one time and at all times", "give one of them")
     window(limit, offset)
+    moment = searched(at, true_at, ever=ever)
+    text, only, is_listing = narrowed(store, text, Filters(**filters), moment)
     questions = read_wordings(text)
+
+    def listing(view: View) -> list[Hit]:
+        rows = passing(view, moment(view), only)[offset : limit + offset if limit else None]
+        quotes = (snippet(each, []) for each in texts(view, rows))
+        return [
+            view.record(row, Hit, score=0.0, snippet=quote.text, heading=quote.heading, line=quote.line)
+            for row, quote in zip(rows, quotes, strict=True)
+        ]
 
     def answer(corpus: Corpus, meanings: Sequence[Meaning | None]) -> list[Hit]:
         rankings = rank(corpus, questions, meanings)
-        found = best_of_all(rankings, only, limit and limit + offset)[offset:]
+        found = true_first(corpus, partial(best_of_all, rankings, only), limit and limit + offset)[offset:]
         note_guesses(corpus.view, rankings, found)
         return records(corpus, found)
 
-    return ask(store, [each.meant for each in questions], at, answer, ever=ever, words=words)
+    if is_listing:
+        return in_order(store.read(listing), sort, reverse)
+    return in_order(
+        ask(store, [each.meant for each in questions], moment, answer, words=words), sort, reverse
+    )
+
+
+def searched(
+    at: when.When | None, true_at: when.When | None, *, ever: bool = False
+) -> Callable[[View], Moment]:
+    """Return what gives the moment of a search with these options."""
+    if ever and (at is not None or true_at is not None):
+        raise InvalidInput("a search cannot be at one time and at all times", "give one of them")
+    return lambda view: ALL_TIME if ever else truth.moment(view, at, true_at)
 
 
 def read_wordings(text: str | Sequence[str]) -> list[Question]:
@@ -73,18 +100,15 @@ def read_wordings(text: str | Sequence[str]) -> list[Question]:
 def ask(
     store: Store,
     meant: Sequence[str],
-    at: when.When | None,
+    moment: Callable[[View], Moment],
     answer: Callable[[Corpus, Sequence[Meaning | None]], Result],
     *,
-    ever: bool = False,
     words: bool = False,
 ) -> Result:
     """Answer from a moment's documents, and their closeness to each text that is `meant` if a model can judge it."""
     if any(meant) and not words and (model := semantic.usable(store)):
-        return model.ask(store, meant, at, ever, answer)
-    return store.read(
-        lambda view: answer(Corpus(view, ALL_TIME if ever else view.moment(at)), [None] * len(meant))
-    )
+        return model.ask(store, meant, moment, answer)
+    return store.read(lambda view: answer(Corpus(view, moment(view)), [None] * len(meant)))
 
 
 def rank(corpus: Corpus, questions: Sequence[Question], meanings: Sequence[Meaning | None]) -> list[Ranking]:

@@ -7,6 +7,7 @@ from typing import NamedTuple, Unpack
 
 from cortex_git import limits, when
 from cortex_git.errors import InvalidInput
+from cortex_git.index import truth
 from cortex_git.index.filters import Filters
 from cortex_git.index.search import periods
 from cortex_git.index.search.corpus import Corpus
@@ -18,7 +19,8 @@ from cortex_git.notes.passages import Cut, of_lines, passages
 from cortex_git.notes.places import places
 from cortex_git.notes.query import Term
 from cortex_git.notes.snippet import Quote, best_cluster, matching_fields
-from cortex_git.operations.query import ask, note_guesses, rank, read_wordings, texts
+from cortex_git.operations.narrowing import narrowed
+from cortex_git.operations.query import ask, note_guesses, rank, read_wordings, searched, texts
 from cortex_git.operations.read import window
 from cortex_git.options import FilterOptions
 from cortex_git.store import Store
@@ -56,6 +58,7 @@ def recall(
     *,
     budget: int = limits.BUDGET_CHARACTERS,
     at: when.When | None = None,
+    true_at: when.When | None = None,
     words: bool = False,
     limit: int = 0,
     **filters: Unpack[FilterOptions],
@@ -64,8 +67,10 @@ def recall(
 
     The best come first. Neighbours under one heading are joined, and a text that several notes have is given once.
     `question` may be a list of wordings. `words` leaves out the model, and `limit` gives at most so many passages.
+    Only what is true at the moment is quoted: no fact that has expired or is still to come.
     """
-    only = Filters(**filters)
+    known = searched(at, true_at)
+    question, only, _ = narrowed(store, question, Filters(**filters), known)
     window(limit, 0)
     if not isinstance(budget, int) or budget < 1:
         raise InvalidInput(f"a budget cannot be {budget!r}", "give a number of characters, such as 4000")
@@ -94,7 +99,8 @@ def recall(
         view.note_doubts([rows[note] for note in cited], corpus.moment)
         return [view.record(rows[note], Passage, **quote._asdict()) for note, quote in quoted]
 
-    return ask(store, [each.meant for each in questions], at, answer, words=words)
+    meant = [each.meant for each in questions]
+    return ask(store, meant, lambda view: truth.true_then(view, known(view)), answer, words=words)
 
 
 def _offers(

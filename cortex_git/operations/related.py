@@ -22,7 +22,7 @@ from cortex_git.model import Hit
 from cortex_git.notes.paths import key
 from cortex_git.notes.query import Question, Term, telling_words
 from cortex_git.notes.words import stems, words
-from cortex_git.operations.query import ask, records
+from cortex_git.operations.query import ask, records, searched
 from cortex_git.operations.read import window
 from cortex_git.options import FilterOptions
 from cortex_git.store import Store
@@ -45,16 +45,17 @@ def related(
     node: NodeName,
     *,
     at: when.When | None = None,
+    true_at: when.When | None = None,
     words: bool = False,
     limit: int = 10,
     **filters: Unpack[FilterOptions],
 ) -> list[Hit]:
     """The other nodes that say most nearly the same, whether or not they are linked with this one."""
-    only = Filters(**filters)
+    only, moment = Filters(**filters), searched(at, true_at)
     window(limit, 0)
 
     def read(view: View) -> tuple[int, str]:
-        row = names.existing(view, node, view.moment(at))
+        row = names.existing(view, node, moment(view))
         # The search that follows gives the same notices.
         view.notices.clear()
         return row.node, f"{row.title}\n{view.content(row)[:_OPENING]}"
@@ -67,7 +68,7 @@ def related(
         found = [each for each in ranking.best(only, limit and limit + 1) if each.row.node != itself]
         return records(corpus, [(ranking, each) for each in found[: limit or None]])
 
-    return ask(store, [text], at, answer, words=words)
+    return ask(store, [text], moment, answer, words=words)
 
 
 def _distinctive(corpus: Corpus, text: str) -> list[Term]:

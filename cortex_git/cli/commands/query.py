@@ -9,7 +9,8 @@ from cortex_git import limits
 from cortex_git.cli import options
 from cortex_git.cli.opening import open_base
 from cortex_git.cli.output.hits import hit_lines, passage_lines
-from cortex_git.cli.output.terminal import counted, report
+from cortex_git.cli.output.listing import Layout, note_unknown
+from cortex_git.cli.output.terminal import counted, note_rest, report
 from cortex_git.cli.output.versions import as_of
 
 _words = click.option("--words", is_flag=True, help="Leave out the model that `cortex semantic on` set up.")
@@ -39,9 +40,11 @@ def _text(ctx: click.Context, typed: tuple[str, ...]) -> str:
 @click.argument("typed", metavar="TEXT", nargs=-1, required=True)
 @_also
 @options.at
+@options.true_at
 @click.option("--ever", is_flag=True, help="Search every version there has been.")
 @_words
 @options.filters(default_limit=10)
+@options.layout
 @options.as_json
 @click.pass_context
 def query(
@@ -50,14 +53,26 @@ def query(
     """Search the nodes, as they are or as they were.
 
     Words are stemmed and optional, and nodes that have them all come first. A "quoted phrase" is required,
-    and word* is a prefix. Links between nodes, and dates named in the text, count too.
+    and word* is a prefix. Links between nodes, and dates named in the text, count too. tag:X, path:P and
+    status:S are filters, where the base has such a one.
     """
     wordings = [_text(ctx, typed), *more.pop("also")]
     options.at_most_one({"--at": at, "--ever": ever})
-    kb = open_base()
-    hits = kb.query(wordings, at=at, ever=ever, **more)
+    options.at_most_one({"--true-at": more["true_at"], "--ever": ever})
+    options.one_layout(more, as_json)
+    kb, layout = open_base(), Layout.taken_from(more)
+    order = {name: more.pop(name) for name in ("sort", "reverse", "limit")}
+    hits = kb.query(wordings, at=at, ever=ever, **order, **more)
     empty = "Nothing matches." if ever else "Nothing matches. With --ever, every version is searched."
-    report(hits, as_json, as_of(kb, at, hit_lines(hits)), empty=empty)
+    if layout.is_plain:
+        layout.write_plain(hits)
+    else:
+        lines = layout.table(hits) if layout.columns else hit_lines(hits)
+        report(hits, as_json, as_of(kb, at, lines, more["true_at"]), empty=empty)
+    note_unknown(hits, [*layout.columns, order["sort"]])
+    # Counting costs a second search, which a program has no use for.
+    if hits and len(hits) == order["limit"] and not as_json:
+        note_rest(kb.count_hits(wordings, at=at, ever=ever, **more) - len(hits))
 
 
 @click.command(
@@ -78,6 +93,7 @@ def query(
     help=f"At most so many characters of text. Default: {limits.BUDGET_CHARACTERS}.",
 )
 @options.at
+@options.true_at
 @_words
 @options.filters(default_limit=0)
 @options.as_json
@@ -91,12 +107,14 @@ def recall(ctx: click.Context, /, typed: tuple[str, ...], at: str | None, as_jso
     wordings = [_text(ctx, typed), *more.pop("also")]
     kb = open_base()
     passages = kb.recall(wordings, at=at, **more)
-    report(passages, as_json, as_of(kb, at, passage_lines(passages)), empty="Nothing matches.")
+    lines = as_of(kb, at, passage_lines(passages), more["true_at"])
+    report(passages, as_json, lines, empty="Nothing matches.")
 
 
 @click.command(epilog=options.examples("cortex related authentication", "cortex related k3f9a2 --at 2024-03"))
 @options.node()
 @options.at
+@options.true_at
 @_words
 @options.filters(default_limit=10)
 @options.as_json
@@ -104,7 +122,7 @@ def related(node: str, at: str | None, as_json: bool, **more: Any) -> None:
     """List the nodes that say most nearly the same as one."""
     kb = open_base()
     hits = kb.related(node, at=at, **more)
-    report(hits, as_json, as_of(kb, at, hit_lines(hits)), empty="No other node is like it.")
+    report(hits, as_json, as_of(kb, at, hit_lines(hits), more["true_at"]), empty="No other node is like it.")
 
 
 @click.command(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from cortex_git.cli.output.terminal import Line, Styled, has_colour, screen, split_lines
-from cortex_git.cli.output.versions import validity
+from cortex_git.cli.output.versions import truth_span, untrue, validity
 from cortex_git.model import Hit, Passage
 from cortex_git.when import local
 
@@ -14,6 +14,8 @@ def hit_lines(hits: Sequence[Hit]) -> Iterator[Line]:
         if place:
             yield []
         yield _place(hit)
+        if hit.truth:
+            yield ["  ", Styled(f"{untrue(hit)}: true {truth_span(hit)}", "notable")]
         if hit.via:
             yield [
                 "  ",
