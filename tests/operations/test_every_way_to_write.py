@@ -1,14 +1,18 @@
 """Hooks, signing and the rules on credentials and attachments hold however text comes in."""
 
+import json
 import os
 
 import pytest
 
+from benchmarks.http_client import HttpClient, serving
 from cortex_git import Cortex, HookRefused, SecretRefused
 from tests.operations.test_credentials import TOKEN
 from tests.operations.test_hooks import NO_TODO, SHOUT, hook, state
 from tests.operations.test_what_is_committed import committed, waiting
 from tests.support import git, write
+from tests.web import driving
+from tests.web.test_server import OWN, get
 
 
 def proposed(kb, text, **options):
@@ -136,3 +140,40 @@ def test_a_daemon_that_a_hook_starts_is_not_waited_for(kb):
     hook(kb, "mkfifo .git/gate; (read go < .git/gate) &")
     assert kb.create_node("A").version == 1
     (kb.root / ".git/gate").write_text("\n")
+
+
+def test_an_agent_over_http_is_bound_too(signing, kb):
+    hook(kb, NO_TODO)
+    token = kb.add_token("ci").token
+    with serving(kb.root) as server:
+        client = HttpClient(server.port, token)
+        client.start()
+
+        def add(**given):
+            return client("add", title="A", **given)
+
+        assert "no TODO" in add(content="TODO")
+        assert "GitHub token" in (reply := add(content=TOKEN)) and TOKEN not in reply
+        add(content=TOKEN, allow_secret=True)
+        add(content="TODO", no_verify=True)
+        assert committed(kb) == set()
+        made = add(content="Fine.")
+    assert git(kb.root, "show", "-s", "--format=%G?", made["commit"]) == "G"
+
+
+@pytest.mark.parametrize("button", ["restore", "undo", "accept"])
+def test_the_browsers_buttons_are_bound_too(signing, kb, button):
+    first = kb.create_node("Plan", "TODO")
+    second = kb.update_node("Plan", content="Done.")
+    proposed(kb, "TODO")
+    hook(kb, NO_TODO)
+    query = {"restore": f"node=Plan&commit={first.commit}", "undo": f"commit={second.commit}"}
+    before = state(kb)
+    with driving.serving(kb.root, writes=True) as url:
+        action = f"{url}act/{button}?{query.get(button, 'name=bot')}"
+        sealed = f"{action}&seal={json.loads(get(action).body)['seal']}"
+        assert b"no TODO" in get(sealed, "POST", **OWN).body
+        assert state(kb) == before
+        hook(kb, ":")
+        assert get(sealed, "POST", **OWN).status == 200
+    assert git(kb.root, "log", "--format=%G?", f"{before[0]}..").startswith("G")
