@@ -10,6 +10,7 @@ from cortex_git.errors import VersionNotFound, WriteRefused
 from cortex_git.model import NodeDiff, to_json
 from cortex_git.web import diffs, shell
 from cortex_git.web.answers.parts import Answer
+from cortex_git.web.answers.proposals import proposed
 
 _MOST_LINES = 2000
 _MOST_DRAWN = 50
@@ -40,19 +41,14 @@ def resolve(kb: Cortex, node: str, keep: str) -> Action:
 
 
 def accept(kb: Cortex, name: str, node: str | None = None) -> Action:
-    changes, tip = _proposed(kb, name, node)
+    changes, tip = proposed(kb, name, node)
     return Action(changes, lambda: kb.accept(name, node or (), expected_commit=tip))
 
 
 def reject(kb: Cortex, name: str, node: str | None = None, reason: str | None = None) -> Action:
     """Its changes are those that the base is spared."""
-    changes, tip = _proposed(kb, name, node)
+    changes, tip = proposed(kb, name, node)
     return Action(changes, lambda: kb.reject(name, node or (), expected_commit=tip, message=reason))
-
-
-def _proposed(kb: Cortex, name: str, node: str | None) -> tuple[list[NodeDiff], str | None]:
-    tip = next((each.commit for each in kb.proposals() if each.name == name), None)
-    return [each for each in kb.diff_proposal(name) if node in (None, each.id)], tip
 
 
 BY_NAME: dict[str, Callable[..., Action]] = {

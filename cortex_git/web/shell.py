@@ -59,8 +59,10 @@ def resolve(root: Path, node: str) -> Offer:
     return Offer(_about(root, "resolve", node, "--keep", "both"), {"node": node})
 
 
-def decide(root: Path, command: str, proposal: str) -> Offer:
-    return Offer(_about(root, command, proposal), {"name": proposal})
+def decide(root: Path, command: str, proposal: str, tip: str | None) -> Offer:
+    """The line names the `tip` that was shown, so it refuses whatever an agent adds before it is pasted."""
+    option = ("--expect-commit", tip[:12]) if tip else ()
+    return Offer(_about(root, command, proposal, *option), {"name": proposal})
 
 
 def choice(run: Run) -> dict[str, Any]:

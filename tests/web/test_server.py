@@ -13,6 +13,7 @@ from urllib.parse import quote, urljoin, urlsplit
 
 import pytest
 
+from cortex_git import Cortex
 from cortex_git.web import address, shell
 from tests.support import commit, git, write
 
@@ -111,8 +112,6 @@ def test_an_answer_carries_the_librarys_notices(story, serve, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("sh"), reason="the lines are run by sh")
 def test_the_offered_lines_work_in_a_shell(serve, tmp_path, monkeypatch):
-    from cortex_git import Cortex
-
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=":")
     label = "-it's $(touch ran); `touch ran` *"
     with Cortex.init(Path.home() / "my 'notes'") as kb:
@@ -131,11 +130,26 @@ def test_the_offered_lines_work_in_a_shell(serve, tmp_path, monkeypatch):
     assert not (tmp_path / "ran").exists()
 
 
+def test_a_copied_accept_line_takes_only_what_was_shown(kb, serve):
+    def accepts(line):
+        return not subprocess.run(
+            [sys.executable, "-m", "cortex_git", "-C", kb.root, *line.split()[-4:]]
+        ).returncode
+
+    url = serve(kb.root)
+    with Cortex.open(kb.root, propose="helper") as agent:
+        agent.create_node("Seen", "", created_by="agent:x")
+        shown = ask(url, "proposal?name=helper")["accept"]["line"]
+        agent.create_node("Unseen", "", created_by="agent:x")
+    assert not accepts(shown) and not kb.list_nodes()
+    assert accepts(ask(url, "proposal?name=helper")["accept"]["line"]) and len(kb.list_nodes()) == 2
+
+
 def test_lines_for_powershell_and_none_with_control_characters(monkeypatch):
     assert shell.resolve(Path("notes"), "a\x1b[201~").line is None
     monkeypatch.setattr(shell, "_POWERSHELL", True)
     assert (
-        shell.decide(Path("my notes"), "accept", "it's ’$x").line
+        shell.decide(Path("my notes"), "accept", "it's ’$x", None).line
         == "cortex -C 'my notes' accept 'it''s ’’$x'"
     )
 

@@ -1,6 +1,7 @@
 """The answers about changes that wait for review."""
 
 from cortex_git import Cortex
+from cortex_git.model import NodeDiff
 from cortex_git.web import diffs, shell
 from cortex_git.web.answers.parts import MOST_LINES, PAGE, Answer, number
 
@@ -9,13 +10,19 @@ def proposals(kb: Cortex) -> Answer:
     return {"items": kb.proposals()}
 
 
+def proposed(kb: Cortex, name: str, node: str | None = None) -> tuple[list[NodeDiff], str | None]:
+    """What a proposal would change, in all nodes or in one, and its last commit before that was read."""
+    tip = next((each.commit for each in kb.proposals() if each.name == name), None)
+    return [each for each in kb.diff_proposal(name) if node in (None, each.id)], tip
+
+
 def proposal(kb: Cortex, name: str, page: str = "0") -> Answer:
     """A page of what accepting a proposal would change, and the offers to accept and to reject it."""
-    found, start = kb.diff_proposal(name), PAGE * number(page)
+    (found, tip), start = proposed(kb, name), PAGE * number(page)
     return {
         "items": [diffs.drawn(each, MOST_LINES) for each in found[start : start + PAGE]],
         "count": len(found),
         "more": len(found) > start + PAGE,
-        "accept": shell.decide(kb.root, "accept", name),
-        "reject": shell.decide(kb.root, "reject", name),
+        "accept": shell.decide(kb.root, "accept", name, tip),
+        "reject": shell.decide(kb.root, "reject", name, tip),
     }
