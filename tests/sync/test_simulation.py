@@ -96,7 +96,7 @@ def test_a_team_with_agents_leaks_loses_and_misleads_nothing(seed, remote, tmp_p
 
         assert len({git(kb.root, "rev-parse", "HEAD") for kb in team.bases.values()}) == 1
         assert all_marks(team.kb) >= team.written - team.removed - team.purged
-        assert not team.purged & marks(git(remote, "log", "-p", "--text", "--cc", "main"))
+        assert not team.purged & marks(git(remote, "log", "-p", "--text", "-m", "main"))
         assert all(map(team.kept_private, SKEWS))
 
 
