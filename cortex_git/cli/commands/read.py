@@ -66,9 +66,11 @@ def _node_table(nodes: list[NodeVersion]) -> Iterator[Line]:
         Column("CHANGED"),
         Column("PATH", "faint", shrinks=True),
     ]
-    rows = (
-        [n.title, untrue(n), n.status or "", ", ".join(n.tags), local(n.valid_from), n.path] for n in nodes
-    )
+
+    def note(node: NodeVersion) -> str:
+        return ", ".join(filter(None, ["conflict" * node.conflict, untrue(node)]))
+
+    rows = ([n.title, note(n), n.status or "", ", ".join(n.tags), local(n.valid_from), n.path] for n in nodes)
     return table(columns, rows)
 
 
