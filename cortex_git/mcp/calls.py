@@ -169,9 +169,11 @@ class Calls(NamedTuple):
 
         return _page(fetch, wording.stretch, limit, offset, "No node has ever held that.")
 
-    def links(self, id: str, at: When | None = None, depth: int = 1, offset: int = 0) -> Reply:
-        found = self.kb.links(id, at=at, depth=depth)
-        return self._as_of(replies.links(found.outgoing, found.incoming, offset), at)
+    def links(
+        self, id: str, at: When | None = None, true_at: When | None = None, depth: int = 1, offset: int = 0
+    ) -> Reply:
+        found = self.kb.links(id, at=at, true_at=true_at, depth=depth)
+        return self._as_of(replies.links(found.outgoing, found.incoming, offset), at, true_at)
 
     def log(self, limit: int = 20, offset: int = 0, **only: Any) -> Reply:
         return _page(lambda **page: self.kb.log(**only, **page), wording.change, limit, offset, "No changes.")

@@ -176,7 +176,7 @@ _ALL = (
         "reads",
         "List the links from and to a node, to find related nodes.",
         _ID,
-        {"at": TIME, "depth": COUNT, "offset": COUNT},
+        {"at": TIME, "true_at": TIME, "depth": COUNT, "offset": COUNT},
         _object(outgoing="array", incoming="array"),
     ),
     Tool(

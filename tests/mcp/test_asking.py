@@ -72,6 +72,8 @@ def test_what_was_true_is_told_from_what_was_known(agent, kb):
     assert "MySQL" in agent("show_at", id="Db", timestamp="2024-03-10", true_at="2024-03-10")["content"]
     assert agent("query", query="postgres", true_at="2024-03-10")["items"]
     assert "MySQL" in agent("recall", question="what do we use?", true_at="2024-02")["items"][0]["text"]
+    agent("add", title="App", content="Needs [[Db]].", true_from="2024-05-01")
+    assert [len(agent("links", id="Db", true_at=day)["incoming"]) for day in ("2024-04", "2024-06")] == [0, 1]
 
     agent("update", id="Db", content="We use Spanner.", true_from="2099")
     agent("add", title="Freeze", content="No deploys.", metadata={"pinned": True}, true_until="2024-02-01")
