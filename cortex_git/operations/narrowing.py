@@ -23,7 +23,10 @@ _MOST_FILTERS = 20
 
 
 class Narrowed(NamedTuple):
-    """The wordings without their filters, and all the filters. `is_listing` says that only filters were typed."""
+    """The wordings without their filters, and all the filters.
+
+    `is_listing` says that only filters were typed. Their values are then the wording, for a caller that needs one.
+    """
 
     wordings: list[str]
     only: Filters
@@ -76,7 +79,10 @@ def narrowed(
     wordings = [
         re.sub(_FILTER, lambda found: "" if found[0] in taken else found[0], each) for each in wordings
     ]
-    return Narrowed(wordings, only, not "".join(wordings).strip())
+    is_listing = not "".join(wordings).strip()
+    return Narrowed(
+        [" ".join(value for _, value in taken.values())] if is_listing else wordings, only, is_listing
+    )
 
 
 def _with(only: Filters, kind: str, value: str) -> Filters:

@@ -115,3 +115,13 @@ def test_a_proposers_batch_goes_to_its_proposal(kb, head):
             work(agent)
         assert agent.get_node("new").version == 1
     assert is_untouched(kb, head) and len(kb.diff_proposal("p")) == 5
+
+
+def test_git_may_prune_what_a_failed_batch_left(kb, head):
+    with pytest.raises(ZeroDivisionError), kb.batch():
+        work(kb)
+        kb.when("One.")
+        raise ZeroDivisionError
+    git(kb.root, "gc", "-q", "--prune=now")
+    assert kb.count_nodes() == 3 and not kb.when("One.") and not kb.query("two", ever=True)
+    assert kb.update_node("a", append="Later.").version == 2

@@ -111,3 +111,15 @@ def test_what_cannot_be_merged_whole_is_refused(kb, before):
     with Cortex.open(kb.root, honour_locks=True) as agent, pytest.raises(NodeLocked):
         agent.merge_nodes("login", "auth")
     assert tree(kb.root) == files
+
+
+def test_what_another_machine_wrote_meanwhile_is_kept(kb, before, tmp_path):
+    git(tmp_path, "clone", "-q", "--bare", kb.root, "hub.git")
+    git(kb.root, "remote", "add", "origin", tmp_path / "hub.git")
+    with Cortex.clone(tmp_path / "hub.git", tmp_path / "other") as other:
+        other.update_node("login", append="Also passkeys.")
+        other.create_node("Late", "[[Signing in]]", path="late.md")
+        other.sync()
+    kb.merge_nodes("login", "auth")
+    kb.sync()
+    assert kb.grep("Also passkeys") and "cookies" in kb.get_node("auth").content and not kb.broken_links()
