@@ -19,10 +19,13 @@ from statistics import mean
 from typing import NamedTuple
 from unittest.mock import patch
 
-from benchmarks import bases, labelled, qmd_quality
+from benchmarks import bases, labelled, qmd_quality, textbook
 from benchmarks.labelled import Part
 from benchmarks.timing import Figure
 from cortex_git import Cortex
+
+# The bases are kept between runs, with their vectors.
+_KEPT = bases.CACHE / "labelled"
 
 Grid = Mapping[str, tuple[float, ...]]
 Answerer = Callable[[str], list[str]]
@@ -100,9 +103,9 @@ def held_out(parts: Sequence[Part], answerers: Sequence[Answerer], grid: Grid) -
 
 
 def measured(name: str, modes: Sequence[str], fit: bool) -> Iterator[Figure]:
-    """One measure in each of these modes. The bases are kept between runs, with their vectors."""
+    """One measure in each of these modes."""
     measure = MEASURES[name]
-    parts = list(measure.parts(bases.CACHE / "labelled"))
+    parts = list(measure.parts(_KEPT))
     for mode in modes:
         if mode == "model" and not measure.with_model:
             continue
@@ -115,6 +118,13 @@ def measured(name: str, modes: Sequence[str], fit: bool) -> Iterator[Figure]:
                 yield f"{name}, qmd, without stop words", mean(chain(*marks(parts, shortened))), "%"
             elif fit and measure.grid:
                 yield f"{name}, {mode}, held out", held_out(parts, answerers, measure.grid), "%"
+
+
+def by_textbook() -> Iterator[Figure]:
+    for language in textbook.STEMMERS:
+        (part,) = labelled.xquad(_KEPT, language)
+        (scored,) = marks([part], [textbook.answerer(part.root, language)])
+        yield f"XQuAD {language}, first hit, Snowball BM25", mean(scored), "%"
 
 
 def known_items(kb: Cortex, count: int) -> dict[str, list[tuple[str, str]]]:
@@ -151,6 +161,7 @@ def run(quick: bool, fit: bool = False) -> Iterator[Figure]:
     modes = ["words", *(mode for mode in there if there[mode] and not quick)]
     for name in MEASURES:
         yield from measured(name, modes, fit)
+    yield from by_textbook()
     with tempfile.TemporaryDirectory() as folder:
         for name in ("til", "dendron"):
             with Cortex.open(bases.corpus(name, Path(folder))) as kb:

@@ -43,6 +43,11 @@ def _all_stop_words() -> frozenset[str]:
     return frozenset(_languages_by_stop_word())
 
 
+@cache
+def _written_in(script: str) -> list[str]:
+    return [name for name, language in LANGUAGES.items() if script in language.script.split()]
+
+
 @lru_cache(4096)
 def _script(char: str) -> str:
     return unicodedata.name(char, "").partition(" ")[0]
@@ -62,7 +67,9 @@ def detect(text: str, words: Sequence[str]) -> list[str]:
     accents = set(re.findall(_ACCENTED, text.lower()))
     found: list[str] = []
     for script in sorted({"LATIN", *scripts}):
-        names = [name for name, language in LANGUAGES.items() if script in language.script.split()]
+        names = _written_in(script)
+        if script == "LATIN" and not accents:
+            names = [name for name in names if name in votes]
         # Letters count for less than a word, since a name brings its own into any language.
         scores = {
             name: votes[name] + 0.5 * bool(accents and accents.issubset(LANGUAGES[name].accents))
@@ -75,6 +82,8 @@ def detect(text: str, words: Sequence[str]) -> list[str]:
         elif best > english and (left or accents):
             found += [name for name in names if scores[name] == best][:_MOST_TIED]
         for name in sorted(names, key=lambda name: -scores[name]):
+            if len(left) < _SECOND:
+                break
             proof = left & stop_words(name)
             if len(proof) >= _SECOND and sum(map(proof.__contains__, words)) >= _SECOND_SHARE * len(words):
                 found.append(name)

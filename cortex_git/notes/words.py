@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+import threading
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from string import ascii_letters, digits
+from typing import cast
 
 _LOWER = bytes(
     ord(char.lower()) if char.isalnum() or char in "+#" else ord(" ") for char in map(chr, range(128))
@@ -69,6 +71,11 @@ def words(text: str) -> list[str]:
         else:
             found += _split_short(chunk) if len(chunk) <= _LONGEST_CACHED else _split(chunk)
     return found
+
+
+def stem(word: str) -> str:
+    """A word's English stem."""
+    return _STEMS[word]
 
 
 def stems(words: Sequence[str]) -> list[str]:
@@ -237,15 +244,23 @@ class _Stems(dict[str, str]):
             return word
         if len(self) >= 2 * _CACHED:
             self.clear()
-        stem = self[word] = _stem(word) if word.isascii() else word
-        return stem
+        found = self[word] = _stem(word) if word.isascii() else word
+        return found
 
 
 def _stem(word: str, language: str = "english") -> str:
+    return _stemmer(language, threading.get_ident())(word)
+
+
+@lru_cache(256)
+def _stemmer(language: str, thread: int) -> Callable[[str], str]:
+    """Threads must not share a stemmer, so each has its own."""
     import snowballstemmer
 
-    # Threads must not share a stemmer, and a new one costs about as much as a lock.
-    return str(snowballstemmer.stemmer(language).stemWord(word))
+    stemmer = snowballstemmer.stemmer(language)
+    # PyStemmer's cache would only repeat ours.
+    stemmer.maxCacheSize = 0
+    return cast("Callable[[str], str]", stemmer.stemWord)
 
 
 _fold_short = lru_cache(_CACHED)(_fold_run)

@@ -15,12 +15,12 @@ from weakref import WeakKeyDictionary
 from cortex_git.errors import CortexError, StorageError, WriteRefused
 from cortex_git.hints import Command, Hint
 from cortex_git.index.moment import ALL_TIME, PRESENT
-from cortex_git.reports import Semantic
 from cortex_git.storage.location import Location
 from cortex_git.store import Store, wrap_os_errors
 
 if TYPE_CHECKING:
     from cortex_git.operations.embedding import Embedder
+    from cortex_git.reports import Semantic
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -169,6 +169,9 @@ def semantic_off(store: Store) -> Semantic:
 
 def semantic_status(store: Store) -> Semantic:
     """Which model this clone searches with, if any, and how far it has read."""
+    # Every search imports this module, and the reports take as long to import as a search does to run.
+    from cortex_git.reports import Semantic
+
     model = embedder(store)
     return store.read(
         lambda view: Semantic(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -117,7 +118,10 @@ def _guessed(corpus: Corpus, word: str) -> Forms:
         weights = {Term("inside", (word,), False): _LIKENESS / 2, Term("prefix", (word,), False): _LIKENESS}
     # "Sesion" may lie inside some word by chance, but "therm" is no slip for "term" if "thermal" is there.
     if not any(each.startswith(word) for each in guesses):
-        alike = next(filter(None, map(held, vocabulary.near(*listed, word))), [])
+        alike = next(
+            filter(None, map(held, corpus.cached(("near", word), partial(vocabulary.near, *listed, word)))),
+            [],
+        )
         alike = alike or held(_shortened(word, _ONLY_KIN))[:1]
         for cut in () if alike else range(_SHORTEST_PART, min(len(word), 40) - _SHORTEST_PART + 1):
             # German joins some words with an "s".
