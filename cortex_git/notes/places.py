@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from itertools import islice
 
 from cortex_git.notes.query import Term
-from cortex_git.notes.words import fold, inner_words, is_unspaced, stems, unfold, words, words_from
+from cortex_git.notes.words import fold, inner_words, is_unspaced, stem, unfold, words, words_from
 
 Spans = list[tuple[int, int]]
 
@@ -29,7 +29,7 @@ class _Searched:
         """The spans of the words inside camelCase names, by their stems."""
         found: dict[str, Spans] = {}
         for word, start in inner_words(self._text):
-            found.setdefault(stems([word])[0], []).append((start, start + len(word)))
+            found.setdefault(stem(word), []).append((start, start + len(word)))
         return found
 
     def find(self, term: Term) -> Iterator[tuple[int, int]]:
@@ -42,8 +42,8 @@ class _Searched:
             from cortex_git.notes.languages import stemmed
 
             by_stem: dict[str, list[str]] = {}
-            for word, stem in stemmed(term.language, self._text, dict.fromkeys(words(self._text))):
-                by_stem.setdefault(stem, []).append(word)
+            for word, found in stemmed(term.language, self._text, dict.fromkeys(words(self._text))):
+                by_stem.setdefault(found, []).append(word)
             self._by_stem[term.language] = by_stem
         written = self._by_stem[term.language].get(term.words[0], ())
         return (span for word in written for span in _find(self.folded, Term("phrase", (word,), False)))
@@ -76,23 +76,25 @@ def places(text: str, sought: Sequence[Sequence[Term]], most: int | None = None)
 def _find(folded: str, term: Term) -> Iterator[tuple[int, int]]:
     """Let `str.find` skip to each likely place, and tokenise only there."""
     opening = _opening(term.words[0]) if term.kind == "stem" else term.words[0]
-    # In ASCII only a space can come before a word, which rules out most places at once.
+    # In ASCII only spaces part words, which rules out most places at once and leaves nothing to tokenise.
     space = " " if folded.isascii() else ""
-    start = 0 if folded.startswith(opening) else None
-    while True:
-        if start is not None and (end := _match(folded, start, term)):
+    padded, likely = f"{space}{folded} ", space + opening
+    start = padded.find(likely)
+    while start >= 0:
+        if space and term.kind == "stem":
+            last = padded.find(" ", start + 1)
+            if stem(padded[start + 1 : last]) == term.words[0]:
+                yield start, last - 1
+        elif end := _match(folded, start, term):
             yield start, end
-        found = folded.find(space + opening, 0 if start is None else start + 1)
-        if found < 0:
-            return
-        start = found + len(space)
+        start = padded.find(likely, start + 1)
 
 
-def _opening(stem: str) -> str:
+def _opening(english: str) -> str:
     """What every word with this stem begins with: happi comes from happy, and die from dying."""
-    if stem.endswith(("ie", "ble")):
-        return stem[:-2] or stem
-    return (stem[:-1] or stem) if stem.endswith(("e", "i", "y", "bl")) else stem
+    if english.endswith(("ie", "ble")):
+        return english[:-2] or english
+    return (english[:-1] or english) if english.endswith(("e", "i", "y", "bl")) else english
 
 
 def _match(folded: str, start: int, term: Term) -> int | None:
@@ -104,7 +106,7 @@ def _match(folded: str, start: int, term: Term) -> int | None:
         if term.kind == "prefix" and not left and word.startswith(wanted):
             # The rest of a word belongs to it, but the character after a Chinese one does not.
             return end - len(word) + len(wanted) if is_unspaced(word) else end
-        if (stems([word])[0] if term.kind == "stem" else word) != wanted:
+        if (stem(word) if term.kind == "stem" else word) != wanted:
             return None
         if not left:
             return end

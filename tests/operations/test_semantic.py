@@ -213,3 +213,14 @@ def test_hits_by_meaning_alone_say_so(base):
     with Cortex.open(base.root, notify=heard.append) as kb:
         assert kb.query("red car") and not kb.query("moon") and heard == []
         assert kb.query("car") and "only close in meaning" in heard[0]
+
+
+def test_a_match_that_means_what_the_best_does_rises(base):
+    notes = {
+        "best": "The zeppelin hangar has a car.",
+        "x": "The hangar has some tea.",
+        "y": "The hangar has some automobile.",
+    }
+    commit(base.root, {f"{name}.md": text for name, text in notes.items()})
+    for words, expected in ((True, ["best.md", "x.md", "y.md"]), (False, ["best.md", "y.md", "x.md"])):
+        assert [hit.path for hit in base.query("zeppelin hangar submarine", words=words)] == expected
