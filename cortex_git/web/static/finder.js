@@ -128,7 +128,10 @@ function drawControls(shown) {
   const chip = ([name, value]) =>
     h("li", {}, link({ [name]: null, page: null }, { title: "Remove this filter" }, `${form.elements[name].ariaLabel}: ${value} ×`));
   fillList(byId("active"), active, chip);
-  for (const field of form.elements) if (field !== document.activeElement) field.value = state[field.name] ?? "";
+  for (const field of form.elements) {
+    const value = state[field.name] ?? "";
+    if (field !== document.activeElement && field.value !== value) field.value = value;
+  }
 }
 
 export async function loadFinder(shown, ask, opening) {
