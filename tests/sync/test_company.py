@@ -198,6 +198,15 @@ def test_a_note_that_an_undo_brings_back_links_to_where_files_are_now(kb):
     assert files(kb) == {"c.md": "a\n", "b.md": "b\n", "n.md": "[[c]] [[b]]\n"}
 
 
+def test_pictures_that_take_each_others_paths_are_not_taken_for_edits(pair):
+    a, b = pair({"p.png": "\0p", "q.png": "\0q", "r.png": "\0r"})
+    commit(a.root, {"old/p.png": "\0p", "p.png": "\0q", "q.png": None, "a/r.png": "\0r", "r.png": None})
+    commit(b.root, {"n.md": "![](p.png) ![](q.png) ![](b/r.png)\n", "b/r.png": "\0r", "r.png": None})
+    meet(a, b)
+    assert files(a)["n.md"] == "![](old/p.png) ![](p.png) ![](b/r.png)\n"
+    assert files(a).keys() == {"n.md", "old/p.png", "p.png", "a/r.png", "b/r.png"}
+
+
 def test_a_move_does_not_conflict_with_an_edit_of_a_line_that_it_relinked(pair):
     a, b = pair({"plan.md": "plan\n", "log.md": "Read [it](plan.md).\n"})
     a.move_node("plan", "done/plan.md")

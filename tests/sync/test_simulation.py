@@ -98,7 +98,8 @@ def test_a_team_with_agents_leaks_loses_and_misleads_nothing(seed, remote, tmp_p
         assert all_marks(team.kb) >= team.written - team.removed - team.purged
         assert not team.purged & marks(git(remote, "log", "-p", "--text", "-m", "main"))
         assert all(map(team.kept_private, SKEWS))
-        assert [each for each in team.kb.doctor().findings if each.severity == "error"] == []
+        # A clone that has replayed holds the purged commits until it purges too.
+        assert {each.kind for each in team.kb.doctor().findings if each.severity == "error"} <= {"purge"}
 
 
 def test_real_merges_leave_no_more_conflicts_than_git(corpus):

@@ -49,7 +49,6 @@ class LinkKeeper:
             triples,
             fates,
         )
-        self._fates = {**fates, **dict(self._moved_attachments())}
         self._resolver = cache(partial(respell.resolver_at, view))
         self._merged: Callable[[], Resolver] = cache(lambda: self._resolver(draft()))
         # For the base and each side, the names that may lead elsewhere in the merge than they do there.
@@ -68,24 +67,6 @@ class LinkKeeper:
 
     def _fate(self, commit: str, path: str) -> str | None:
         return self._fates.get((commit, path), path)
-
-    def _moved_attachments(self) -> Iterator[tuple[tuple[str, str], str | None]]:
-        """Yield the fates of the attachments that one side moved, which a merge sees as a deletion and a new file.
-
-        Where an earlier merge gave one a suffix, another has its path.
-        """
-        for side, other in ((1, 2), (2, 1)):
-            created: dict[str, list[File]] = {}
-            for triple in self._triples:
-                if (file := triple[side]) and not (triple[0] or file.is_node):
-                    created.setdefault(file.entry.blob, []).append(file)
-            for triple in self._triples:
-                before, kept = triple[0], triple[other]
-                if not (before and kept and before[1:] == kept[1:]):
-                    continue
-                for file in created.get(before.entry.blob, ()):
-                    if not triple[side] or f"-{before.entry.blob[:8]}" in file.path:
-                        yield from ((each[:2], self._fate(*file[:2])) for each in (before, kept))
 
     def _note_shifts(self, triple: Triple) -> None:
         before, *_ = labels = [file and self._sides.labels(file) for file in triple]

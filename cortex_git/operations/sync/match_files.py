@@ -27,7 +27,12 @@ def triples(sides: Sides, base: str | None, ours: str, theirs: str) -> Iterator[
         before = sides.file(base, path)
         assert before
         own, incoming = before._replace(commit=ours), before._replace(commit=theirs)
-        yield before, mine.fates.get(path, own), other.fates.get(path, incoming)
+        first, second = mine.fates.get(path, own), other.fates.get(path, incoming)
+        if first and second and not before.is_node and len({path, first.path, second.path}) == 3:
+            # More than notes may point to it, so it stays wherever either side put it.
+            mine.created[first.path], other.created[second.path] = first, second
+            first = second = None
+        yield before, first, second
     for path in sorted(mine.created.keys() & other.created.keys()):
         own, incoming = mine.created[path], other.created[path]
         if own.entry == incoming.entry or not _apart(sides, own, incoming):
@@ -51,10 +56,33 @@ def _changes(sides: Sides, base: str | None, side: str) -> Changes:
     for file in left:
         last = sides.descendant(file, side)
         fates[file.path] = created.pop(last.path, None) if last and last.live else None
+    for path, file in _exact_moves(left, created).items():
+        fates[path] = created.pop(file.path)
     for file in left:
         if not fates[file.path] and file.path in created and not _apart(sides, file, created[file.path]):
             fates[file.path] = created.pop(file.path)
     return Changes(fates, created)
+
+
+def _exact_moves(left: list[File], created: dict[str, File]) -> dict[str, File]:
+    """Return where the files that are no nodes went unchanged, by their old paths.
+
+    One whose path is in use again was only copied, unless a merge gave it a suffix or another file moved there.
+    """
+    old = [file for file in left if file.is_regular and not file.is_node]
+    blobs = {file.entry.blob for file in old}
+    new: dict[str, dict[str, File]] = {}
+    for file in created.values():
+        if file.is_regular and not file.is_node and file.entry.blob in blobs:
+            new.setdefault(file.entry.blob, {})[file.path] = file
+    moves = {}
+    for file in old:
+        blob, successor = file.entry.blob, created.get(file.path)
+        is_gone = successor is None or successor.entry.blob in blobs
+        found = [path for path in new.get(blob, ()) if is_gone or f"-{blob[:8]}" in path]
+        if len(found) == 1:
+            moves[file.path] = new[blob].pop(found[0])
+    return moves
 
 
 def _follow_other_files(sides: Sides, base: str | None, side: Changes, other: Changes) -> None:
