@@ -207,6 +207,14 @@ def test_pictures_that_take_each_others_paths_are_not_taken_for_edits(pair):
     assert files(a).keys() == {"n.md", "old/p.png", "p.png", "a/r.png", "b/r.png"}
 
 
+def test_a_picture_that_is_copied_and_then_changed_keeps_its_old_links(pair):
+    a, b = pair({"p.png": "\0old", "n.md": "![](p.png)\n"})
+    commit(a.root, {"copy.png": "\0old", "p.png": "\0new"})
+    b.update_node("n", append="as seen: ![](p.png)\n")
+    meet(a, b)
+    assert [files(a)[each.path] for each in a.link_targets("n")] == ["\0new", "\0old"]
+
+
 def test_a_move_does_not_conflict_with_an_edit_of_a_line_that_it_relinked(pair):
     a, b = pair({"plan.md": "plan\n", "log.md": "Read [it](plan.md).\n"})
     a.move_node("plan", "done/plan.md")

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from cortex_git.notes.similarity import similar_pairs
+from cortex_git.operations.attachments import is_media
 from cortex_git.operations.sync.sides import File, Sides
 
 Triple = tuple[File | None, File | None, File | None]
@@ -67,7 +68,8 @@ def _changes(sides: Sides, base: str | None, side: str) -> Changes:
 def _exact_moves(left: list[File], created: dict[str, File]) -> dict[str, File]:
     """Return where the files that are no nodes went unchanged, by their old paths.
 
-    One whose path is in use again was only copied, unless a merge gave it a suffix or another file moved there.
+    A picture or the like is known by its bytes. Any other whose path is in use again was only copied, unless a merge
+    gave it a suffix or another file moved there.
     """
     old = [file for file in left if file.is_regular and not file.is_node]
     blobs = {file.entry.blob for file in old}
@@ -78,7 +80,7 @@ def _exact_moves(left: list[File], created: dict[str, File]) -> dict[str, File]:
     moves = {}
     for file in old:
         blob, successor = file.entry.blob, created.get(file.path)
-        is_gone = successor is None or successor.entry.blob in blobs
+        is_gone = successor is None or is_media(file.path) or successor.entry.blob in blobs
         found = [path for path in new.get(blob, ()) if is_gone or f"-{blob[:8]}" in path]
         if len(found) == 1:
             moves[file.path] = new[blob].pop(found[0])
