@@ -217,3 +217,21 @@ def test_quotes_in_a_question_are_punctuation_if_no_node_has_the_phrase(kb, text
     assert kb.query('built "great zeppelin"') == []
     notes(kb, b="The great zeppelin.")
     assert names(kb.query(text)) == ["b"]
+
+
+def test_one_foreign_note_takes_no_word_from_an_english_query(kb):
+    notes(
+        kb,
+        czech="To je pes, který byl pod stolem a už tam není.",
+        pod="Developing the pod.",
+        dev="Developing.",
+    )
+    assert [(hit.path, int(hit.score)) for hit in kb.query("developing a pod")][0] == ("pod.md", 1)
+
+
+def test_a_shortened_word_ranks_after_the_word_itself(kb):
+    notes(kb, whole="PostgreSQL backup. " + "Filler. " * 200, short="Postgres backup, Postgres backup.")
+    assert [(hit.path, int(hit.score)) for hit in kb.query("postgresql backup")] == [
+        ("whole.md", 1),
+        ("short.md", 0),
+    ]

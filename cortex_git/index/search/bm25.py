@@ -47,7 +47,9 @@ class Matches:
         self._damping = [_K1 * (1 - _B + _B * length / corpus.average_length) for length in LENGTHS]
         required = [self.postings[term] for term in terms if term.required]
         self.allowed = _in_all(required) if required else None
-        self.complete = _in_all([self.postings[t] for t in terms if t.required or t.kind != "phrase"])
+        self.complete = _in_all(
+            [self.forms[t].without_kin for t in terms if t.required or t.kind != "phrase"]
+        )
 
     def held(self, doc: int) -> dict[Term, list[Term]]:
         """The query's terms that a document holds, each with the forms in which it does."""

@@ -29,10 +29,14 @@ _QUESTION_MARKS = ("?", "？", "؟", ";")
 
 
 class Forms(NamedTuple):
-    """The postings of each form of a term, and those of all together. `guesses` stand for a word that no node has."""
+    """The postings of each form of a term, and those of all together. `guesses` stand for a word that no node has.
+
+    `without_kin` leaves out the documents that have only a shortened form of a word that others have whole.
+    """
 
     each: dict[Term, Postings]
     postings: Postings
+    without_kin: Postings
     guesses: Sequence[str] = ()
 
 
@@ -40,6 +44,7 @@ def without_stop_words(corpus: Corpus, question: Question) -> Question:
     """Drop the stop words of the question's language, if the moment has notes in it and other words are left.
 
     "War" and "die" are German stop words, so one alone proves nothing unless most notes are in that language.
+    Nor do those that English has too: "a" and "pod" are Czech ones.
     """
     if not corpus.languages:
         return question
@@ -50,7 +55,7 @@ def without_stop_words(corpus: Corpus, question: Question) -> Question:
     for language in corpus.languages:
         if found := said & stop_words(language):
             share = corpus.written_in(language) / (corpus.size or 1)
-            sure = len(found) > 1 or share > 0.5 or not "".join(found).isascii()
+            sure = len(found - STOP_WORDS) > 1 or share > 0.5 or not "".join(found).isascii()
             if share and sure and len(found) + share > most:
                 most, stops = len(found) + share, stop_words(language)
     terms = [term for term in question.terms if term.typed not in stops]
@@ -89,12 +94,13 @@ def _known(corpus: Corpus, term: Term) -> Forms:
         for language in corpus.languages:
             if found := stem(language, term.typed):
                 weights[Term("stem", (found,), False, language=language)] = 1.0
+    itself = _merged(corpus, weights)
     # Kin are looked for only beside the word itself. Without it they are a guess, which is announced.
     if _is_word(term.typed) and len(term.words[0]) > _KIN + 1 and corpus.postings(term):
-        for found in stems(_shortened(term.words[0], _KIN)):
-            if found != term.words[0]:
-                weights[Term("stem", (found,), False)] = _LIKENESS
-    return _merged(corpus, weights)
+        kin = {Term("stem", (each,), False): _LIKENESS for each in stems(_shortened(term.words[0], _KIN))}
+        kin.pop(Term("stem", term.words, False), None)
+        return _merged(corpus, weights | kin)._replace(without_kin=itself.postings)
+    return itself
 
 
 def _shortened(word: str, least: int) -> list[str]:
@@ -137,7 +143,7 @@ def _merged(corpus: Corpus, weights: dict[Term, float], guesses: Sequence[str] =
     """A document holds a term as often as the form that counts most in it."""
     each = {form: postings for form in weights if (postings := corpus.postings(form))}
     if len(each) == 1 and weights[only := next(iter(each))] == 1:
-        return Forms(each, each[only], guesses)
+        return Forms(each, each[only], each[only], guesses)
 
     def merge() -> Postings:
         counts: dict[int, float] = {}
@@ -146,4 +152,5 @@ def _merged(corpus: Corpus, weights: dict[Term, float], guesses: Sequence[str] =
             counts.update(dict.fromkeys(docs, count))
         return corpus.counted(counts)
 
-    return Forms(each, corpus.cached(tuple(weights.items()), merge), guesses)
+    merged = corpus.cached(tuple(weights.items()), merge)
+    return Forms(each, merged, merged, guesses)
