@@ -226,7 +226,7 @@ def test_one_foreign_note_takes_no_word_from_an_english_query(kb):
         pod="Developing the pod.",
         dev="Developing.",
     )
-    assert [(hit.path, int(hit.score)) for hit in kb.query("developing a pod")][0] == ("pod.md", 1)
+    assert [hit.path for hit in kb.query("developing a pod") if hit.score >= 1] == ["pod.md"]
 
 
 def test_a_shortened_word_ranks_after_the_word_itself(kb):
