@@ -62,6 +62,12 @@ def _changes(sides: Sides, base: str | None, side: str) -> Changes:
     for file in left:
         if not fates[file.path] and file.path in created and not _apart(sides, file, created[file.path]):
             fates[file.path] = created.pop(file.path)
+    if gone := [file for file in left if file.is_node and not fates[file.path]]:
+        # After a replay one node has two lineages, and an undo may end one and bring back the other.
+        by_id = _by_id(sides, created.values())
+        for name, file in _by_id(sides, gone).items():
+            if (twin := by_id.get(name)) and sides.has_held(twin, file):
+                fates[file.path] = created.pop(twin.path)
     return Changes(fates, created)
 
 
