@@ -88,8 +88,10 @@ def test_three_clones_converge_and_lose_no_line(seed, remote, tmp_path, monkeypa
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_team_with_agents_leaks_loses_and_misleads_nothing(seed, remote, tmp_path, monkeypatch):
     with closing(Team(seed, remote, tmp_path, monkeypatch)) as team:
-        for _ in range(70):
+        for number in range(70):
             team.step()
+            if number == 45:
+                team.act("rewrite")
         for name in [*SKEWS, *SKEWS][:-1]:
             team.turn_to(name)
             team.act("sync")
