@@ -1,4 +1,4 @@
-"""Runs the examples in the README and in every page of docs/.
+"""Runs the examples in the README and in every page of docs/, and checks the names that the pages give.
 
 A page runs from top to bottom, in UTC, in a folder of its own that holds only the demo base in `build/demo`.
 
@@ -28,6 +28,7 @@ from cortex_git.cli.commands import MODULES
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+FENCE = re.compile(r"^(```+)(\w*)\n(.*?)^\1$", re.MULTILINE | re.DOTALL)
 LOOSE = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -40,6 +41,12 @@ def folder(tmp_path, monkeypatch):
         getattr(time, "tzset", bool)()
         yield tmp_path
     getattr(time, "tzset", bool)()
+
+
+@pytest.fixture(scope="module")
+def demo_cache(tmp_path_factory):
+    """Where the first page that needs the demo base builds it, for the others to copy."""
+    return tmp_path_factory.mktemp("cache") / "demo"
 
 
 def run_console(block, monkeypatch):
@@ -74,15 +81,61 @@ def run_python(block, names, page):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples(page, folder, monkeypatch):
+def test_examples(page, folder, demo_cache, monkeypatch):
     text, names = page.read_text("utf-8"), {}
     if "build/demo" in text:
-        subprocess.run([sys.executable, "-m", "fixtures", folder / "build/demo"], cwd=ROOT, check=True)
-    for _, kind, block in re.findall(r"^(```+)(\w*)\n(.*?)^\1$", text, re.MULTILINE | re.DOTALL):
+        if not demo_cache.exists():
+            subprocess.run([sys.executable, "-m", "fixtures", demo_cache], cwd=ROOT, check=True)
+        shutil.copytree(demo_cache, folder / "build/demo")
+    for _, kind, block in FENCE.findall(text):
         if kind == "console":
             run_console(block, monkeypatch)
         elif kind == "python":
             run_python(block, names, page)
+
+
+def prose(page):
+    """A page without its code blocks."""
+    return FENCE.sub("", page.read_text("utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    text = re.sub(r"`[^`]*`", "", prose(page))
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_links_to_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in prose(PAGES[0])] == []
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_commands_in_the_text_have_the_options_that_it_gives_them(page):
+    for code in re.findall(r"`([^`]*)`", prose(page)):
+        name = next(iter(code.removeprefix("cortex ").split()), None)
+        if name in MODULES:
+            command = cortex.get_command(click.Context(cortex), name)
+            known = {"--help", *(option for each in command.params for option in each.opts)}
+            assert set(re.findall(r"--[a-z][\w-]*", code)) <= known, code
+
+
+def test_the_files_that_the_architecture_names_exist():
+    paths = [
+        path.as_posix() + "/" * path.is_dir()
+        for top in ("cortex_git", "tests", "benchmarks", "fixtures")
+        for path in (ROOT / top).rglob("*")
+    ]
+    named = re.findall(r"`([a-z_][a-z_\d/]*(?:\.py|/))`", prose(ROOT / "docs/architecture.md"))
+    named = [name for name in named if not (ROOT / name).exists()]
+    assert [name for name in named if not any(path.endswith(f"/{name}") for path in paths)] == []
 
 
 @pytest.mark.parametrize("name", MODULES)
