@@ -22,6 +22,7 @@ from pathlib import Path
 
 import click
 import pytest
+from click.testing import CliRunner
 
 from cortex_git.cli.app import cortex
 from cortex_git.cli.commands import MODULES
@@ -154,3 +155,11 @@ def test_the_tour_runs(tmp_path):
         )
         assert done.returncode == 0, done.stderr
     assert b"Charities book for free" in (tmp_path / "demo/product/pricing.md").read_bytes()
+
+
+def test_help_names_every_command_and_begins_with_the_everyday_ones():
+    shown = CliRunner().invoke(cortex, ["--help"]).output
+    listed = shown.partition("Everyday commands:")[2].partition("Options:")[0]
+    assert set(MODULES) <= set(re.findall(r"\w+", listed))
+    assert listed.split()[0] == "init"
+    assert len(shown.splitlines()) <= 50

@@ -18,6 +18,12 @@ _ELSEWHERE = {
     "rm": "delete", "remove": "delete", "move": "mv", "rename": "mv", "revert": "undo", "pull": "sync", "push": "sync",
 }  # fmt: skip
 
+_PLACEHOLDERS = [
+    ("NODE", "An id, path, file stem, title or alias, in any letter case."),
+    ("T", 'A time (2024-01-15, "3 days ago", "last month"), a commit or a tag.'),
+    ("V", "A version number or a commit id."),
+]
+
 
 class _Cortex(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -45,12 +51,24 @@ class _Cortex(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, commands.MODULES))
-        for section, names in commands.SECTIONS.items():
-            found = {name: self.get_command(ctx, name) for name in names}
-            rows = [(name.ljust(width), each.get_short_help_str(80)) for name, each in found.items() if each]
-            with formatter.section(section):
-                formatter.write_dl(rows)
+        others = dict(commands.SECTIONS)
+        everyday = {name: self.get_command(ctx, name) for name in others.pop("Everyday")}
+        with formatter.section("Everyday commands"):
+            formatter.write_dl(
+                [(name, each.get_short_help_str(80)) for name, each in everyday.items() if each]
+            )
+        with formatter.section("More commands (`cortex COMMAND --help` explains each)"):
+            formatter.write_dl([(section, ", ".join(names)) for section, names in others.items()])
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the commands before the options, where click would list them after."""
+        self.format_commands(ctx, formatter)
+        click.Command.format_options(self, ctx, formatter)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("In the help of a command"):
+            formatter.write_dl(_PLACEHOLDERS)
+        super().format_epilog(ctx, formatter)
 
     def main(self, args: Sequence[str] | None = None, *rest: Any, **extra: Any) -> NoReturn:
         args = sys.argv[1:] if args is None else args
@@ -71,8 +89,8 @@ class _Cortex(click.Group):
         "cortex init notes && cd notes",
         'cortex add "Authentication" -c "We use cookies." --tag security',
         'cortex update authentication -c "We use JWTs."',
-        "cortex history authentication",
-        'cortex query cookies --at "last month"',
+        "cortex query cookies --ever",
+        'cortex list --at "last month"',
     ),
 )
 @click.option(
@@ -87,10 +105,7 @@ class _Cortex(click.Group):
 def cortex(ctx: click.Context, base: str | None) -> None:
     """A knowledge base that remembers every state it has been in.
 
-    \b
-    NODE  is an id, path, file stem, title or alias, in any letter case.
-    T     is a time (2024-01-15, "3 days ago", "last month"), a commit or a tag.
-    V     is a version number or a commit id.
+    A base is a folder of markdown files in git, and a node is one note in it.
     """
     if ctx.invoked_subcommand is None:
         click.echo(ctx.get_help())
