@@ -1,8 +1,8 @@
-"""Advice that names a next step as data, so that each face can word it for its own users."""
+"""Advice that names a next step as data, so that each face can word it, and the phrases that notices share."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 
@@ -47,3 +47,14 @@ def worded(advice: str, word: Callable[[Step], str]) -> str:
     if not isinstance(advice, Hint):
         return advice
     return "".join(worded(part, word) if isinstance(part, str) else word(part) for part in advice.parts)
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    """Return the first `most` names and a count of the rest, as in "a.md, b.md and 3 more"."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def counted(number: int, noun: str) -> str:
+    """Return a number with its noun, as in "1 node" or "1,200 nodes"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

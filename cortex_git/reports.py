@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from cortex_git.hints import listed
 from cortex_git.model import Link, Node, NodeDiff, NodeVersion, Problem
 
 
@@ -245,8 +246,7 @@ class Rejection(NamedTuple):
     titles: list[str]
 
     def __str__(self) -> str:
-        more = f" and {len(self.titles) - 5} more" if len(self.titles) > 5 else ""
-        nodes = ", ".join(f'"{title}"' for title in self.titles[:5]) + more
+        nodes = listed([f'"{title}"' for title in self.titles], 5)
         why = f": {self.reason}" if self.reason else ""
         return f"{self.created_by} rejected what was proposed for {nodes}{why}"
 

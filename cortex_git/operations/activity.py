@@ -92,7 +92,9 @@ def run_of(store: Store, commit: str) -> Run | None:
 def _run(store: Store, view: View, sitting: Sitting) -> Run:
     run = sittings.describe(view, sitting)
     target = Target(sitting.commits, "the run", parent=sitting.merged_into)
-    if sitting.merged_into:
+    # A merge brings more than its own versions, and a change that another branch made first is no version at all.
+    touched = {each.node for each in changes.transitions(view, target.commits, target.selection)}
+    if sitting.merged_into or len(touched) > run.nodes:
         brought = sorted(
             (each[-1].after for each in changed_stretches(view, target)), key=lambda row: row.path
         )

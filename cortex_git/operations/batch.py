@@ -32,10 +32,12 @@ from cortex_git.storage.worktree.hooks import Verdict
 from cortex_git.storage.worktree.scan import Scan
 from cortex_git.store import Store
 
-# The modules whose operations only read, or only plan changes to files. The rest reach git or a remote themselves.
-_INSIDE = frozenset({
-    "edit", "link", "merge", "move", "resolve", "restore_folder", "retag", "today", "update_all",
-    "brief", "preview", "query", "read", "recall", "related",
+# The methods that only read, or only plan changes to files. The rest reach git, the disk or a remote themselves.
+# Those that `cortex.py` lists as questions are always allowed.
+_ALLOWED = frozenset({
+    "create_node", "update_node", "edit_node", "delete_node", "restore_node", "resolve", "link", "unlink",
+    "move_node", "merge_nodes", "retag", "update_nodes", "restore_folder", "today",
+    "query", "count_hits", "recall", "related", "brief", "describe_time", "diff_restore", "diff_resolve", "locked",
 })  # fmt: skip
 
 
@@ -80,8 +82,7 @@ class BatchStore(StagingStore):
 
     def check(self, operation: Callable[..., object]) -> None:
         """Refuse an operation that a batch cannot hold back."""
-        # Moving a folder goes by the files on disk.
-        if operation.__module__.split(".")[2] not in _INSIDE or operation.__name__ == "move_folder":
+        if operation.__name__ not in _ALLOWED:
             raise WriteRefused(f"{operation.__name__} cannot be called in a batch", "call it before or after")
 
 
@@ -120,6 +121,8 @@ class _StagedWrite(Write):
         if own.created_by not in ("user", label.created_by) or own.run not in (None, label.run):
             raise InvalidInput("a batch is one commit, with one writer and one run", "give them to `batch`")
         secret = own.allow_secret or label.allow_secret
+        # The write's own options were checked for `user`, and the batch's writer may be an agent.
+        labelled(created_by=label.created_by or "user", allow_secret=secret)
         return plan._replace(
             message=own._replace(created_by=label.created_by, run=label.run, allow_secret=secret)
         )

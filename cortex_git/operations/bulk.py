@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
 from cortex_git.errors import InvalidInput, UnreadableNode
@@ -12,6 +12,8 @@ from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.model import NodeVersion
 from cortex_git.operations.diff import compare
+from cortex_git.operations.edit import keeping_permissions
+from cortex_git.operations.pending import Scope, refuse_waiting, waiting_at
 from cortex_git.operations.write import Plan, Write, run_write
 from cortex_git.reports import PlannedVersion
 from cortex_git.storage.git.trailers import Message
@@ -49,6 +51,8 @@ def write_many(store: Store, planner: Callable[[View, Write], Changes], dry_run:
     A dry run makes the same checks but for the hooks, and returns a `PlannedVersion` for each. The planner is a
     question, and may be called more than once.
     """
+    # Those of the last plan, which are given only if the write succeeds.
+    notices: list[str] = []
 
     def action(write: Write) -> list[NodeVersion]:
         def planned(view: View) -> Changes:
@@ -58,27 +62,29 @@ def write_many(store: Store, planner: Callable[[View, Write], Changes], dry_run:
 
         changes = write.ask(planned)
         if dry_run:
-            write.check(changes.plan)
+            check_dry_run(write, changes.plan)
             return write.ask(lambda view: _previews(view, changes))
         if changes.message.nodes and write.settle(changes.plan):
             changes = write.ask(planned)
         if not (changes.steps or changes.others):
             return []
-        root = store.location.root
-        moved = {path: root / last.path for last, path, _ in changes.steps if last and last.path != path}
-        modes = {path: file.stat().st_mode for path, file in moved.items() if file.exists()}
-        commit = write.apply(changes.plan)
-        # Git knows no permissions, and a private file must not become readable by being moved.
-        for path, mode in modes.items():
-            with suppress(OSError):
-                (root / path).chmod(mode & 0o666)
+        moves = {last.path: path for last, path, _ in changes.steps if last and last.path != path}
+        with keeping_permissions(store, moves):
+            commit = write.apply(changes.plan)
         return write.ask(lambda view: view.versions(view.made_by(commit)))
 
-    notices: list[str] = []
     versions = run_write(store, action)
     for notice in dict.fromkeys(notices):
         store.notify(notice)
     return versions
+
+
+def check_dry_run(write: Write, plan: Plan) -> None:
+    """Raise the error that committing a plan would, unless it would be a hook's. Nothing is recorded."""
+    write.check(plan)
+    paths, allow_secret = plan.files, plan.message.allow_secret
+    waiting = write.ask(lambda view: waiting_at(view, write.store, paths, allow_secret=allow_secret))
+    refuse_waiting(Scope(including=paths), waiting)
 
 
 def _previews(view: View, changes: Changes) -> list[NodeVersion]:

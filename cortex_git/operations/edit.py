@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, Unpack, cast
 
 from cortex_git import when
 from cortex_git.errors import InvalidInput, InvalidPath, InvalidTime, StaleVersion, VersionNotFound
-from cortex_git.hints import Command, Hint
+from cortex_git.hints import Command, Hint, listed
 from cortex_git.index import names
 from cortex_git.index.moment import PRESENT, Instant
 from cortex_git.index.names import NodeName
@@ -24,7 +25,6 @@ from cortex_git.options import WriteOptions
 from cortex_git.storage.git.trailers import Message
 from cortex_git.store import Store
 
-_LISTED = 8
 _EARLIEST = -62_104_000_000 * 1_000_000
 
 
@@ -135,11 +135,7 @@ def tags_left(files: Mapping[str, bytes], removed: Sequence[str]) -> Iterator[st
     held = {path: set(map(key, inline_tags(data))) for path, data in files.items()} if removed else {}
     for tag in map(tag_name, removed):
         if paths := [path for path, tags in held.items() if key(tag) in tags]:
-            yield f"#{tag} is still written in the text of {_listed(paths)}, and so is still a tag there"
-
-
-def _listed(paths: Sequence[str]) -> str:
-    return ", ".join(paths[:_LISTED]) + f" and {len(paths) - _LISTED} more" * (len(paths) > _LISTED)
+            yield f"#{tag} is still written in the text of {listed(paths)}, and so is still a tag there"
 
 
 def rewrite_node(
@@ -202,7 +198,7 @@ def delete_node(
 
     gone = write_one(store, plan)
     if sources:
-        store.notify(f"that breaks the links to it in {_listed(sources)}")
+        store.notify(f"that breaks the links to it in {listed(sources)}")
     return gone
 
 
@@ -378,3 +374,20 @@ def is_taken(view: View, store: Store, path: str) -> bool:
     may_be_gone = store.restrictions.propose or (isinstance(store, StagingStore) and store.has_removed(path))
     on_disk = not may_be_gone and os.path.lexists(store.location.root / path)
     return on_disk or bool(names.at_path(view, path))
+
+
+@contextmanager
+def keeping_permissions(store: Store, moves: Mapping[str, str]) -> Iterator[None]:
+    """Give the files that the block moves, from each key to its value, the permissions that they had.
+
+    Git knows none, and a private file must not become readable by being moved.
+    """
+    root = store.location.root
+    # A proposal or a batch moves nothing on disk, where the new path may still be another file's.
+    if store.restrictions.propose is not None or isinstance(store, StagingStore):
+        moves = {}
+    modes = {new: (root / old).stat().st_mode for old, new in moves.items() if (root / old).exists()}
+    yield
+    for new, mode in modes.items():
+        with suppress(OSError):
+            (root / new).chmod(mode & 0o666)

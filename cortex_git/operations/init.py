@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from cortex_git.errors import InvalidPath, WriteRefused
-from cortex_git.hints import Command, Hint
+from cortex_git.hints import Command, Hint, counted
 from cortex_git.index.content import ensure_indexed
 from cortex_git.index.moment import PRESENT
 from cortex_git.index.rows import Row
@@ -125,7 +125,7 @@ def _initialise(label: Message, write: Write) -> int:
     def migration(edits: Sequence[Edit]) -> Message:
         rows = [edit.row for edit in edits if edit.row]
         times = {row.path: made_at(root / row.path, json.loads(row.metadata)) for row in rows}
-        subject = f"Migrate {len(times)} note{'s' * (len(times) != 1)}"
+        subject = f"Migrate {counted(len(times), 'note')}"
         return dated(label._replace(text=subject, created_by="migration"), times)
 
     write.commit_edits(Scope(staged=not write.scan.head), label, migration, is_migrated)

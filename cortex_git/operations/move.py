@@ -10,7 +10,7 @@ from functools import partial
 from typing import NamedTuple, Unpack
 
 from cortex_git.errors import AmbiguousNode, CortexError, InvalidPath, NodeNotFound
-from cortex_git.hints import Command, Hint
+from cortex_git.hints import Command, Hint, listed
 from cortex_git.index import names, queries
 from cortex_git.index.names import NodeName
 from cortex_git.index.rows import Row
@@ -19,11 +19,10 @@ from cortex_git.model import Node, NodeVersion
 from cortex_git.notes import canvas
 from cortex_git.notes.paths import check_path, is_hidden, is_mdx, is_node, key
 from cortex_git.operations import move_leftovers
-from cortex_git.operations.edit import is_taken, titled
+from cortex_git.operations.edit import is_taken, keeping_permissions, titled
 from cortex_git.operations.move_links import Redirection
 from cortex_git.operations.write import Plan, Write, labelled, run_write
 from cortex_git.options import WriteOptions
-from cortex_git.storage.git import trailers
 from cortex_git.storage.git.repository import REGULAR
 from cortex_git.storage.git.trailers import Message
 from cortex_git.storage.worktree.files import walk
@@ -100,8 +99,7 @@ def move_folder(store: Store, folder: str, path: str, **options: Unpack[WriteOpt
         move, commit = _carry_out(write, path, choose, message)
         assert move.folder
         if commit and (left := list(walk(store.location.root, f"{move.folder[0]}/"))):
-            more = f" and {len(left) - 1} more" if len(left) > 1 else ""
-            store.notify(f"{min(left)}{more} stayed: only nodes and plain, committed files are moved")
+            store.notify(f"{listed(sorted(left), 1)} stayed: only nodes and plain, committed files are moved")
         return write.ask(lambda view: view.versions(view.made_by(commit)))
 
     return run_write(store, action)
@@ -134,18 +132,13 @@ def _carry_out(
         return move, _plan(view, write, move, message)
 
     move, plan = write.ask(planned)
-    trailers.check(message)
-    write.prepared(plan.files)
-    # Recording settles the ids of new nodes, and commits the attachments that are to move with them.
-    if plan.files and write.record(including=plan.files):
+    write.check(plan)
+    # Recording settles the ids of new nodes, and commits the attachments that are to move with a folder.
+    settled = write.settle(plan)
+    if (move.folder and plan.files and write.record(including=plan.files)) or settled:
         move, plan = write.ask(planned)
-    root = write.store.location.root
-    modes = {new: os.stat(root / old).st_mode for old, new in move.paths.items() if (root / old).exists()}
-    commit = write.apply(plan)
-    # Git knows no permissions, and a private file must not become readable by being moved.
-    for new, mode in modes.items():
-        with suppress(OSError):
-            os.chmod(root / new, mode & 0o666)
+    with keeping_permissions(write.store, move.paths):
+        commit = write.apply(plan)
     if commit is None:
         write.store.notify("nothing changed, so no version was made")
     elif write.store.is_heard:

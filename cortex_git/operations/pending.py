@@ -250,6 +250,14 @@ def read(store: Store, scan: Scan, path: str) -> HandEdit | None:
     )
 
 
+def waiting_at(view: View, store: Store, paths: Collection[str], *, allow_secret: bool = False) -> list[Edit]:
+    """Return the hand edits at these paths that a write could not record first."""
+    if not any(path in store.scan.dirty for path in paths):
+        return []
+    scope = Scope(including=paths, only=True, allow_secret=allow_secret)
+    return [edit for edit in Survey(view, store, store.scan, scope).edits if edit.wait]
+
+
 def refuse_waiting(scope: Scope, waiting: Iterable[Edit]) -> None:
     """Raise an error if a file that was asked for by its own path has to wait."""
     for edit in waiting:

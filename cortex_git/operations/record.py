@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Unpack
 
 from cortex_git.errors import InvalidPath, WriteRefused
+from cortex_git.hints import listed
 from cortex_git.model import NodeVersion
 from cortex_git.notes.paths import is_node
 from cortex_git.operations.pending import Scope
@@ -44,8 +45,7 @@ def record(
         commit = write.record_in(scope, message)
         made = write.ask(lambda view: view.versions(view.made_by(commit)))
         if others := [edit.path for edit in write.recorded if not is_node(edit.path)]:
-            more = f" and {len(others) - 1} more" * (len(others) > 1)
-            store.notify(f"recorded {others[0]}{more}")
+            store.notify(f"recorded {listed(others, 1)}")
         return made
 
     return run_write(store, action)

@@ -70,7 +70,7 @@ def _changes(view: View, write: Write, folder: str, moment: Moment, message: Mes
     for node, row in last.items():
         data = relinked.pop(row.path, view.data(row)) if row.live else b""
         if (old := then.get(node)) and (old.state != row.state or data != view.data(row)):
-            revival = Revival(write.store, view, restorable(old), places[node], instant, returning)
+            revival = Revival(write.store, view, restorable(old), places[node], instant, returning, moves)
             data = revival.data
             others |= revival.attachments
         if node not in places:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import Counter
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Unpack
 
 from cortex_git import when
 from cortex_git.errors import InvalidPath
+from cortex_git.hints import Command, Hint
 from cortex_git.index import names
 from cortex_git.index.moment import PRESENT
 from cortex_git.index.view import View
@@ -19,9 +21,10 @@ from cortex_git.notes.daily import Daily, outline_template
 from cortex_git.notes.edit import Edit, apply
 from cortex_git.notes.parse import decode
 from cortex_git.notes.paths import check_path, is_node, stem
-from cortex_git.operations.bulk import Changes, Step, preview
+from cortex_git.operations.bulk import Changes, Step, check_dry_run, preview
 from cortex_git.operations.edit import is_taken, titled, write_node
 from cortex_git.operations.exact import grep
+from cortex_git.operations.pending import waiting_at
 from cortex_git.operations.write import Plan, Write, labelled, run_write
 from cortex_git.options import WriteOptions
 from cortex_git.reports import PlannedNode
@@ -46,7 +49,7 @@ def today(store: Store, text: str = "", *, dry_run: bool = False, **options: Unp
 
     def previewed(write: Write) -> Node:
         changes = write.ask(lambda view: _changes(view, store, day, text, message))
-        write.check(changes.plan)
+        check_dry_run(write, changes.plan)
         return write.ask(lambda view: preview(view, changes.steps[0], changes.message, PlannedNode))
 
     if dry_run:
@@ -72,7 +75,7 @@ def _changes(view: View, store: Store, day: datetime, text: str, message: Messag
                 f"{path} exists, and is no node", "see whether git ignores it, or it is too large"
             )
     # A new note gets no id, so that two machines' copies of it are one node.
-    data = view.data(row) if row else daily.filled(_template(view, daily), day).encode()
+    data = view.data(row) if row else daily.filled(_template(view, store, daily), day).encode()
     # A template may be someone else's, so its links give no leave to record a file.
     exact = not row and bool(relink.references(data))
     if daily.outline and data.strip() == b"-":
@@ -105,19 +108,32 @@ def _last_folder(view: View, day: datetime) -> str | None:
     return folders.most_common(1)[0][0] if folders else None
 
 
-def _template(view: View, daily: Daily) -> str:
+def _template(view: View, store: Store, daily: Daily) -> str:
     """Return the text of the template, which is empty if the settings name none."""
-    if not (name := daily.template):
+    if not daily.template:
         return ""
+    path, text = next(_templates(view, daily), (None, ""))
+    if path is None:
+        view.notices.append(f'the settings name the template "{daily.template}", which is not in the base')
+    # The settings may be someone else's, and must not get a private note's text committed under another name.
+    elif waiting_at(view, store, [path]):
+        view.notices.append(
+            Hint(f"the template {path} waits, and was not used; ", Command("status"), " says why")
+        )
+        return ""
+    return text
+
+
+def _templates(view: View, daily: Daily) -> Iterator[tuple[str, str]]:
+    """Yield the path and the text of each template that has the name in the settings, the likeliest first."""
+    name = daily.template
     if daily.outline:
         for found in grep(view, "template::", fixed=True, first_only=True):
             page = view.data(names.existing(view, f"./{found.path}"))
             if (blocks := outline_template(decode(page), name)) is not None:
-                return blocks
-    else:
-        path = name.strip("/") if is_node(name) else f"{name.strip('/')}.md"
-        rows = names.at_path(view, path) or view.at(names.Name(view, stem(path)).lineages, PRESENT)
-        if rows := [row for row in rows if f"/{row.path}".lower().endswith(f"/{path}".lower())]:
-            return decode(view.data(rows[0]))
-    view.notices.append(f'the settings name the template "{name}", which is not in the base')
-    return ""
+                yield found.path, blocks
+        return
+    path = name.strip("/") if is_node(name) else f"{name.strip('/')}.md"
+    for row in names.at_path(view, path) or view.at(names.Name(view, stem(path)).lineages, PRESENT):
+        if f"/{row.path}".lower().endswith(f"/{path}".lower()):
+            yield row.path, decode(view.data(row))

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 from cortex_git import when
 from cortex_git.errors import InvalidInput
+from cortex_git.hints import counted
 from cortex_git.index import filters
 from cortex_git.index.filters import Filters
 from cortex_git.index.moment import PRESENT
@@ -74,7 +75,7 @@ def update_nodes(
         steps = rewritten(view, rows, change)
         view.notices += tags_left({row.path: view.data(row) for row in rows if remove_tags}, remove_tags)
         latest = max((step.last for step in steps if step.last), key=lambda row: row.valid_from, default=None)
-        label = titled(message, "Update", f"{len(steps)} node{'s' * (len(steps) != 1)}")
+        label = titled(message, "Update", counted(len(steps), "node"))
         return Changes(steps, label._replace(time=backdated(date, latest)), exact=False)
 
     return write_many(store, plan, dry_run)

@@ -17,7 +17,7 @@ from typing import NamedTuple, TypeVar
 
 from cortex_git import limits, when
 from cortex_git.errors import HookRefused, InvalidPath, LimitExceeded, NodeLocked, WriteRefused
-from cortex_git.hints import Command, Hint
+from cortex_git.hints import Command, Hint, counted
 from cortex_git.index import names
 from cortex_git.index.queries import WrittenLink
 from cortex_git.index.rows import Row
@@ -76,6 +76,8 @@ class Write:
         self.scan = scan
         self.recorded: list[Edit] = []
         self.waiting: list[Edit] = []
+        # The keys of the edits that the hooks refused during this write, which may record more than once.
+        self._refused: set[str] = set()
 
     def ask(self, question: Callable[[View], Result]) -> Result:
         """Answer a question from the base as this write has left it so far."""
@@ -221,7 +223,9 @@ class Write:
             vetting = recording.Vetting(store, describe)
             stored, message = vetting.run(stored, lambda edit: scope.insists or scope.asks_for(edit))
             refused = vetting.refused
-        pending.report(store, scope, self.waiting, refused)
+        news = [(edit, error) for edit, error in refused if error or edit.key not in self._refused]
+        self._refused.update(edit.key for edit, _ in refused)
+        pending.report(store, scope, self.waiting, news)
         self.waiting += [edit for edit, _ in refused]
         commit = None
         if moves := [move for each in stored for move in each.moves if move.new != move.old]:
@@ -354,8 +358,7 @@ def _described(label: Message, edits: Sequence[Edit]) -> Message:
 def _counted(edits: Sequence[Edit]) -> str:
     """Say how many nodes these edits change or, if none, how many other files."""
     nodes = sum(edit.row is not None for edit in edits)
-    number, noun = (nodes, "hand edit") if nodes else (len(edits), "attachment")
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return counted(nodes, "hand edit") if nodes else counted(len(edits), "attachment")
 
 
 def _texts(paths: Collection[str], view: View) -> dict[str, bytes]:

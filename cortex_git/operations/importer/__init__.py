@@ -13,7 +13,6 @@ from cortex_git import when
 from cortex_git.errors import InvalidInput, StorageError
 from cortex_git.hints import Command, Hint
 from cortex_git.index import lineages
-from cortex_git.index.update import index_commits as index_commits
 from cortex_git.index.view import View
 from cortex_git.notes.paths import is_node
 from cortex_git.operations import credentials
@@ -77,7 +76,13 @@ def _read(source: Path, staging: Staging, base: Path) -> str:
     if start.startswith(from_sqlite.MAGIC):
         from_sqlite.read(source, staging)
         return "sqlite"
-    if start.decode("utf-8-sig", "replace").lstrip()[:1] not in ("{", ""):
+    opening = start.decode("utf-8-sig", "replace").lstrip()[:1]
+    if opening == "[":
+        raise InvalidInput(
+            f"{source} is a JSON array, and only JSON Lines is read, with one object on each line",
+            "convert it, as with `jq -c '.[]'`, and import the result",
+        )
+    if opening not in ("{", ""):
         raise InvalidInput(f"{source} is neither a SQLite database nor JSON Lines in UTF-8", kinds)
     return from_jsonl.read(source, staging)
 

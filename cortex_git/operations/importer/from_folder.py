@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cortex_git import limits
 from cortex_git.errors import InvalidInput, LimitExceeded
-from cortex_git.hints import Command, Hint
+from cortex_git.hints import Command, Hint, listed
 from cortex_git.index.attachments import Files
 from cortex_git.notes.parse import parse
 from cortex_git.notes.paths import is_node
@@ -87,14 +87,13 @@ def _bytes(root: Path, path: str, limit: int, staging: Staging) -> bytes | None:
 
 def _listing(root: Path, staging: Staging) -> list[str]:
     """Return the files that are neither hidden, ignored nor installed by a package manager."""
-    listed, ignored = setup.list_folder(root)
+    found, ignored = setup.list_folder(root)
     for path in ignored:
         staging.leave_out(path, "git ignores it there")
-    paths, packaged = [], set(installed(listed))
+    paths, packaged = [], set(installed(found))
     if packaged:
-        more = f" and {len(packaged) - 1} more" * (len(packaged) > 1)
-        staging.leave_out(f"{min(packaged)}{more}", "a package manager installed it")
-    for path in (path for path in listed if path not in packaged):
+        staging.leave_out(listed(sorted(packaged), 1), "a package manager installed it")
+    for path in (path for path in found if path not in packaged):
         start, hidden, rest = f"/{path}".partition("/.")
         if hidden and not is_node(path):
             staging.leave_out(f"{start}/.{rest.partition('/')[0]}"[1:], "it is hidden")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
+from cortex_git.errors import PushRejected
 from cortex_git.hints import Command, Hint
 from cortex_git.index.view import View
 from cortex_git.operations.proposals.branch import OPEN, REVIEWED, Branches, escaped, folder, name_in
@@ -54,18 +55,30 @@ class Carrier:
         if is_cut and not all(history.merge_bases(store.git, head, found.tips[ref]) for ref in fetched):
             self._network.unshallow(upstream)
         question = partial(self._merge_all, sorted(names), upstream, head)
-        for push in run_write(store, lambda write: write.ask(question)):
-            if not self._network.push(push.branch, push.new or "", replacing=push.old or ""):
-                return False
-            # Git does this itself, but not in a clone of a single branch.
-            tracking = push.branch.tracking
-            branches.move(store.git, tracking, push.new, store.repository.objects.ref(tracking))
+        for name, pushes in run_write(store, lambda write: write.ask(question)).items():
+            try:
+                if not all(map(self._push, pushes)):
+                    return False
+            except PushRejected as error:
+                # The base's own branch is in step, and many remotes let a writer push no other.
+                store.notify_once(f'the proposal "{name}" was not synced: {error.message}')
         return True
 
-    def _merge_all(self, names: list[str], upstream: Upstream, head: str, view: View) -> list[_Push]:
+    def _push(self, push: _Push) -> bool:
+        """Move one of the remote's branches. Returns False if someone else moved it first."""
+        if not self._network.push(push.branch, push.new or "", replacing=push.old or ""):
+            return False
+        # Git does this itself, but not in a clone of a single branch.
+        store, tracking = self._store, push.branch.tracking
+        branches.move(store.git, tracking, push.new, store.repository.objects.ref(tracking))
+        return True
+
+    def _merge_all(
+        self, names: list[str], upstream: Upstream, head: str, view: View
+    ) -> dict[str, list[_Push]]:
         found = Branches(self._store)
         found.head = head
-        return [push for name in names for push in self._merge(view, found, name, upstream)]
+        return {name: list(self._merge(view, found, name, upstream)) for name in names}
 
     def _merge(self, view: View, found: Branches, name: str, upstream: Upstream) -> Iterator[_Push]:
         """Bring a proposal's two branches to hold both ours and the remote's, and yield what the remote lacks."""

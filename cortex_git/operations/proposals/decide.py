@@ -8,7 +8,7 @@ from shlex import quote
 from typing import Unpack
 
 from cortex_git.errors import ProposalNotFound, WriteRefused
-from cortex_git.hints import Command, Hint
+from cortex_git.hints import Command, Hint, listed
 from cortex_git.index import names
 from cortex_git.index.names import NodeName
 from cortex_git.index.view import View
@@ -207,8 +207,8 @@ def _leave_open(
         settle(store, found, name, tip)
         return
     if parted := proposal.parted_from(decided):
-        more = f" and {len(parted) - 1} more" * (len(parted) > 1)
-        store.notify(f'the same write changed "{parted[0].row.title}"{more}, and that still waits')
+        titles = listed([f'"{change.row.title}"' for change in parted], 1)
+        store.notify(f"the same write changed {titles}, and that still waits")
     if not branches.contains(store.git, tip, found.head):
         entries: dict[str, Entry | None] = {path: proposal.entries[path] for path in paths}
         tip = store.repository.commit([found.head, tip], entries, CATCH_UP).id
