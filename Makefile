@@ -25,7 +25,7 @@ demo: $(VENV)/.installed
 	@$(BIN)/python -m fixtures.tour build/demo
 
 bench: $(VENV)/.dev
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(SUITES)
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -8,8 +8,10 @@ import sqlite3
 import traceback
 
 from benchmarks.bases import Unavailable
+from benchmarks.tables import line
 from benchmarks.timing import run
 
+HEADLINE = "headline"
 SUITES = [
     "core",
     "mcp",
@@ -30,10 +32,11 @@ SUITES = [
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"default: all of {', '.join(SUITES)}")
+    listed = f"{HEADLINE} (the default), all, or some of {', '.join(SUITES)}"
+    parser.add_argument("suites", nargs="*", default=[HEADLINE], metavar="SUITE", help=listed)
     parser.add_argument("--quick", action="store_true", help="leave out the largest bases")
     options = parser.parse_args()
-    if unknown := set(options.suites) - set(SUITES):
+    if unknown := set(options.suites) - {HEADLINE, "all", *SUITES}:
         parser.error(f"no such suite: {', '.join(sorted(unknown))}")
     # Otherwise every command would compile itself again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -42,11 +45,12 @@ def main() -> None:
         f"SQLite {sqlite3.sqlite_version}, {run('git', '--version').strip()}"
     )
     failed = []
-    for suite in options.suites or SUITES:
+    for suite in SUITES if "all" in options.suites else options.suites:
         print(f"\n{suite}", flush=True)
         try:
-            for what, value, unit in importlib.import_module(f"benchmarks.{suite}").run(options.quick):
-                print(f"  {what:<72} {value:>10,.{2 if value < 10 else 1}f} {unit}", flush=True)
+            # A suite gives figures, or text that is ready to print.
+            for result in importlib.import_module(f"benchmarks.{suite}").run(options.quick):
+                print(result if isinstance(result, str) else line(result), flush=True)
         except Unavailable as reason:
             print(f"  skipped: {reason}")
         except Exception:

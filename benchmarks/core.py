@@ -27,7 +27,7 @@ TIL_QUERIES = [
 def run(quick: bool) -> Iterator[Figure]:
     with TemporaryDirectory() as scratch:
         yield from _til(Path(scratch))
-        yield from _price_of_history(Path(scratch), 500 if quick else 2000)
+        yield from price_of_history(Path(scratch), 500 if quick else 2000)
 
 
 def _til(scratch: Path) -> Iterator[Figure]:
@@ -64,7 +64,7 @@ def _til(scratch: Path) -> Iterator[Figure]:
         yield "til: what the commit and the index add to a durable save", whole - plain, "ms"
 
 
-def _price_of_history(scratch: Path, nodes: int) -> Iterator[Figure]:
+def price_of_history(scratch: Path, nodes: int) -> Iterator[Figure]:
     long = bases.generate(scratch, nodes, 20)
     short = scratch / "short"
     shutil.copytree(long, short, ignore=shutil.ignore_patterns(".git"))

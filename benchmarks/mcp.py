@@ -1,12 +1,13 @@
-"""The MCP server and two commands beside their peers."""
+"""The MCP server and the commands beside their peers, as markdown tables."""
 
 import json
 import re
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -15,24 +16,9 @@ from typing import NamedTuple
 from benchmarks import bases, peers, timing
 from benchmarks.bases import Unavailable
 from benchmarks.peers import Contender, Server
-from benchmarks.timing import CORTEX, Figure, alternating_ms, once_ms
+from benchmarks.tables import Row, table
+from benchmarks.timing import CORTEX, alternating_ms, once_ms
 
-_EMPTY_SERVER = """
-import anyio
-from mcp import types
-from mcp.server import Server
-from mcp.server.stdio import stdio_server
-
-async def no_tools(ctx, params):
-    return types.ListToolsResult(tools=[])
-
-async def serve():
-    server = Server("empty", on_list_tools=no_tools)
-    async with stdio_server() as streams:
-        await server.run(*streams, server.create_initialization_options())
-
-anyio.run(serve)
-"""
 _REST_SECONDS = 0.1
 _TIL_WORDS = ("reflog", "pgcrypto", "tmux", "file", "command", "string")
 _TIL_QUESTIONS = {
@@ -71,6 +57,7 @@ def _cases(notes: Path, searches: Callable[[Mapping[str, str]], list[Case]]) -> 
             Case(path, [max(re.findall(r"[\w ]+", texts[path][:2000]), key=len).strip()]) for path in chosen
         ],
         "history": [Case(path, [last[path]]) for path in chosen],
+        "ping": [Case("", ["{}"])] * len(chosen),
     }
 
 
@@ -79,33 +66,35 @@ def _cortex(notes: Path) -> Iterator[Contender]:
     def start() -> Server:
         return Server(CORTEX, "-C", notes, "mcp")
 
+    def index(base: Path) -> float:
+        return once_ms(lambda: (timing.cortex(base, "init"), timing.cortex(base, "query", "reflog")))
+
+    index(notes)
     with start() as server:
         jobs = {
             "MCP search": lambda query: server.call("memory_query", query=query, limit=10),
             "MCP read": lambda path: server.call("memory_show", id=path),
             "MCP history": lambda path: server.call("memory_history", id=path),
-            "MCP write": lambda title: server.call("memory_add", title=title, content=title),
+            "MCP ping": server.ping,
             "command-line search": lambda query: timing.cortex(notes, "query", query),
             "command-line history": lambda path: timing.cortex(notes, "history", path),
+            "MCP write": lambda title: server.call("memory_add", title=title, content=title),
         }
-        yield Contender(start, [server], jobs, repository=notes)
-
-
-def _compared(what: str, values: Mapping[str, float], unit: str) -> Iterator[Figure]:
-    for name, value in values.items():
-        yield f"{what}: {name}", value, unit
-        if name != "cortex":
-            yield f"{what}: {name} / cortex", value / values["cortex"], "times"
+        yield Contender(start, [server], jobs, lambda: index(bases.clone(notes, notes.parent, "new")), notes)
 
 
 def _commits(contender: Contender) -> int:
     return int(timing.run("git", "rev-list", "--count", "HEAD", cwd=contender.repository))
 
 
-def _race(what: str, jobs: Mapping[str, Callable[[str], str]], cases: Sequence[Case]) -> Iterator[Figure]:
-    """Medians over the cases, taking turns. The first case only warms up. A peer's wrong answers are counted."""
+def _race(what: str, jobs: Mapping[str, Callable[[str], str]], cases: Sequence[Case]) -> Row:
+    """Medians over the cases, taking turns. The first case only warms up.
+
+    A peer's wrong answers are counted, and one of ours ends the run.
+    """
     times: dict[str, list[float]] = {name: [] for name in jobs}
     wrong = dict.fromkeys(jobs, 0)
+    remarks = []
     for turn, case in enumerate(cases):
         for name in list(times):
             answers: list[str] = []
@@ -114,159 +103,155 @@ def _race(what: str, jobs: Mapping[str, Callable[[str], str]], cases: Sequence[C
             try:
                 took = once_ms(lambda: answers.append(jobs[name](case.given)))  # noqa: B023
             except Unavailable as reason:
-                assert name != "cortex", reason
-                yield f"{what}: {name} NOT MEASURED ({reason})", 0, ""
+                assert name in peers.PEERS, reason
+                remarks.append(f"{name} NOT MEASURED ({reason})")
                 del times[name]
                 continue
             if turn:
                 times[name].append(took)
                 wrong[name] += not any(text in answers[0] for text in case.right)
-            assert not wrong["cortex"], (what, case.given, answers)
-    yield from _compared(what, {name: statistics.median(each) for name, each in times.items()}, "ms")
-    for name in filter(wrong.get, times):
-        yield f"{what}: {name}, of {len(cases) - 1} answers", wrong[name], "missed"
+            assert name in peers.PEERS or not wrong[name], (what, name, case.given, answers)
+    remarks += [f"{name} missed {wrong[name]} of {len(each)}" for name, each in times.items() if wrong[name]]
+    return Row(what, {name: statistics.median(each) for name, each in times.items()}, "ms", remarks)
+
+
+def _writes(contenders: Mapping[str, Contender], count: int) -> Row:
+    """Add notes, and check that each contender that keeps a history has committed them."""
+    titles = [f"Benchmark finding {n} on {word}" for n, word in enumerate(bases.vocabulary()[500:][:count])]
+    # Palinode answers with a file name made from the start of the title, and the others with the title.
+    cases = [Case(title, [title, title.lower().replace(" ", "-")[:21]]) for title in titles]
+    before = {name: _commits(each) for name, each in contenders.items() if each.repository}
+    row = _race("MCP write", _offering("MCP write", contenders), cases)
+    for name, commits in before.items():
+        if (missing := count - (_commits(contenders[name]) - commits)) > 0:
+            assert name != "cortex"
+            row = row._replace(remarks=[*row.remarks, f"{name} did not commit {missing} of {count}"])
+    return row
+
+
+def _offering(job: str, contenders: Mapping[str, Contender]) -> dict[str, Callable[[str], str]]:
+    return {name: each.jobs[job] for name, each in contenders.items() if job in each.jobs}
 
 
 def _side_by_side(
-    label: str, contenders: Mapping[str, Contender], cases: Mapping[str, list[Case]], rounds: int
-) -> Iterator[Figure]:
-    titles = [
-        f"Benchmark finding {number} on {word}" for number, word in enumerate(bases.vocabulary()[500:550])
-    ]
-    # Palinode answers with a file name made from the start of the title, and the others with the title.
-    writes = [
-        Case(title, [title, title.lower().replace(" ", "-")[:21]]) for title in titles[: 9 * rounds + 1]
-    ]
-    committers = {name: each for name, each in contenders.items() if each.repository}
-    before = {name: _commits(each) for name, each in committers.items()}
+    contenders: Mapping[str, Contender], cases: Mapping[str, list[Case]], rounds: int, indexes: int
+) -> Iterator[Row]:
+    indexers = {name: each.first_index for name, each in contenders.items() if each.first_index}
+    turns = [{name: index() / 1000 for name, index in indexers.items()} for _ in range(indexes)]
+    yield Row(
+        "first index", {name: statistics.median(each[name] for each in turns) for name in indexers}, "s"
+    )
     for job in contenders["cortex"].jobs:
-        jobs = {name: each.jobs[job] for name, each in contenders.items() if job in each.jobs}
         face, kind = job.split()
-        # A peer's command can take seconds, so each is run once on each case.
-        chosen = (
-            writes if kind == "write" else cases[kind][:1] + cases[kind] * (rounds if face == "MCP" else 1)
-        )
-        if face == "MCP" or len(jobs) > 1:
-            yield from _race(f"{label}, {job}", jobs, chosen)
-    for name, each in committers.items():
-        if missing := max(len(writes) - (_commits(each) - before[name]), 0):
-            assert name != "cortex"
-            yield f"{label}, MCP write: {name}, of {len(writes)} writes", missing, "not committed"
+        if kind in cases:
+            # A peer's command can take seconds, so each is run once on each case.
+            repeated = cases[kind] * (rounds if face == "MCP" else 1)
+            yield _race(job, _offering(job, contenders), [repeated[-1], *repeated])
+    yield _writes(contenders, 9 * rounds + 1)
 
-
-def _footprint(contenders: Mapping[str, Contender], runs: int) -> Iterator[Figure]:
-    empty = partial(Server, sys.executable, "-P", "-c", _EMPTY_SERVER)
-    lists = {name: each.processes[0].tools for name, each in contenders.items()}
-    for name, tools in lists.items():
-        size = len(json.dumps(tools, separators=(",", ":")))
-        yield f"MCP tool list: {name}, {len(tools)} tools", size / 1000, "KB"
-    memory = {name: sum(part.megabytes() for part in each.processes) for name, each in contenders.items()}
-    with empty() as server:
-        yield from _compared("til, memory while serving", memory | {"empty server": server.megabytes()}, "MB")
-
-    def started(start: Callable[[], Server]) -> None:
-        with start():
+    def started(contender: Contender) -> None:
+        with contender.start():
             pass
 
-    starts = {name: each.start for name, each in contenders.items()} | {"empty server": empty}
-    times = alternating_ms({name: partial(started, start) for name, start in starts.items()}, runs)
-    yield from _compared("til, MCP start to tool list", times, "ms")
-
-
-def _running(
-    stack: ExitStack, notes: Path, names: Sequence[str], figures: list[Figure]
-) -> dict[str, Contender]:
-    contenders = {"cortex": stack.enter_context(_cortex(notes))}
-    for name in names:
-        try:
-            contenders[name] = stack.enter_context(peers.PEERS[name].running(notes))
-            contenders[name].processes[0].settle()
-        except Unavailable as reason:
-            figures.append((f"{name} NOT STARTED ({reason})", 0, ""))
-    return contenders
-
-
-def _on_til(into: Path, names: Sequence[str], rounds: int) -> list[Figure]:
-    figures: list[Figure] = []
-    notes = bases.clone_corpus("til", into)
-    cases = _cases(
-        notes,
-        lambda texts: [
-            *(_search_case(word, [word], texts) for word in _TIL_WORDS),
-            *(Case(question, [stem]) for question, stem in _TIL_QUESTIONS.items()),
-        ],
-    )
-    first = {
-        "cortex": once_ms(lambda: (timing.cortex(notes, "init"), timing.cortex(notes, "query", "reflog")))
+    starts = {name: partial(started, each) for name, each in contenders.items()}
+    yield Row("MCP start to tool list", alternating_ms(starts, rounds + 2), "ms")
+    lists = {
+        name: json.dumps(each.processes[0].tools, separators=(",", ":")) for name, each in contenders.items()
     }
-    with ExitStack() as stack:
-        contenders = _running(stack, notes, names, figures)
-        for name, each in contenders.items():
-            if each.index_ms and each.index_is_new:
-                first[name] = each.index_ms
-            elif each.index_ms:
-                # Only times from one run make a ratio.
-                kept = f"kept from an earlier run; delete {peers.HOME / name / 'indexed'} to measure it again"
-                figures.append((f"til, first index: {name} ({kept})", each.index_ms / 1000, "s"))
-        figures += _compared("til, first index", {name: ms / 1000 for name, ms in first.items()}, "s")
-        figures += _side_by_side("til", contenders, cases, rounds)
-        figures += _footprint(contenders, rounds + 2)
-    return figures
+    yield Row("tool list", {name: len(text) / 1000 for name, text in lists.items()}, "KB")
+    memory = {name: sum(part.megabytes() for part in each.processes) for name, each in contenders.items()}
+    yield Row("memory while serving", memory, "MB")
 
 
-def _on_generated(into: Path, nodes: int, names: Sequence[str], rounds: int) -> list[Figure]:
-    figures: list[Figure] = []
-    notes, label = bases.generate(into, nodes), f"{nodes:,} notes"
+def _beside_search(
+    label: str, notes: Path, ours: Contender, searches: Sequence[Case], rounds: int
+) -> list[Row]:
+    """`recall` and `brief` against a search. A right briefing says how many nodes there are."""
+    server = ours.processes[0]
+    count = f"{sum(1 for _ in notes.rglob('*.md')):,} nodes"
+    cases = [Case(case.given, [*case.right, count]) for case in searches]
+    tools = {
+        "search": ours.jobs["MCP search"],
+        "recall": lambda question: server.call("memory_recall", question=question),
+        "brief": lambda _: server.call("memory_brief"),
+    }
+    commands = {
+        "search": ours.jobs["command-line search"],
+        "recall": lambda question: timing.cortex(notes, "recall", question),
+        "brief": lambda _: timing.cortex(notes, "brief"),
+    }
+    return [
+        _race(f"{label}, MCP", tools, [cases[-1], *cases * rounds]),
+        _race(f"{label}, command line", commands, [cases[-1], *cases]),
+    ]
+
+
+def _til_searches(texts: Mapping[str, str]) -> list[Case]:
+    questions = [Case(question, [stem]) for question, stem in _TIL_QUESTIONS.items()]
+    return [_search_case(word, [word], texts) for word in _TIL_WORDS] + questions
+
+
+def _generated_searches(texts: Mapping[str, str]) -> list[Case]:
     # The first thirty words are grammar, which every note has.
     content = set(bases.vocabulary()[30:])
-    cases = _cases(
-        notes,
-        lambda texts: [
-            _search_case(query, [word for word in re.findall(r"\w+", query) if word in content], texts)
-            for query in bases.queries()
-        ],
-    )
-    with ExitStack() as stack:
-        contenders = _running(stack, notes, names, figures)
-        figures += _side_by_side(label, contenders, cases, rounds)
-        server = contenders["cortex"].processes[0]
-        figures.append((f"{label}, memory while serving: cortex", server.megabytes(), "MB"))
-    return figures
+    return [
+        _search_case(query, [word for word in re.findall(r"\w+", query) if word in content], texts)
+        for query in bases.queries()
+    ]
 
 
-def _measure(quick: bool, names: Sequence[str]) -> list[Figure]:
-    figures: list[Figure] = []
-    rounds = 1 if quick else 5
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            figures += _on_til(Path(folder), [name for name in names if name != "reference"], rounds)
-        except Unavailable as reason:
-            figures.append((f"til NOT MEASURED ({reason})", 0, ""))
-        return figures + _on_generated(
-            Path(folder), 1000 if quick else 10_315, [name for name in names if name == "reference"], rounds
-        )
+def _measure(names: Sequence[str], nodes: int, rounds: int) -> Iterator[str]:
+    ours: list[Row] = []
+    for kind, label in (("til", "til"), ("generated", f"{nodes:,} notes")):
+        with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+            if kind == "generated":
+                notes = bases.clone(bases.generated(nodes), Path(scratch), kind)
+            else:
+                try:
+                    notes = bases.clone_corpus(kind, Path(scratch))
+                except Unavailable as reason:
+                    yield f"til NOT MEASURED ({reason})"
+                    continue
+            cases = _cases(notes, _til_searches if kind == "til" else _generated_searches)
+            contenders = {"cortex": stack.enter_context(_cortex(notes))}
+            for name in (name for name in names if kind in peers.PEERS[name].bases):
+                try:
+                    contenders[name] = stack.enter_context(peers.PEERS[name].running(notes))
+                    contenders[name].processes[0].settle()
+                except Unavailable as reason:
+                    yield f"{name} NOT STARTED ({reason})"
+            rows = list(_side_by_side(contenders, cases, rounds, indexes=3 if kind == "til" else 1))
+            yield table(f"on {label}", rows)
+            ours += _beside_search(label, notes, contenders["cortex"], cases["search"], rounds)
+    yield table("", ours)
 
 
-def run(quick: bool) -> list[Figure]:
-    """Install the peers, then measure in a process that has no network. Without that, cortex runs alone."""
-    figures: list[Figure] = []
+def compare(names: Iterable[str], nodes: int, rounds: int) -> Iterator[str]:
+    """Install these peers, and then measure in a process that has no network. Without that, cortex runs alone.
+
+    The bases are `til` and a generated one of so many nodes. Each MCP call is made `rounds` times on each case.
+    """
     try:
         peers.output(*peers.LOOPBACK_ONLY, "true")
     except Unavailable as reason:
-        return [
-            (f"peers NOT RUN, since they cannot be kept off the network ({reason})", 0, ""),
-            *_measure(quick, []),
-        ]
-    names = []
-    for name in peers.PEERS:
+        yield f"peers NOT RUN, since they cannot be kept off the network ({reason})"
+        yield from _measure([], nodes, rounds)
+        return
+    installed = []
+    for name in names:
         try:
             peers.install(name)
-            names.append(name)
+            installed.append(name)
         except Unavailable as reason:
-            figures.append((f"{name} NOT INSTALLED ({reason})", 0, ""))
-    command = (*peers.LOOPBACK_ONLY, sys.executable, "-m", __name__, json.dumps([quick, names]))
-    return figures + list(map(tuple, json.loads(timing.run(*command, cwd=Path(__file__).parent.parent))))
+            yield f"{name} NOT INSTALLED ({reason})"
+    command = (*peers.LOOPBACK_ONLY, sys.executable, "-m", __name__, json.dumps([installed, nodes, rounds]))
+    subprocess.run(command, cwd=Path(__file__).parent.parent, check=True)
+
+
+def run(quick: bool) -> Iterator[str]:
+    return compare(peers.PEERS, *((1000, 1) if quick else (10_000, 5)))
 
 
 if __name__ == "__main__":
-    print(json.dumps(_measure(*json.loads(sys.argv[1]))))
+    for text in _measure(*json.loads(sys.argv[1])):
+        print(text, flush=True)

@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -109,7 +110,10 @@ class Server(Process):
 
     def call(self, tool: str, **arguments: Any) -> str:
         result = self._ask("tools/call", name=tool, arguments=arguments)
-        return "\n".join(block["text"] for block in result["content"])
+        return "\n".join(block.get("resource", block)["text"] for block in result["content"])
+
+    def ping(self, _: str) -> str:
+        return json.dumps(self._ask("ping"))
 
 
 class Contender(NamedTuple):
@@ -121,24 +125,34 @@ class Contender(NamedTuple):
     start: Callable[[], Server]
     processes: list[Process]
     jobs: dict[str, Callable[[str], str]]
-    # How long its first index took, and whether that was in this run.
-    index_ms: float | None = None
-    index_is_new: bool = True
+    # Makes a first index and gives the ms that it took. None stands for no index, or one from an earlier run.
+    first_index: Callable[[], float] | None = None
     # The git repository in which its writes must appear.
     repository: Path | None = None
 
 
-@cache
+def _from_conda(name: str, version: str, instead: str) -> Path:
+    """The folder of programs of a conda-forge package, which is installed unless it is there."""
+    if not (HOME / name / "bin").exists():
+        if not (conda := next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)):
+            raise Unavailable(f"it needs micromamba or conda, or {instead}")
+        output(conda, "create", "-y", "-p", HOME / name, "-c", "conda-forge", name + version)
+    return HOME / name / "bin"
+
+
 def _python() -> Path:
     """Basic Memory needs Python 3.12, and Palinode a sqlite3 that loads extensions. conda-forge's is both."""
     if given := os.environ.get("CORTEX_PEER_PYTHON"):
         return Path(given)
-    python = HOME / "python" / "bin" / "python"
-    if not python.exists():
-        if not (conda := next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)):
-            raise Unavailable("it needs micromamba or conda, or a Python 3.12 in CORTEX_PEER_PYTHON")
-        output(conda, "create", "-y", "-p", HOME / "python", "-c", "conda-forge", "python=3.12")
-    return python
+    return _from_conda("python", "=3.12", "a Python 3.12 in CORTEX_PEER_PYTHON") / "python"
+
+
+@cache
+def _path_with_node() -> str:
+    """A PATH that has Node 22 or later, which qmd needs."""
+    if shutil.which("node") and int(output("node", "-p", "parseInt(process.versions.node)")) >= 22:
+        return os.environ["PATH"]
+    return os.pathsep.join([str(_from_conda("nodejs", ">=22", "Node 22")), os.environ["PATH"]])
 
 
 def install(name: str) -> None:
@@ -150,7 +164,8 @@ def install(name: str) -> None:
     shutil.rmtree(env.parent, ignore_errors=True)
     env.mkdir(parents=True)
     if release.startswith("@"):
-        output("npm", "install", "--prefix", env, "--no-package-lock", "--no-audit", release)
+        settings = os.environ | {"PATH": _path_with_node()}
+        output("npm", "install", "--prefix", env, "--no-package-lock", "--no-audit", release, env=settings)
     else:
         output(_python(), "-m", "venv", env)
         output(env / "bin" / "pip", "install", release)
@@ -167,20 +182,52 @@ def _environment(state: Path, **settings: object) -> dict[str, str]:
     }
 
 
-def _indexed(state: Path, index: Callable[[], object]) -> tuple[float, bool]:
-    """Leave a freshly indexed `til` in `state`/notes. That takes minutes, so a copy is kept with its time."""
+def _indexed(state: Path, index: Callable[[], float]) -> Callable[[], float] | None:
+    """Leave a freshly indexed `til` in `state`/notes, and return the contender's `first_index`.
+
+    Indexing takes minutes, so later runs use a copy, and have no time to report.
+    """
     kept = state.with_name("indexed")
-    took = kept / "index-ms"
     shutil.rmtree(state, ignore_errors=True)
-    if is_new := not took.exists():
-        shutil.rmtree(kept, ignore_errors=True)
-        clone_corpus("til", state).rename(state / "notes")
-        milliseconds = index()
-        shutil.copytree(state, kept)
-        took.write_text(str(milliseconds))
-    else:
+    if kept.exists():
         shutil.copytree(kept, state)
-    return float(took.read_text()), is_new
+        return None
+    clone_corpus("til", state).rename(state / "notes")
+    milliseconds = index()
+    shutil.copytree(state, Path(tempfile.mkdtemp(dir=state.parent)), dirs_exist_ok=True).rename(kept)
+    return lambda: milliseconds
+
+
+def qmd(home: Path) -> tuple[Path, dict[str, str]]:
+    """The installed qmd, and an environment in which it keeps its index beneath `home`."""
+    return HOME / "qmd" / "env" / "node_modules" / ".bin" / "qmd", _environment(home, PATH=_path_with_node())
+
+
+@contextmanager
+def _qmd(notes: Path) -> Iterator[Contender]:
+    """Its keyword search, which needs no model. It only reads the notes."""
+
+    def index(home: str) -> float:
+        program, env = qmd(Path(home))
+        return once_ms(lambda: output(program, "collection", "add", notes, "--name", "notes", env=env))
+
+    with tempfile.TemporaryDirectory() as home:
+        program, env = qmd(Path(home))
+        index(home)
+
+        def start() -> Server:
+            return Server(program, "mcp", env=env)
+
+        with start() as server:
+            jobs = {
+                "MCP search": lambda query: server.call(
+                    "query", searches=[{"type": "lex", "query": query}], rerank=False, limit=10
+                ),
+                "MCP read": lambda path: server.call("get", file=f"qmd://notes/{path}"),
+                "MCP ping": server.ping,
+                "command-line search": lambda query: output(program, "search", query, "-n", 10, env=env),
+            }
+            yield Contender(start, [server], jobs, lambda: index(tempfile.mkdtemp(dir=home)))
 
 
 @contextmanager
@@ -231,7 +278,7 @@ def _palinode(notes: Path) -> Iterator[Contender]:
             "command-line search": lambda query: command("search", query, "--limit", 10),
             "command-line history": lambda path: command("history", path),
         }
-        yield Contender(start, [server, api], jobs, *first, repository=state / "notes")
+        yield Contender(start, [server, api], jobs, first, repository=state / "notes")
 
 
 @contextmanager
@@ -256,7 +303,7 @@ def _basic_memory(notes: Path) -> Iterator[Contender]:
             "MCP read": lambda path: server.call("read_note", identifier=path.removesuffix(".md")),
             "command-line search": lambda query: output(program, "tool", "search-notes", query, env=env),
         }
-        yield Contender(start, [server], jobs, *first)
+        yield Contender(start, [server], jobs, first)
 
 
 @contextmanager
@@ -274,7 +321,7 @@ def _reference(notes: Path) -> Iterator[Contender]:
 
     def start() -> Server:
         program = home / "env" / "node_modules" / ".bin" / "mcp-server-memory"
-        return Server(program, env=_environment(home, MEMORY_FILE_PATH=file.name))
+        return Server(program, env=_environment(home, PATH=_path_with_node(), MEMORY_FILE_PATH=file.name))
 
     with start() as server:
         jobs = {
@@ -286,14 +333,17 @@ def _reference(notes: Path) -> Iterator[Contender]:
 
 
 class Peer(NamedTuple):
-    """`running` is given cortex's base. The peers measured on `til` change its files, so they clone their own."""
+    """`running` is given cortex's base. A peer that would change its files clones a `til` of its own."""
 
     release: str
     running: Callable[[Path], Any]
+    # Which bases it is measured on: "til" and "generated".
+    bases: tuple[str, ...]
 
 
 PEERS = {
-    "palinode": Peer("palinode==0.23.0", _palinode),
-    "basic-memory": Peer("basic-memory==0.24.1", _basic_memory),
-    "reference": Peer("@modelcontextprotocol/server-memory@2026.8.31", _reference),
+    "qmd": Peer("@tobilu/qmd@2.8.3", _qmd, ("til", "generated")),
+    "palinode": Peer("palinode==0.23.0", _palinode, ("til",)),
+    "basic-memory": Peer("basic-memory==0.24.1", _basic_memory, ("til",)),
+    "reference": Peer("@modelcontextprotocol/server-memory@2026.8.31", _reference, ("generated",)),
 }
