@@ -13,8 +13,8 @@ from typing import Any
 
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
-from mcp.server.stdio import stdio_server
 
+from cortex_git.mcp import stdio
 from cortex_git.mcp.connection import Caller, Connection
 from cortex_git.mcp.replies import Reply
 
@@ -52,8 +52,7 @@ def serve(connection: Connection, at_end: Callable[[], None]) -> None:
 
 
 async def _serve(server: Server[Any]) -> None:
-    # While it is open, the transport points descriptors 0 and 1 away from the wire, for us and our children.
-    async with stdio_server() as (incoming, outgoing):
+    async with stdio.streams() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 

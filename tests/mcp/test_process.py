@@ -74,6 +74,32 @@ def test_calls_take_turns_and_one_that_is_cancelled_while_it_waits_is_never_made
     assert [each.title for each in kb.log()] == ["Last", "First"]
 
 
+def test_replies_wait_whole_for_a_client_that_sends_much_before_it_reads(server, kb):
+    text = "Ünïcode line.\n" * 400
+    kb.create_node("Long", text)
+    ask(server, "initialize", **HELLO)
+    # Both the requests and the replies are far more than a pipe holds.
+    call = {"name": "memory_show", "arguments": {"id": "Long"}, "_meta": {"padding": "x" * 100_000}}
+    server.stdin.write("not JSON\n")
+    for number in range(40):
+        print(
+            json.dumps({"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": call}),
+            file=server.stdin,
+        )
+    server.stdin.flush()
+    replies = [json.loads(server.stdout.buffer.readline()) for _ in range(40)]
+    assert sorted(reply["id"] for reply in replies) == list(range(40))
+    assert {reply["result"]["structuredContent"]["content"] for reply in replies} == {text}
+
+
+def test_requests_may_come_from_a_file(kb, tmp_path):
+    request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": HELLO}
+    (tmp_path / "requests").write_text(json.dumps(request) + "\n")
+    with open(tmp_path / "requests") as requests:
+        done = cortex("-C", kb.root, "mcp", stdin=requests, timeout=60)
+    assert json.loads(done.stdout)["result"]["serverInfo"]["name"] == "cortex"
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one child")
 def test_ctrl_c_ends_it(server):
     ask(server, "initialize", **HELLO)
