@@ -164,7 +164,7 @@ class Cortex:
     runs = _method(operations.activity.runs)
     run_of = _method(operations.activity.run_of)
     tree = _question(operations.activity.tree)
-    count_hits = _method(operations.activity.count_hits)
+    count_hits = _method(operations.query.count_hits)
     deleted_nodes = _question(operations.activity.deleted_nodes)
     diff_restore = _method(operations.preview.diff_restore)
     diff_resolve = _method(operations.preview.diff_resolve)

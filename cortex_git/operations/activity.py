@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Unpack
 
 from cortex_git import when
 from cortex_git.errors import InvalidInput, UndoConflict
 from cortex_git.index import activity, changes, names, sittings
 from cortex_git.index.content import ensure_indexed, index_ahead
-from cortex_git.index.filters import Filters
 from cortex_git.index.moment import PRESENT, AtCommit, Moment
 from cortex_git.index.names import NodeName
 from cortex_git.index.sittings import Sitting
@@ -22,7 +20,6 @@ from cortex_git.notes.paths import key
 from cortex_git.operations.read import window
 from cortex_git.operations.undo.revert import Reversal
 from cortex_git.operations.undo.select import Choice, Target, changed_stretches, select_target
-from cortex_git.options import FilterOptions
 from cortex_git.reports import Bar, Branch, Position, Run
 from cortex_git.storage.git.history import SECOND
 from cortex_git.storage.git.repository import wrap_git_errors
@@ -140,34 +137,6 @@ def tree(view: View, opened: Mapping[str, int] | None = None, *, at: when.When |
         is_alone = len(groups) == 1 and not leaves
         waiting += ((name, groups[name]) for name in branches if opened.get(name, is_alone))
     return found
-
-
-def count_hits(
-    store: Store,
-    text: str | Sequence[str],
-    *,
-    at: when.When | None = None,
-    true_at: when.When | None = None,
-    ever: bool = False,
-    words: bool = False,
-    **filters: Unpack[FilterOptions],
-) -> int:
-    """How many hits the same `query` has in all."""
-    from cortex_git.index.search.ranking import best_of_all
-    from cortex_git.operations import narrowing, query
-
-    moment = query.searched(at, true_at, ever=ever)
-    text, only, is_listing = narrowing.narrowed(store, text, Filters(**filters), moment, quiet=True)
-    if is_listing:
-        return store.read(lambda view: len(narrowing.passing(view, moment(view), only)))
-    questions = query.read_wordings(text)
-    return query.ask(
-        store,
-        [each.meant for each in questions],
-        moment,
-        lambda corpus, meanings: len(best_of_all(query.rank(corpus, questions, meanings), only, 0)),
-        words=words,
-    )
 
 
 def deleted_nodes(

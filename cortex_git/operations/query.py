@@ -80,6 +80,31 @@ def query(
     )
 
 
+def count_hits(
+    store: Store,
+    text: str | Sequence[str],
+    *,
+    at: when.When | None = None,
+    true_at: when.When | None = None,
+    ever: bool = False,
+    words: bool = False,
+    **filters: Unpack[FilterOptions],
+) -> int:
+    """How many hits the same `query` has in all."""
+    moment = searched(at, true_at, ever=ever)
+    text, only, is_listing = narrowed(store, text, Filters(**filters), moment, quiet=True)
+    if is_listing:
+        return store.read(lambda view: len(passing(view, moment(view), only)))
+    questions = read_wordings(text)
+    return ask(
+        store,
+        [each.meant for each in questions],
+        moment,
+        lambda corpus, meanings: len(best_of_all(rank(corpus, questions, meanings), only, 0)),
+        words=words,
+    )
+
+
 def searched(
     at: when.When | None, true_at: when.When | None, *, ever: bool = False
 ) -> Callable[[View], Moment]:

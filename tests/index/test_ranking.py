@@ -235,3 +235,11 @@ def test_a_shortened_word_ranks_after_the_word_itself(kb):
         ("whole.md", 1),
         ("short.md", 0),
     ]
+
+
+def test_a_search_that_counts_its_hits_imports_nothing_that_writes(kb):
+    commit(kb.root, {"a.md": "zeppelin"})
+    kb.query("zeppelin")
+    script = "import sys, cortex_git; cortex_git.Cortex.open(sys.argv[1]).count_hits('zeppelin'); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script, kb.root], capture_output=True, check=True).stdout
+    assert not {b"pygit2", b"yaml"} & set(loaded.split())
