@@ -66,7 +66,7 @@ class Revival:
             )
 
     def _commits(self) -> list[str]:
-        """The last commit in which the version held, and the first."""
+        """Return the last commit in which the version held, and the first."""
         view, old = self._view, self._old
         later = view.numbered(old.node, old.number + 1)
         ending = view.commit(later.commit) if later and later.commit else None
@@ -74,10 +74,12 @@ class Revival:
         return [commit for commit in dict.fromkeys([*last, old.commit]) if commit]
 
     def _change(self, link: Reference) -> Change | None:
-        """The link's new target. None if it can stay."""
+        """Return the link's new target, or None if it can stay."""
         other = link.other[0] if link.other else None
-        readings = (then.resolve(self._old.path, link.target, other, link.wiki) for then in self._then)
-        end, second = next((each for each in readings if each[0]), (None, False))
+        for resolver in self._then:
+            end, second = resolver.resolve(self._old.path, link.target, other, link.wiki)
+            if end:
+                break
         if end and end.path in self._returning:
             return None
         if end is None:
@@ -88,15 +90,14 @@ class Revival:
             was, path = end.path, next((row.path for row in self._view.at([end.lineage], PRESENT)), None)
         if path is None or (path in self.attachments and folder_of(self._path) == folder_of(self._old.path)):
             return None
-        meant = respell.Meaning(
-            self._moved.get(path, path), second, respell.is_exact(self._old.path, link, was)
-        )
+        meant = respell.known_meaning(resolver, self._old.path, link, was, second)
+        meant = meant._replace(path=self._moved.get(path, path))
         if respell.leads_to(self._now, self._path, link, meant):
             return None
         return respell.respelled(self._now, self._path, link, meant)
 
     def _attachment(self, link: Reference) -> tuple[str, str] | None:
-        """Where the file that a link led to was, and where it is now or will be once it is back."""
+        """Return where the file that a link led to was, and where it is now or will be once it is back."""
         repository, root = self._store.repository, self._store.location.root
         for commit, held in self._held:
             path = held.files(0).find(self._old.path, link.target, link.wiki, link.text)

@@ -126,3 +126,36 @@ def test_a_run_counts_a_change_that_another_branch_made_first(kb):
 def test_a_json_array_is_refused_as_that(kb, tmp_path):
     with pytest.raises(InvalidInput, match="is a JSON array"):
         kb.import_from(write(tmp_path, "memory.json", '\ufeff[\n  {"type": "entity", "name": "A"}\n]\n'))
+
+
+def test_a_purge_tells_two_merged_nodes_apart_and_names_the_other(kb):
+    old, kept = kb.create_node("Old", "Private.\n"), kb.create_node("Kept", "Public.\n")
+    kb.merge_nodes("old", "kept")
+    report = kb.purge("kept", dry_run=True)
+    assert report.id == kept.id and old.id in report.left[0]
+    report = kb.purge("Old")
+    assert report.id == old.id and kept.id in report.left[0]
+    assert "Public." in kb.get_node("kept").content and not git(kb.root, "log", "--", old.path)
+
+
+def test_undoing_a_restored_folder_takes_its_canvases_back_too(kb):
+    first = commit(kb.root, {"t/a.md": "A\n", "c.canvas": '{"nodes": [{"type": "file", "file": "t/a.md"}]}'})
+    kb.move_node("a", "t/b.md")
+    before = git(kb.root, "rev-parse", "HEAD^{tree}")
+    kb.restore_folder("t", at=first)
+    kb.undo()
+    assert git(kb.root, "rev-parse", "HEAD^{tree}") == before
+
+
+def test_mv_sync_and_restore_all_keep_a_sites_addresses(kb, remote):
+    links, moved = "[a](../post/) [b](/blog/post/)\n", "[a](../../news/story/) [b](/news/story/)\n"
+    commit(kb.root, {"hugo.toml": "", "content/blog/post.md": "Post\n", "content/blog/x.md": links})
+    kb.sync()
+    with Cortex.clone(remote, remote.parent / "other") as other:
+        write(other.root, "content/blog/y.md", links)
+        other.sync()
+    kb.move_node("post", "content/news/story.md")
+    kb.sync()
+    assert kb.get_node("x").content == kb.get_node("y").content == moved
+    kb.update_node("x", content="Gone.")
+    assert kb.restore_node("x", 1).content == moved

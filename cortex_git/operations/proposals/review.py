@@ -133,7 +133,7 @@ def unpushed(store: Store) -> int | None:
 def find_anywhere(store: Store, view: View, node: NodeName) -> Row:
     """Return the latest version of a node that the base has had, or else that was only ever proposed."""
     try:
-        return names.find(view, node)
+        return names.with_history(view, node)
     except NodeNotFound:
         found = Branches(store)
         tips = (

@@ -9,7 +9,7 @@ from itertools import groupby
 from pathlib import Path
 
 from cortex_git.errors import NodeNotFound
-from cortex_git.index import lineages, names
+from cortex_git.index import lineages, mergers, names
 from cortex_git.index.moment import AtCommit
 from cortex_git.index.rows import Row
 from cortex_git.index.view import View
@@ -64,12 +64,22 @@ class PurgePlan:
         try:
             last = names.beyond_doubt(self._view, name, find_anywhere(self._store, self._view, name))
             self.on_disk = [last.path] if last.live else []
+            self.left += self._merged_copies(last)
         except NodeNotFound:
             if not (last := self._replaced_node(name)):
                 raise
         eraser = NodeEraser(self._view, last)
         self.paths |= eraser.paths
         return eraser
+
+    def _merged_copies(self, last: Row) -> Iterator[str]:
+        """Yield a line for each other node that has this one's text because `merge` joined the two."""
+        view = self._view
+        if heir := mergers.heir(view, last):
+            yield f"it was merged into {heir.path} ({heir.id}), which keeps its text"
+        held = last if last.live else view.numbered(last.node, last.made_from)
+        for other in mergers.taken_in(view, held) if held else ():
+            yield f"{other.path} ({other.id}) was merged into it, and keeps that text in its own history"
 
     def _replaced_node(self, name: str) -> Row | None:
         """Find a node that was purged elsewhere, in the old history that a replay has kept."""

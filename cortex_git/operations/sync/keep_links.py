@@ -120,10 +120,11 @@ class LinkKeeper:
             return None
         meanings = {role: self._meaning(file, link) for role, file in holders.items()}
         options = [meanings[role] for role in sides]
-        for meant in [meanings[0]] if meanings.get(0) and meanings[0] in options else options:
+        old = meanings.get(0)
+        for meant in [old] if old and any(map(old.agrees_with, options)) else options:
             if meant is None or respell.leads_to(self._merged(), source, link, meant):
                 return None
-        meant = meanings.get(0) or min(filter(None, options))
+        meant = old or min(filter(None, options))
         change = respell.respelled(self._merged(), source, link, meant)
         return None if change == (link.target, False) else change
 

@@ -7,7 +7,7 @@ from typing import TypeVar, Unpack
 
 from cortex_git import when
 from cortex_git.errors import WriteRefused
-from cortex_git.hints import Command, Hint
+from cortex_git.hints import Command, Hint, counted
 from cortex_git.index import changes
 from cortex_git.index.preview import planned_version
 from cortex_git.index.rows import Row, state_of
@@ -15,7 +15,7 @@ from cortex_git.index.view import View
 from cortex_git.model import NodeDiff, NodeVersion
 from cortex_git.notes.paths import is_node
 from cortex_git.operations.diff import compare
-from cortex_git.operations.undo.revert import LISTED, Reversal
+from cortex_git.operations.undo.revert import Reversal
 from cortex_git.operations.undo.select import Choice, Target, changed_stretches, select_target
 from cortex_git.operations.write import Write, labelled, run_write
 from cortex_git.options import WriteOptions
@@ -25,6 +25,8 @@ from cortex_git.storage.git.trailers import Message
 from cortex_git.store import Store
 
 Result = TypeVar("Result")
+
+_LISTED = 8
 
 
 def undo(
@@ -62,7 +64,7 @@ def undo(
         planned = write.ask(lambda view: Reversal(store, view, chosen, skip_conflicts).plan(message))
         made = write.apply(planned) if planned.files else None
         if others := sum(not is_node(path) for path in planned.files):
-            store.notify(f"took back {others} attachment{'s' * (others != 1)}")
+            store.notify(f"took back {counted(others, 'attachment')}")
         return write.ask(lambda view: view.versions(view.made_by(made)))
 
     return run_write(store, action)
@@ -123,10 +125,10 @@ def _dry_run(
         label = reversal.plan(message).message
         view.notices += (
             f"{path} would {'go' if data is None else 'be restored'} too"
-            for path, data in list(reversal.others.items())[:LISTED]
+            for path, data in list(reversal.others.items())[:_LISTED]
         )
-        if len(reversal.others) > LISTED:
-            view.notices.append(f"and so would {len(reversal.others) - LISTED} more attachments")
+        if len(reversal.others) > _LISTED:
+            view.notices.append(f"and so would {len(reversal.others) - _LISTED} more attachments")
         return [
             describe(view, step.row, planned_version(view, step.row, step.path, step.data, label))
             for step in reversal.steps

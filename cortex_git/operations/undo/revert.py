@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cortex_git import limits
 from cortex_git.errors import InvalidPath, UndoConflict, UnreadableNode
-from cortex_git.hints import Command, CommandLineOnly, Hint
+from cortex_git.hints import Command, CommandLineOnly, Hint, listed
 from cortex_git.index import names, queries
 from cortex_git.index.attachments import Files
 from cortex_git.index.content import link_name
@@ -31,7 +31,6 @@ from cortex_git.storage.worktree import hand_edits
 from cortex_git.storage.worktree.files import walk
 from cortex_git.store import Store
 
-LISTED = 8
 _WRITERS_OF_FILES = ("editor", "import", "merge")
 
 
@@ -98,9 +97,7 @@ class Reversal:
         return Plan(files | self.others, label, exact=True)
 
     def _listed(self) -> str:
-        listed = [f"{path} ({reason})" for path, (reason, _) in sorted(self._conflicts.items())]
-        more = f" and {len(listed) - LISTED} more" if len(listed) > LISTED else ""
-        return ", ".join(listed[:LISTED]) + more
+        return listed([f"{path} ({reason})" for path, (reason, _) in sorted(self._conflicts.items())])
 
     def _reverse(self, stretches: list[Stretch]) -> None:
         view, (first, last) = self._view, stretches[-1]
@@ -264,13 +261,13 @@ class Reversal:
         message, git = commit.message, self._store.git
         is_move = bool(message.nodes) and None in commit.files.values()
         is_plain_git = message.created_by is None
-        if is_plain_git or message.created_by in _WRITERS_OF_FILES or commit.is_imported:
+        if is_plain_git or is_move or message.created_by in _WRITERS_OF_FILES or commit.is_imported:
             return True
         if message.restores and not message.undoes:
             return change.old is None and tracking.has_had(
                 git, commit.id, self._view.location.prefix + change.path
             )
-        return is_move or message.undoes
+        return message.undoes
 
     def _revived(self, step: Reverted, moved: Mapping[str, str]) -> Reverted:
         """Make the links of a node that returns follow the files that have moved since it was deleted."""
