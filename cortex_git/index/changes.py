@@ -131,17 +131,19 @@ def folder_prefix(folder: str | None) -> str:
     return "" if path in ("", ".") else f"{key(path)}/"
 
 
-def in_folder(view: View, column: str, prefix: str) -> tuple[str, list[str]]:
+def in_folder(column: str, prefix: str) -> tuple[str, list[str]]:
     """Return SQL for whether the path in a column begins with a `folder_prefix`, and the parameters."""
-    view.db.create_function("begins", 2, lambda path, start: key(path).startswith(start))
     # SQLite folds the case of ASCII alone, so only other paths need Python.
     is_ascii = f"length({column}) = length(CAST({column} AS BLOB))"
-    return f"iif({is_ascii}, instr(lower({column}), ?) = 1, begins({column}, ?))", [prefix, prefix]
+    return f"iif({is_ascii}, instr(lower({column}), ?) = 1, instr(name_key({column}), ?) = 1)", [
+        prefix,
+        prefix,
+    ]
 
 
 def _events_in(view: View, prefix: str) -> list[int]:
     """Return the events whose file is in a folder, or has just left it."""
-    (came, parameters), (now, _), (before, _) = (in_folder(view, f"{each}.path", prefix) for each in "reb")
+    (came, parameters), (now, _), (before, _) = (in_folder(f"{each}.path", prefix) for each in "reb")
     source = f"""
         events e CROSS JOIN events b ON b.id = coalesce(e.base, e.id) WHERE ({now} OR {before})
         AND e.lineage IN (SELECT lineage FROM events r INDEXED BY events_by_path WHERE r.relabels AND {came})
@@ -157,6 +159,26 @@ def numbers(view: View, selection: Selection, nodes: Iterable[int]) -> set[tuple
     )
 
 
+def few_nodes(view: View, selection: Selection, condition: str) -> list[int] | None:
+    """Return the nodes of the selected versions that meet a condition on `v` and `c`; None if there may be many."""
+    source, parameters = selection.versions_sql()
+    if (events := _few_events(view, selection)) is not None:
+        condition += f" AND v.event IN ({listed(events)})"
+    elif view.db.value(f"SELECT 1 FROM versions WHERE valid_from {selection.between} LIMIT 1 OFFSET {_FEW}"):
+        return None
+    return view.db.numbers("DISTINCT v.node", f"{source} AND {condition}", *parameters)
+
+
+def _few_events(view: View, selection: Selection) -> list[int] | None:
+    """Return the events of the selected commits, whatever their time; None if they are many."""
+    chosen, parameters = selection.commits_sql()
+    if chosen == "1":
+        return None
+    source = f"(SELECT e.id FROM commits c CROSS JOIN events e USING (seq) WHERE {chosen} LIMIT {_FEW})"
+    events = view.db.numbers("id", source, *parameters)
+    return events if len(events) < _FEW else None
+
+
 def count(view: View, selection: Selection) -> int:
     """Return how many versions are selected."""
     if selection == Selection():
@@ -170,10 +192,8 @@ def count(view: View, selection: Selection) -> int:
 def versions(view: View, selection: Selection, limit: int, offset: int) -> list[Row]:
     """Return a page of the selected versions, newest first. A `limit` of -1 is all."""
     chosen, parameters = selection.commits_sql()
-    if chosen != "1":
-        source = f"(SELECT e.id FROM commits c CROSS JOIN events e USING (seq) WHERE {chosen} LIMIT {_FEW})"
-        if len(events := view.db.numbers("id", source, *parameters)) < _FEW:
-            chosen, parameters = f"v.event IN ({listed(events)})", []
+    if (events := _few_events(view, selection)) is not None:
+        chosen, parameters = f"v.event IN ({listed(events)})", []
     chosen += f" AND {selection.folder_sql}"
     page, between = f"{_NEWEST_FIRST} LIMIT ? OFFSET ?", selection.between
     recorded = f"""

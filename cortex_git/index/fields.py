@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 from cortex_git import when
 from cortex_git.errors import InvalidTime
+from cortex_git.index.moment import Moment, OnTimeline
 from cortex_git.index.rows import fields_of
 from cortex_git.index.view import View
 from cortex_git.notes import fields
-from cortex_git.notes.fields import IS_SET, Condition, Value
+from cortex_git.notes.fields import IS_SET, Condition
 from cortex_git.notes.paths import key
 from cortex_git.notes.tools import title_of
 
@@ -70,6 +71,21 @@ def test(view: View, condition: Condition) -> Test:
     return Test(f"name = ? AND text {operator} ? AND {is_text}", [name, wanted], False)
 
 
+def sort_key(view: View, moment: Moment, name: str) -> tuple[str, list[str]] | None:
+    """Return SQL that orders the event `e` as `notes.fields.in_order` does, and its parameters; None if the index
+    lacks what that goes by.
+    """
+    name = key(name)
+    if name == "changed" and isinstance(moment, OnTimeline) and not has_field(view, name):
+        return "(SELECT valid_from FROM versions WHERE event = e.id)", []
+    if name != "title" and name in fields.FACTS:
+        return None
+    ensure_field(view, name)
+    # SQLite puts numbers before text, and text before bytes.
+    rank = f"coalesce(number, iif(time IS NULL, CAST(text AS BLOB), printf('%020d', time + {when.FOREVER})))"
+    return f"(SELECT {rank} FROM fields WHERE name = ? AND event = e.id AND sorts)", [name]
+
+
 def has_field(view: View, name: str) -> bool:
     """Whether any version of any node has had this field."""
     ensure_field(view, name)
@@ -89,23 +105,29 @@ def ensure_field(view: View, name: str) -> None:
     if known is None:
         db.execute("DELETE FROM fields WHERE name = ?", (name,))
     db.expect(last - (known or 0))
-    db.executemany("INSERT OR IGNORE INTO fields VALUES (?, ?, ?, ?, ?)", _rows(view, name, known or 0))
+    db.executemany("INSERT OR IGNORE INTO fields VALUES (?, ?, ?, ?, ?, ?)", _rows(view, name, known or 0))
     db.execute("INSERT OR REPLACE INTO indexed_fields VALUES (?, ?, ?)", (name, last, zone))
 
 
 def _rows(view: View, name: str, after: int) -> Iterator[tuple[object, ...]]:
     @lru_cache(4096)
-    def values(own_id: str | None, title: str | None, *columns: str) -> list[Value]:
-        found = {"id": own_id, "title": title} | fields_of(*columns)
+    def values(own_id: str | None, title: str | None, *columns: str) -> list[tuple[object, ...]]:
+        written = fields_of(*columns)
+        found = {"id": own_id, "title": title} | written
         held = [each for field, value in found.items() if key(field) == name for each in fields.values(value)]
-        return held + [each._replace(text=f"[[{page}]]") for each in held for page in _pages(each.text)]
+        held += [each._replace(text=f"[[{page}]]") for each in held for page in _pages(each.text)]
+        cell = fields.named(written, name)
+        first = held[:1] if cell is None else fields.values(cell)[:1]
+        return [(*each, int(each in first)) for each in held]
 
     # SQLite rules out most notes by itself. JSON spells what is not ASCII with escapes, whose case it cannot fold.
+    # A node's versions come together, since most of them have the same values.
     sought = json.dumps(name) if name.isascii() else "\\u"
     sql = f"""
         SELECT e.id, e.path, own_id, title, status, tags, metadata, inline
         FROM events e CROSS JOIN notes n ON n.id = e.note WHERE e.id > ?1 AND e.live
         AND ({_OWN.get(name, "instr(lower(metadata), ?2)")} OR instr(lower(inline), ?2))
+        ORDER BY +e.lineage
     """
     for event, path, own_id, title, *columns in view.db.execute(sql, (after, sought)):
         labels = own_id if name == "id" else None, title or title_of(path) if name == "title" else None

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from cortex_git import when
 from cortex_git.errors import InvalidInput
 from cortex_git.index import changes, fields
-from cortex_git.index.content import ensure_indexed
-from cortex_git.index.moment import ALL_TIME, Instant, Moment, OnTimeline, Present, listed
+from cortex_git.index.cache import cached
+from cortex_git.index.content import ensure_indexed, rows_of
+from cortex_git.index.moment import ALL_TIME, Moment, listed
 from cortex_git.index.view import View
 from cortex_git.model import TagCount
 from cortex_git.notes.fields import Condition, conditions, plain
 from cortex_git.notes.paths import EXTENSIONS, key
 
 _PAGE = 1000
-# So few versions with a field's value are quicker to start from than the moment's versions are.
-_RARE = 3000
+# Where a filter can name fewer versions than this, they are the quickest to start from.
+_FEW = 2000
+# So many paths are tried for each row of a page, before a filter is asked to name more versions than that.
+_TRIES = 60
 # Two branches can give two nodes one path at one time. This orders them alike in every index.
 _TIE = "(SELECT oid FROM commits WHERE seq = e.seq)"
 
@@ -51,47 +55,87 @@ class Filters(NamedTuple):
 
 
 class _Clause(NamedTuple):
-    """SQL for whether the event `e` passes one filter."""
+    """SQL for whether the event `e`, whose path is `m.path`, passes one filter.
+
+    `source`, if the filter has one, selects from an index every `event` that passes. It takes the same parameters.
+    """
 
     sql: str
     parameters: Sequence[object] = ()
+    source: str | None = None
+
+
+_UNSORTED = _Clause("")
 
 
 def select(
     view: View, moment: Moment, filters: Filters, among: Sequence[int] | None = None, limit: int = 0
 ) -> list[int]:
     """Return the moment's events that pass, by path. `among` names some of them to choose from."""
+    clauses = list(_clauses(view, moment, filters))
+
+    passing = partial(_passing, view, clauses, limit)
+    if among is None:
+        among = _named_by_a_filter(view, moment, clauses, _FEW)
+    is_page = 0 < limit <= _PAGE and moment is not ALL_TIME
+    if among is None and is_page and len(page := passing(_by_path(view, moment, limit * _TRIES))) == limit:
+        return page
+    if among is None:
+        among = _named_by_a_filter(view, moment, clauses)
+    if among is None and is_page:
+        return passing(_by_path(view, moment))
+    return passing(_with_paths(view, moment, among))
+
+
+def leading(view: View, moment: Moment, filters: Filters, sort: str, reverse: bool, limit: int) -> list[int]:
+    """Return events that pass, from which `in_order` finds the first `limit` as it would from all by path."""
+    if not (by := fields.sort_key(view, moment, sort)):
+        return select(view, moment, filters)
+    clauses = list(_clauses(view, moment, filters))
+    order = _Clause(f"{by[0]} {'DESC' * reverse} NULLS LAST, ", by[1])
+    return _passing(
+        view, clauses, limit, _with_paths(view, moment, _named_by_a_filter(view, moment, clauses)), order
+    )
+
+
+def _passing(
+    view: View, clauses: Sequence[_Clause], limit: int, source: str, order: _Clause = _UNSORTED
+) -> list[int]:
+    """Return the events that pass, of those that `source` selects with their paths, in an `order` and then by path."""
+    return view.db.column(
+        f"SELECT DISTINCT e.id FROM ({source}) m CROSS JOIN events e ON e.id = m.event "
+        f"WHERE {' AND '.join(each.sql for each in clauses) or 1} "
+        f"ORDER BY {order.sql} m.path, e.time DESC, {_TIE} LIMIT ?",
+        *(parameter for each in (*clauses, order) for parameter in each.parameters),
+        limit or -1,
+    )
+
+
+def _with_paths(view: View, moment: Moment, among: Sequence[int] | None) -> str:
+    """Return SQL that selects the `path` and `event` of these events, or else of all that the moment has."""
+    events = moment.events_sql(view.db) if among is None else listed(among)
+    return f"SELECT path, event FROM ({events}) CROSS JOIN events ON id = event"
+
+
+def _clauses(view: View, moment: Moment, filters: Filters) -> Iterator[_Clause]:
     tests = [fields.test(view, each) for each in filters.conditions]
     view.notices += (
         f'no node has ever had a field "{each.name}"'
         for each in conditions(filters.where)
         if not fields.has_field(view, each.name)
     )
-    if among is None:
-        among = _with_rare_value(view, moment, tests)
-    source, path = f"({moment.events_sql(view.db) if among is None else listed(among)}) m", "e.path"
-    clauses = [_Clause("1")]
-    if among is None and isinstance(moment, Instant | Present) and 0 < limit <= _PAGE and not filters.tags:
-        source, path, clauses = _by_path(view, moment), "m.path", [_Clause("e.path = m.path")]
-    clauses += (_tagged(view, moment, tag) for tag in each_of(filters.tags))
-    clauses += (_at_path(view, path, each) for each in filters.paths)
+    yield from (_tagged(view, moment, tag) for tag in each_of(filters.tags))
+    yield from (_at_path(each) for each in filters.paths)
     if folder := changes.folder_prefix(filters.folder):
-        clauses.append(_Clause(*changes.in_folder(view, path, folder)))
-    clauses += (
-        _Clause(f"{'NOT' * negated} EXISTS (SELECT 1 FROM fields WHERE event = e.id AND {sql})", parameters)
-        for sql, parameters, negated in tests
-    )
-    clauses += (
-        _Clause(f"e.id NOT IN ({listed(_holders(view, moment, each))})") for each in each_of(filters.without)
-    )
+        yield _Clause(*changes.in_folder("m.path", folder))
+    for sql, parameters, negated in tests:
+        has_value = f"EXISTS (SELECT 1 FROM fields WHERE event = e.id AND {sql})"
+        source = f"SELECT event FROM fields INDEXED BY fields_by_value WHERE {sql}"
+        yield _Clause(f"NOT {has_value}", parameters) if negated else _Clause(has_value, parameters, source)
+    for each in each_of(filters.without):
+        yield _Clause(f"e.id NOT IN ({listed(_holders(view, moment, each))})")
     if (filters.since, filters.until, filters.author, filters.created_by) != (None, None, None, None):
-        clauses.append(_changed(view, moment, filters))
-    return view.db.column(
-        f"SELECT DISTINCT e.id FROM {source} CROSS JOIN events e ON e.id = m.event "
-        f"WHERE {' AND '.join(each.sql for each in clauses)} ORDER BY {path}, e.time DESC, {_TIE} LIMIT ?",
-        *(parameter for each in clauses for parameter in each.parameters),
-        limit or -1,
-    )
+        yield _changed(view, moment, filters)
 
 
 def each_of(given: Sequence[str]) -> Sequence[str]:
@@ -99,38 +143,62 @@ def each_of(given: Sequence[str]) -> Sequence[str]:
     return [given] if isinstance(given, str) else given
 
 
-def _with_rare_value(view: View, moment: Moment, tests: Iterable[fields.Test]) -> list[int] | None:
-    """Return the moment's events that pass one of the tests, if there is a test that few events pass."""
-    for sql, parameters, negated in tests:
-        if not negated:
-            source = f"(SELECT event FROM fields INDEXED BY fields_by_value WHERE {sql} LIMIT {_RARE})"
-            if len(events := view.db.numbers("event", source, *parameters)) < _RARE:
-                return moment.among(view.db, events)
-    return None
+def _named_by_a_filter(
+    view: View, moment: Moment, clauses: Iterable[_Clause], most: int | None = None
+) -> list[int] | None:
+    """Return the moment's events that pass the narrowest filter, if one has fewer than `most` in its source.
+
+    By default, that is as many as are quicker to read than the whole moment is.
+    """
+    db, narrowest = view.db, None
+    for each in clauses:
+        if each.source:
+            most = 3 * db.value("SELECT count(*) FROM lineages") if most is None else most
+            if (
+                size := db.value(f"SELECT count(*) FROM ({each.source} LIMIT {most})", *each.parameters)
+            ) < most:
+                most, narrowest = size, each
+    if narrowest is None:
+        return None
+    return db.numbers(
+        "DISTINCT m.event", f"({narrowest.source}) m WHERE {moment.holds('m.event')}", *narrowest.parameters
+    )
 
 
-def _by_path(view: View, moment: OnTimeline) -> str:
-    """Each path that a node has come to, in order, with that node's event at the moment; so a page can end early."""
+def _by_path(view: View, moment: Moment, most: int | None = None) -> str:
+    """Return SQL that selects the `path` and `event` of a moment's versions in order, so that a page can end early.
+
+    It goes through the paths that nodes have come to; with `most`, only through about so many of the first.
+    """
     # An event's time is at most `lead` after it took effect, which is more than 0 only where a clock was wrong.
-    arrived = f"r.time <= {moment.until + (view.db.get('lead') or 0)}"
-    return f"""(
-        SELECT r.path, v.event FROM events r INDEXED BY events_by_path CROSS JOIN lineages l ON l.id = r.lineage
-        CROSS JOIN versions v ON v.node = l.node AND {moment.holds_sql} WHERE r.relabels AND {arrived}
-    ) m"""
+    arrived = f"r.relabels AND r.time <= {moment.until + (view.db.get('lead') or 0)}"
+    if most:
+        paths = f"SELECT path FROM events r INDEXED BY events_by_path WHERE {arrived} ORDER BY path"
+        # Any blob sorts after any text.
+        arrived += f" AND r.path <= coalesce(({paths} LIMIT 1 OFFSET {most}), x'')"
+    return f"""
+        SELECT r.path, held.id AS event FROM events r INDEXED BY events_by_path
+        CROSS JOIN lineages l ON l.id = r.lineage CROSS JOIN {moment.event_of("l")}
+        WHERE {arrived} AND +held.path = +r.path
+    """
 
 
-def _at_path(view: View, column: str, typed: str) -> _Clause:
+def _at_path(typed: str) -> _Clause:
     # With a slash after it, a file's path begins with itself as it does with its folder.
     starts = [changes.folder_prefix(typed + ending) or "/" for ending in ("", *EXTENSIONS)]
-    tests = [changes.in_folder(view, f"({column} || '/')", start) for start in starts]
+    tests = [changes.in_folder("(m.path || '/')", start) for start in starts]
     return _Clause(f"({' OR '.join(sql for sql, _ in tests)})", [each for _, some in tests for each in some])
 
 
 def _tagged(view: View, moment: Moment, tag: str) -> _Clause:
     name = key(tag.strip().removeprefix("#").rstrip("/"))
-    tagged = f"SELECT event FROM {ensure_indexed(view, moment).name}_tags"
+    tags = f"{ensure_indexed(view, moment)}_tags"
     # "0" follows "/", so the range holds the tag's children.
-    return _Clause(f"e.id IN ({tagged} WHERE tag = ? OR tag > ? AND tag < ?)", [name, f"{name}/", f"{name}0"])
+    return _Clause(
+        f"EXISTS (SELECT 1 FROM {tags} WHERE event = e.id AND (+tag = ? OR +tag > ? AND +tag < ?))",
+        [name, f"{name}/", f"{name}0"],
+        f"SELECT event FROM {tags} WHERE tag = ? OR tag > ? AND tag < ?",
+    )
 
 
 def _holders(view: View, moment: Moment, text: str) -> Iterator[int]:
@@ -156,14 +224,29 @@ def _changed(view: View, moment: Moment, filters: Filters) -> _Clause:
         # A blend counts as the version whose number it has.
         own = "SELECT node, number FROM versions WHERE event = e.id"
         return _Clause(f"({own}) IN (SELECT v.node, v.number FROM {source})", parameters)
-    known = f"v.valid_from <= {moment.until} AND {moment.reached(view.db).holds('c.seq')}"
-    node = "SELECT node FROM lineages WHERE id = e.lineage"
-    return _Clause(f"({node}) IN (SELECT v.node FROM {source} AND {known})", parameters)
+    known = f"v.valid_from <= {moment.until} AND {moment.reached(view.db).holds('+c.seq')}"
+    node = "(SELECT node FROM lineages WHERE id = e.lineage)"
+    if (nodes := changes.few_nodes(view, selection, known)) is not None:
+        events = f"""
+            SELECT held.id AS event FROM lineages l CROSS JOIN {moment.event_of("l")}
+            WHERE l.id IN ({listed(nodes)} UNION SELECT lineage FROM events WHERE joined IS NOT NULL)
+        """
+        return _Clause(f"+{node} IN ({listed(nodes)})", source=events)
+    # The inner `e` would hide the outer one.
+    return _Clause(
+        f"EXISTS (SELECT 1 FROM (SELECT v.node FROM {source} AND {known}) WHERE node = {node})", parameters
+    )
 
 
 def tag_counts(view: View, moment: Moment) -> list[TagCount]:
-    tables = ensure_indexed(view, moment)
-    rows = view.db.execute(
-        f"SELECT min(label), count(*) FROM {tables.name}_tags WHERE {tables.holds} GROUP BY tag ORDER BY 2 DESC, tag"
+    """Return each tag of a moment with how many nodes have it, the most used first."""
+    sql = (
+        f"SELECT min(label), count(*) FROM {rows_of(view, moment, 'tags')} GROUP BY tag ORDER BY 2 DESC, tag"
     )
-    return list(map(TagCount._make, rows))
+    return list(
+        cached(
+            view.db,
+            ("tags", moment.cache_key(view.db)),
+            lambda: list(map(TagCount._make, view.db.execute(sql))),
+        )
+    )

@@ -9,9 +9,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from cortex_git.index.attachments import Attachments
-from cortex_git.index.cache import cached
-from cortex_git.index.content import ContentTables, ensure_indexed, link_name
-from cortex_git.index.moment import AtCommit, Instant, Moment, OnTimeline
+from cortex_git.index.content import ensure_indexed, link_name, rows_of
+from cortex_git.index.moment import PRESENT, Moment
 from cortex_git.index.rows import Row
 from cortex_git.index.schema import ALIAS, ID, STEM, TITLE
 from cortex_git.index.view import View
@@ -118,15 +117,8 @@ class Resolver:
         self.load(self._moved)
 
     @cached_property
-    def _tables(self) -> ContentTables:
+    def _tables(self) -> str:
         return ensure_indexed(self._view, self._moment)
-
-    @cached_property
-    def _events(self) -> set[int]:
-        name = "events", self._moment.cache_key(self._db)
-        if isinstance(self._moment, AtCommit):
-            return cached(self._db, name, lambda: set(self._db.column(self._moment.events_sql(self._db))))
-        return cached(self._db, name, lambda: set(self._db.column(self._tables.events)))
 
     def ends(self, events: Iterable[int]) -> list[End]:
         events = list(events)
@@ -137,7 +129,7 @@ class Resolver:
         return [self._ends[event] for event in events]
 
     def everything(self) -> list[End]:
-        return self.ends(self._events)
+        return self.ends(self._db.column(self._moment.events_sql(self._db)))
 
     def end_of(self, row: Row) -> End:
         """A row's event may be another commit's, which has the same state."""
@@ -183,17 +175,11 @@ class Resolver:
             # The marks that end a first word all sort before the backtick.
             sql = "SELECT name FROM json_each(?) CROSS JOIN names ON name > value AND name < value || '`' AND kind = ?"
             wanted.update(self._db.column(sql, json.dumps(list(wanted)), STEM))
-        if isinstance(self._moment, OnTimeline):
-            versions = f"""
-                CROSS JOIN lineages l ON l.id = m.lineage CROSS JOIN versions v ON v.node = l.node
-                AND {self._moment.holds_sql} CROSS JOIN events e ON e.id = v.event
-            """
-        else:
-            versions = "CROSS JOIN events e ON e.lineage = m.lineage"
-        sql = f"SELECT m.name, m.kind, e.id FROM names m {versions} WHERE m.name IN {_EACH}"
+        sql = f"""
+            SELECT m.name, m.kind, held.id FROM names m CROSS JOIN lineages l ON l.id = m.lineage
+            CROSS JOIN {self._moment.event_of("l")} WHERE m.name IN {_EACH}
+        """
         found = self._db.execute(sql, (json.dumps(list(wanted)),)).fetchall()
-        if not isinstance(self._moment, OnTimeline):
-            found = [(name, kind, event) for name, kind, event in found if event in self._events]
         found = [(name, kind, event) for name, kind, event in found if event not in self._gone]
         self.ends({event for _, _, event in found})
         for name, kind, event in found:
@@ -280,16 +266,10 @@ class Resolver:
         return self._at_path[path] if path else None
 
     def _written(self, condition: str, *parameters: object) -> Iterator[Written]:
-        sql = f"{_WRITTEN} FROM {self._tables.name}_links k WHERE ({condition})"
-        if isinstance(self._moment, Instant):
-            holds = self._moment.holds_sql
-            sql += f" AND EXISTS (SELECT 1 FROM versions v WHERE v.event = k.event AND {holds})"
-        found = map(Written._make, self._db.execute(sql, parameters))
-        return (
-            found
-            if isinstance(self._moment, OnTimeline)
-            else (each for each in found if each.event in self._events)
-        )
+        sql = f"{_WRITTEN} FROM {self._tables}_links k WHERE ({condition})"
+        if self._moment is not PRESENT:
+            sql += f" AND {self._moment.holds('k.event')}"
+        return map(Written._make, self._db.execute(sql, parameters))
 
     def follow(self, links: Iterable[Written]) -> list[Edge]:
         links = list(links)
@@ -321,7 +301,7 @@ class Resolver:
     def named(self, names: Iterable[str], limit: int | None = None) -> list[Edge]:
         """The links that have one of these results of `link_name`, wherever they lead."""
         found: set[Written] = set()
-        links = f"{self._tables.name}_links"
+        links = f"{self._tables}_links"
         sql = f"SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM {links} WHERE {{}} = value)"
         listed = json.dumps(list(names))
         for column in ("name", "other_name"):
@@ -350,8 +330,7 @@ class Resolver:
         """All links but those that name a node so plainly that they need no resolving."""
 
         def every(column: str, table: str) -> list[str]:
-            tables = self._tables
-            sql = f"SELECT group_concat({column}, char(10)) FROM {tables.name}_{table} WHERE {tables.holds}"
+            sql = f"SELECT group_concat({column}, char(10)) FROM {rows_of(self._view, self._moment, table)}"
             return str(self._db.value(sql) or "").split("\n")
 
         missing = set(every("label", "links"))

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Iterable
-from typing import ClassVar
 
 from cortex_git import when
 from cortex_git.errors import InvalidTime
@@ -24,7 +23,7 @@ class Moment(ABC):
     """A state of the base. As a string it is in a form that can be typed again."""
 
     # The prefix of the content tables that hold its words, tags and links.
-    content_tables: ClassVar[str] = "past"
+    content_tables = "past"
     # No version that took effect after this instant belongs to it.
     until = FOREVER - 1
 
@@ -32,13 +31,23 @@ class Moment(ABC):
     def events_sql(self, db: Database) -> str:
         """Return SQL that selects the `event` of each version that exists in this state."""
 
-    def among(self, db: Database, events: list[int]) -> list[int]:
+    @abstractmethod
+    def holds(self, event: str) -> str:
+        """Return SQL for whether one event exists in this state, which costs a look-up or two.
+
+        `event` is SQL for its id. It must name its table, by an alias other than `v`.
+        """
+
+    @abstractmethod
+    def event_of(self, lineage: str) -> str:
+        """Return SQL to join, which gives the event `held` that a row of `lineages` has in this state, if any.
+
+        `lineage` is that row's alias.
+        """
+
+    def among(self, db: Database, events: Iterable[int]) -> list[int]:
         """Return those of these events that exist in this state."""
-        return (
-            db.numbers("event", f"({self.events_sql(db)}) WHERE event IN ({listed(events)})")
-            if events
-            else []
-        )
+        return db.numbers("m.event", f"({listed(set(events))}) m WHERE {self.holds('m.event')}")
 
     def cache_key(self, db: Database) -> Hashable:
         """Return a value that is equal for moments with the same events, while the index does not change."""
@@ -58,10 +67,11 @@ class OnTimeline(Moment):
     def events_sql(self, db: Database) -> str:
         return f"SELECT event FROM versions v WHERE {self.holds_sql}"
 
-    def among(self, db: Database, events: list[int]) -> list[int]:
-        return db.numbers(
-            "event", f"({listed(events)}) CROSS JOIN versions v USING (event) WHERE {self.holds_sql}"
-        )
+    def holds(self, event: str) -> str:
+        return f"EXISTS (SELECT 1 FROM versions v WHERE v.event = {event} AND {self.holds_sql})"
+
+    def event_of(self, lineage: str) -> str:
+        return f"versions v ON v.node = {lineage}.node AND {self.holds_sql} CROSS JOIN events held ON held.id = v.event"
 
 
 class Present(OnTimeline):
@@ -122,19 +132,32 @@ class AtCommit(Moment):
             self._events_sql = listed(self.events(db))
         return self._events_sql
 
+    def holds(self, event: str) -> str:
+        return f"EXISTS (SELECT 1 FROM events one WHERE one.id = {event} AND {self._is_last('one')})"
+
     def events(self, db: Database, lineages: str = "SELECT id FROM lineages") -> list[int]:
-        """Return the last event, among the commit's ancestors, of each of these lineages that is alive in it."""
-        # Only parallel branches can give a lineage two events at one time.
-        source = f"""
-            ({lineages}) l CROSS JOIN events e ON e.id = (
-                SELECT x.id FROM events x WHERE x.lineage = l.id AND {self.ancestry.holds("+x.seq")} AND NOT x.kind
-                AND x.time = (
-                    SELECT time FROM events WHERE lineage = l.id AND {self.ancestry.holds("+seq")} AND NOT kind
-                    ORDER BY time DESC LIMIT 1
-                ) ORDER BY (SELECT oid FROM commits WHERE seq = x.seq) DESC, x.id DESC LIMIT 1
-            ) AND e.live
+        """Return the event of each of these lineages that is alive in the commit."""
+        return db.numbers("held.id", f"({lineages}) l CROSS JOIN {self.event_of('l')}")
+
+    def event_of(self, lineage: str) -> str:
+        return f"""
+            events held ON held.lineage = {lineage}.id AND held.time = (
+                SELECT time FROM events WHERE lineage = {lineage}.id AND {self.ancestry.holds("+seq")} AND NOT kind
+                ORDER BY time DESC LIMIT 1
+            ) AND {self._is_last("held")}
         """
-        return db.numbers("e.id", source)
+
+    def _is_last(self, event: str) -> str:
+        """Return SQL for whether a row of `events` is alive, and its lineage's last among the commit's ancestors."""
+        # Only parallel branches can give a lineage two events at one time.
+        order = "((SELECT oid FROM commits WHERE seq = {0}.seq), {0}.id)".format
+        return f"""
+            {self.ancestry.holds(f"+{event}.seq")} AND NOT {event}.kind AND {event}.live AND NOT EXISTS (
+                SELECT 1 FROM events later WHERE later.lineage = {event}.lineage AND later.time >= {event}.time
+                AND later.id != {event}.id AND {self.ancestry.holds("+later.seq")} AND NOT later.kind
+                AND (later.time > {event}.time OR {order("later")} > {order(event)})
+            )
+        """
 
     def cache_key(self, db: Database) -> str:
         return self.commit
@@ -166,13 +189,25 @@ class TrueAt(Moment):
         self.hidden = frozenset(hidden)
         self.shown = frozenset(shown)
         self.until = known.until
+        if not self.shown:
+            self.content_tables = held.content_tables
 
     def events_sql(self, db: Database) -> str:
         kept = f"SELECT event FROM ({self.held.events_sql(db)}) WHERE event NOT IN ({listed(self.hidden)})"
         return f"{kept} UNION ALL {listed(self.shown)}"
 
-    def among(self, db: Database, events: list[int]) -> list[int]:
-        return list({*self.held.among(db, events)} - self.hidden | self.shown.intersection(events))
+    def holds(self, event: str) -> str:
+        kept = f"+{event} NOT IN ({listed(self.hidden)}) AND {self.held.holds(event)}"
+        return f"({kept} OR +{event} IN ({listed(self.shown)}))"
+
+    def event_of(self, lineage: str) -> str:
+        return f"""
+            events held ON held.id IN (
+                SELECT held.id FROM (SELECT 1) CROSS JOIN {self.held.event_of(lineage)}
+                WHERE +held.id NOT IN ({listed(self.hidden)})
+                UNION ALL SELECT event FROM versions WHERE node = {lineage}.node AND +event IN ({listed(self.shown)})
+            )
+        """
 
     def cache_key(self, db: Database) -> Hashable:
         return self.held.cache_key(db), self.hidden, self.shown

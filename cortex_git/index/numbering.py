@@ -224,7 +224,8 @@ class _Numbering:
     def finish(self) -> None:
         """Mark what the move has outdated, and settle the ids that several nodes carry."""
         self._db.execute("DELETE FROM indexed_instants WHERE instant >= ?", (self._first_difference,))
-        self._db.executemany("INSERT OR IGNORE INTO stale VALUES (?)", ((node,) for node in self.done))
+        for table in ("stale", "ever_stale") if self._db.get("ever_lengths") else ("stale",):
+            self._db.executemany(f"INSERT OR IGNORE INTO {table} VALUES (?)", ((node,) for node in self.done))
         self._db.set(lead=self._lead)
         for own_id in filter(None, self._own_ids):
             shared_ids.award(self._db, own_id)

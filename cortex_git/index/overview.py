@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from functools import partial
+
+from cortex_git.index.cache import cached
+from cortex_git.index.content import rows_of
 from cortex_git.index.moment import Moment
 from cortex_git.index.view import View
 
@@ -9,8 +13,8 @@ from cortex_git.index.view import View
 def folder_counts(view: View, moment: Moment) -> dict[str, int]:
     """Return how many nodes are beneath each folder at the top of what is open, the fullest first."""
     sql = f"""
-        SELECT substr(e.path, 1, ?1 + instr(substr(e.path, ?1 + 1), '/')) AS folder, count(*)
-        FROM ({moment.events_sql(view.db)}) m CROSS JOIN events e ON e.id = m.event
-        GROUP BY folder HAVING length(folder) > ?1 ORDER BY 2 DESC, 1
+        SELECT substr(path, 1, ?1 + instr(substr(path, ?1 + 1), '/')) AS folder, count(*)
+        FROM {rows_of(view, moment, "docs")} GROUP BY folder HAVING length(folder) > ?1 ORDER BY 2 DESC, 1
     """
-    return dict(view.db.execute(sql, (len(view.location.scope),)))
+    counts = partial(view.db.execute, sql, (len(view.location.scope),))
+    return dict(cached(view.db, ("folders", moment.cache_key(view.db)), lambda: counts().fetchall()))

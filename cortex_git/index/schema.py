@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from cortex_git.errors import StorageError
+from cortex_git.notes.paths import key
 from cortex_git.storage.worktree import files
 from cortex_git.when import FOREVER
 
 # Raise it with any change to the tables or to what is put in them: an older index is then made again.
-VERSION = 40
+VERSION = 41
 # SQL for whether the version `v` is that of a node which exists today.
 CURRENT = f"v.valid_until = {FOREVER} AND v.live"
 # SQL for whether the version `v` was ever what a node read as. One that was replaced before it landed was not.
@@ -36,7 +37,8 @@ _SMALL_CACHE = "PRAGMA cache_size = -2000"
 _TABLES = f"""
 -- head: the commit shown. fingerprint, shallow: see `Fingerprint`. reached: the Ancestry shown. tips: recently
 -- indexed commits, from which git need not list history again. last_event: the highest event id given out.
--- lead: the most by which an event's time exceeds its version's. today_lengths: as `indexed_instants.lengths`.
+-- lead: the most by which an event's time exceeds its version's. today_lengths, ever_lengths: as
+-- `indexed_instants.lengths`. sifted: see `sieve.py`.
 CREATE TABLE meta (
     key TEXT PRIMARY KEY,   -- one of the names above
     value                   -- its value
@@ -140,6 +142,7 @@ CREATE TABLE fields (
     text TEXT,                  -- the value as text, without letter case
     number REAL,                -- the value as a number, if it is one
     time INTEGER,               -- the value as an instant, if it is one
+    sorts INTEGER,              -- whether it is the value by which the event is sorted
     PRIMARY KEY (name, event, text)
 ) WITHOUT ROWID;
 CREATE INDEX fields_by_value ON fields (name, text, number, time);
@@ -214,6 +217,14 @@ CREATE TABLE indexed_instants (
     instant INTEGER PRIMARY KEY,    -- the time of the last change at or before the moment
     lengths TEXT                    -- a histogram of its documents' length codes, for BM25
 );
+-- The same for commits.
+CREATE TABLE indexed_commits (
+    seq INTEGER PRIMARY KEY,        -- the commit
+    lengths TEXT                    -- as in `indexed_instants`
+);
+CREATE TABLE borrowed (
+    event INTEGER PRIMARY KEY   -- a document of `past_docs` whose tokens are in `today_text`, and not in `past_text`
+);
 CREATE TABLE stale (
     node INTEGER PRIMARY KEY    -- a node whose rows in the `today_*` tables are out of date
 );
@@ -276,6 +287,13 @@ CREATE TABLE ever_chunks (
     position INTEGER,           -- the chunk's place in that document
     PRIMARY KEY (chunk, doc, position)
 ) WITHOUT ROWID;
+CREATE TABLE ever_nodes (
+    node INTEGER PRIMARY KEY,   -- a node that has a version which ever held
+    codes TEXT                  -- the length code of each such version, as a JSON list
+);
+CREATE TABLE ever_stale (
+    node INTEGER PRIMARY KEY    -- a node whose row in `ever_nodes` is out of date, once that table is in use
+);
 
 CREATE INDEX today_docs_by_lineage ON today_docs (lineage);
 """
@@ -395,6 +413,7 @@ def connect(file: Path | None) -> Database:
         cached_statements=256,
         factory=Database,
     )
+    db.create_function("name_key", 1, key)
     # Git has every fact, so a crash may cost the index its last transactions, but not its consistency.
     try:
         db.executescript("PRAGMA synchronous = NORMAL; " + _SMALL_CACHE)

@@ -203,9 +203,17 @@ class View:
             if not self.db.value(f"SELECT 1 FROM versions v WHERE {_BEGINS} LIMIT 1 OFFSET {_NEAR}", *ends):
                 earlier, later = (set(self.db.column(sql, *ends)) for sql in (_ENDED, _BEGUN))
                 return (earlier, later) if before.until <= after.until else (later, earlier)
-        first, second = (
-            set(self.db.numbers("event", f"({each.events_sql(self.db)})")) for each in (before, after)
-        )
+        if isinstance(before, AtCommit) and isinstance(after, AtCommit):
+            spans = json.dumps(list((before.ancestry ^ after.ancestry).ranges()))
+            touched = f"""
+                SELECT DISTINCT lineage AS id FROM json_each('{spans}') span CROSS JOIN events
+                ON seq BETWEEN json_extract(span.value, '$[0]') AND json_extract(span.value, '$[1]')
+            """
+            first, second = (set(each.events(self.db, touched)) for each in (before, after))
+        else:
+            first, second = (
+                set(self.db.numbers("event", f"({each.events_sql(self.db)})")) for each in (before, after)
+            )
         return first - second, second - first
 
     def where(self, condition: str, *parameters: object, blends: bool = False) -> list[Row]:

@@ -15,7 +15,7 @@ Record = TypeVar("Record", bound=NodeVersion)
 
 IS_SET = ""
 # What a column or a sort key can name beside a node's fields, each with the attribute of the version that holds it.
-_FACTS = {
+FACTS = {
     "id": "id", "path": "path", "title": "title", "version": "version", "changed": "valid_from",
     "by": "created_by", "author": "author", "score": "score",
 }  # fmt: skip
@@ -100,7 +100,7 @@ def named(fields: Mapping[str, Any], name: str) -> Any:
 def cell(version: NodeVersion, name: str) -> Any:
     """Return a version's field with this name, or else the fact of the version that has it, or None."""
     value = named(version.fields, name)
-    return getattr(version, _FACTS[key(name)], None) if value is None and key(name) in _FACTS else value
+    return getattr(version, FACTS[key(name)], None) if value is None and key(name) in FACTS else value
 
 
 def in_order(versions: Sequence[Record], name: str | None, reverse: bool) -> list[Record]:

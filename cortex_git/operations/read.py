@@ -96,7 +96,10 @@ def list_nodes(
     size, skipped = window(limit, offset)
     page = slice(skipped, size + skipped if limit else None)
     is_sorted = sort is not None or reverse
-    events = filters.select(view, moment, Filters(**only), limit=0 if is_sorted else page.stop or 0)
+    if sort is not None and limit:
+        events = filters.leading(view, moment, Filters(**only), sort, reverse, page.stop)
+    else:
+        events = filters.select(view, moment, Filters(**only), limit=0 if is_sorted else page.stop or 0)
     rows = view.rows(events if is_sorted else events[page], moment)
     view.note_doubts(rows, moment)
     return in_order(view.versions(rows), sort, reverse)[page] if is_sorted else view.versions(rows)

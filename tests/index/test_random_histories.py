@@ -8,10 +8,10 @@ from itertools import pairwise
 import pytest
 
 from cortex_git import Cortex, to_json
-from cortex_git.index import content
+from cortex_git.index import content, filters
 from cortex_git.index.documents import length_code
 from cortex_git.index.filters import Filters, select
-from cortex_git.index.moment import PRESENT
+from cortex_git.index.moment import PRESENT, TrueAt
 from cortex_git.when import to_datetime
 from tests.support import blob_id, git, git_bytes
 
@@ -125,11 +125,18 @@ def test_every_index_of_one_history_agrees(repo, tmp_path, seed):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_each_short_cut_agrees_with_the_long_way(repo, seed):
+def test_each_short_cut_agrees_with_the_long_way(repo, seed, monkeypatch):
     history = History(repo, seed)
     git(repo, "checkout", "-qf", "-B", "main", [history.step() for _ in range(40)][-1])
 
+    # Each way of listing is taken only from some size on.
+    monkeypatch.setattr(filters, "_FEW", seed % 2 * 1000)
+    monkeypatch.setattr(filters, "_TRIES", seed % 3 + 1)
+
     def check(view):
+        def events_of(moment):
+            return set(view.db.column(moment.events_sql(view.db)))
+
         instants = view.db.column(
             "SELECT valid_from FROM versions UNION SELECT valid_from + blended_for FROM versions"
         )
@@ -137,14 +144,23 @@ def test_each_short_cut_agrees_with_the_long_way(repo, seed):
             PRESENT,
             *map(view.moment, map(to_datetime, history.random.sample(instants, len(instants)))),
         ]
-        for one, other in pairwise(moments):
-            first, second = (set(view.db.column(each.events_sql(view.db))) for each in (one, other))
+        commits = list(map(view.moment, history.random.sample(sorted(history.trees), 15)))
+        truths = []
+        for held in (PRESENT, PRESENT, *moments[1:3], *commits[:2]):
+            shown = [event for event in events_of(moments[-1]) - events_of(held) if len(truths) % 2]
+            truths.append(TrueAt(PRESENT, held, 0, sorted(events_of(held))[::2], shown))
+        every = view.db.column("SELECT id FROM events")
+        for one, other in pairwise([*truths, *moments, *commits, PRESENT]):
+            first, second = events_of(one), events_of(other)
             assert view.difference(one, other) == (first - second, second - first)
-            assert select(view, one, Filters(), limit=3) == select(view, one, Filters())[:3]
-            tables = content.ensure_indexed(view, one)
-            docs = view.db.column(f"SELECT doc FROM {tables.name}_docs WHERE {tables.holds}")
+            assert set(one.among(view.db, every)) == first
+            for only in (Filters(), Filters(where=["id=one"]), Filters(where=["id!=one"], folder="sub")):
+                whole = select(view, one, only, list(first))
+                assert select(view, one, only) == whole
+                assert select(view, one, only, limit=2) == whole[:2]
+            docs = view.db.numbers("doc", content.rows_of(view, one, "docs"))
             assert len(docs) == len(first)
-            assert content.lengths(view, tables, one) == Counter(map(length_code, docs))
+            assert content.lengths(view, one) == Counter(map(length_code, docs))
 
     with Cortex.open(repo) as kb:
         kb._store.read(check)

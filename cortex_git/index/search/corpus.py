@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 
 from cortex_git.index import queries
 from cortex_git.index.cache import Kept, cached
-from cortex_git.index.content import ensure_indexed, lengths
+from cortex_git.index.content import ensure_indexed, lengths, rows_of, token_tables
 from cortex_git.index.documents import LENGTH_BITS, LENGTHS, MOST
-from cortex_git.index.moment import ALL_TIME, Moment, OnTimeline
+from cortex_git.index.moment import ALL_TIME, PRESENT, Moment
 from cortex_git.index.names import AFTER_ALL
-from cortex_git.index.schema import EVER_HELD
 from cortex_git.index.search import vocabulary
 from cortex_git.index.view import View
 from cortex_git.notes.parse import decode
@@ -56,30 +55,24 @@ class Corpus:
         self.moment = moment
         self._db = view.db
         self._key = moment.cache_key(view.db)
-        self._tables = ensure_indexed(view, moment)
-        self.tables = self._tables.name
+        self.tables = ensure_indexed(view, moment)
         self.table = f"{self.tables}_docs"
-        # SQL for the `event` and `doc` of each document.
-        self.source = self.table
-        self._docs: set[int] | None = None
-        if not self._tables.is_whole:
-            self.source = f"({self._tables.events}) CROSS JOIN {self.table} USING (event)"
-            if not isinstance(moment, OnTimeline):
-                self._docs = self.cached("docs", lambda: set(self._db.numbers("doc", self.source)))
+        self._token_tables = token_tables(view.db, self.tables)
         self.size, self.average_length = self.cached("measures", self._measure)
+
+    @property
+    def source(self) -> str:
+        """SQL to select from, for the `event` and `doc` of each document."""
+        return rows_of(self.view, self.moment, "docs")
 
     def cached(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
         return cached(self._db, (self._key, key), make)
 
     def _measure(self) -> _Measures:
-        counts = lengths(self.view, self._tables, self.moment)
+        counts = lengths(self.view, self.moment)
         docs = sum(counts.values())
         total = sum(LENGTHS[code] * count for code, count in sorted(counts.items()))
-        nodes = (
-            docs
-            if self.moment is not ALL_TIME
-            else self._db.value(f"SELECT count(DISTINCT node) FROM versions v WHERE {EVER_HELD}")
-        )
+        nodes = self._db.value("SELECT count(*) FROM ever_nodes") if self.moment is ALL_TIME else docs
         return _Measures(nodes, total / docs if docs else 1)
 
     def postings(self, term: Term) -> Postings:
@@ -96,14 +89,14 @@ class Corpus:
     def languages(self) -> list[str]:
         """The languages besides English that indexed documents are in, which may be of another moment."""
 
-        def skim() -> list[str]:
-            sql = f"SELECT term FROM {self.tables}_words WHERE term >= ? AND term <= '__~' LIMIT 1"
+        def skim(tables: str) -> list[str]:
+            sql = f"SELECT term FROM {tables}_words WHERE term >= ? AND term <= '__~' LIMIT 1"
             found: list[str] = []
             while token := self._db.value(sql, f"__{found[-1]}`" if found else "__"):
                 found.append(token[2:].partition("_")[0])
             return found
 
-        return self.cached("languages", skim)
+        return self.cached("languages", lambda: sorted(set().union(*map(skim, self._token_tables))))
 
     def written_in(self, language: str) -> int:
         """How many nodes are in a language."""
@@ -115,7 +108,7 @@ class Corpus:
 
     def holders(self, stem: str) -> int:
         """How many nodes hold a stem."""
-        if self._tables.is_whole:
+        if self.moment is PRESENT:
             return int(
                 self._db.value(
                     "SELECT total(doc) FROM today_terms WHERE term >= ? AND term <= ?", *_counted(stem)
@@ -124,7 +117,16 @@ class Corpus:
         return self.postings(Term("stem", (stem,), False)).nodes
 
     def _postings(self, term: Term) -> Postings:
-        words = f"{self.tables}_words WHERE term >= ? AND term <= ?"
+        groups, *others = (self._indexed(tables, term) for tables in self._token_tables)
+        for other in others:
+            groups |= {count: list({*docs, *groups.get(count, ())}) for count, docs in other.items()}
+        if self.moment is ALL_TIME:
+            groups = self._of_chunks(groups, counted=term.kind == "stem" or len(term.words) == 1)
+        return self._with_nodes({count: self.within(docs) for count, docs in groups.items()})
+
+    def _indexed(self, tables: str, term: Term) -> dict[int, list[int]]:
+        """The rows of one text table that hold a term, by how often."""
+        words = f"{tables}_words WHERE term >= ? AND term <= ?"
         groups: dict[int, list[int]] = {}
         if term.kind == "stem":
             first, last = _counted(term.words[0], term.language)
@@ -136,19 +138,15 @@ class Corpus:
                 Counter(self._db.numbers("doc", words, term.words[0], term.words[0] + AFTER_ALL))
             )
         elif term.kind == "inside":
-            source = f"json_each(?) CROSS JOIN {self.tables}_words ON term = value"
+            source = f"json_each(?) CROSS JOIN {tables}_words ON term = value"
             groups = _grouped(
                 Counter(self._db.numbers("doc", source, json.dumps(self.holding(term.words[0]))))
             )
         else:
             # Words hold no quotes, so nothing that was typed can act as FTS5's syntax.
             phrase = f'"{" ".join(term.words)}"{"*" if term.kind == "prefix" else ""}'
-            groups[1] = self._db.numbers("rowid", f"{self.tables}_text(?)", phrase)
-        if self._tables.is_whole:
-            return Postings(groups)
-        if self.moment is ALL_TIME:
-            groups = self._of_chunks(groups, counted=term.kind == "stem" or len(term.words) == 1)
-        return self._with_nodes({count: self.within(docs) for count, docs in groups.items()})
+            groups[1] = self._db.numbers("rowid", f"{tables}_text(?)", phrase)
+        return groups
 
     def holding(self, part: str) -> list[str]:
         """The indexed words that have these letters in them, which may be of another moment."""
@@ -173,12 +171,10 @@ class Corpus:
 
     def within(self, docs: list[int]) -> list[int]:
         """Those of the indexed documents that belong to the moment."""
-        if self._docs is not None:
-            return list(self._docs.intersection(docs))
-        if self._tables.is_whole:
+        if self.moment is PRESENT:
             return docs
-        assert isinstance(self.moment, OnTimeline)
-        return self._db.numbers("value", f"{_VERSIONS} WHERE {self.moment.holds_sql}", json.dumps(docs))
+        holds = self.moment.holds(f"(d.value >> {LENGTH_BITS})")
+        return self._db.numbers("d.value", f"json_each(?) d WHERE {holds}", json.dumps(docs))
 
     def non_hub_docs(self, events: Iterable[int], most: int) -> dict[int, int]:
         """The document of each of these events that has at most so many links written in it."""
@@ -190,12 +186,13 @@ class Corpus:
 
     def near(self, one: str, other: str, among: Collection[int]) -> set[int]:
         """Those of the documents in which two words stand close together."""
-        source, near = f"{self.tables}_text(?)", f'NEAR("{one}" "{other}", {_NEAR})'
+        near = f'NEAR("{one}" "{other}", {_NEAR})'
         if self.moment is ALL_TIME:
-            return set(among) & set(
-                self._db.numbers("doc", f"{source} t CROSS JOIN ever_chunks ON chunk = t.rowid", near)
-            )
-        return set(self._db.numbers("rowid", f"{source} WHERE rowid IN ({','.join(map(str, among))})", near))
+            source = "ever_text(?) t CROSS JOIN ever_chunks ON chunk = t.rowid"
+            return set(among) & set(self._db.numbers("doc", source, near))
+        chosen = f"WHERE rowid IN ({','.join(map(str, among))})"
+        found = (self._db.numbers("rowid", f"{each}_text(?) {chosen}", near) for each in self._token_tables)
+        return set().union(*found)
 
     def some_holders(self, stem: str, most: int) -> list[int]:
         """At most so many documents in the content tables that hold a stem, which is quick however common it is."""

@@ -5,6 +5,7 @@ The list may have words that no document of the moment has, so a caller must loo
 
 from __future__ import annotations
 
+from cortex_git.index.content import token_tables
 from cortex_git.index.names import AFTER_ALL
 from cortex_git.index.schema import Database
 
@@ -14,6 +15,12 @@ _TWO_SLIPS = 9
 
 
 def _table(db: Database, tables: str) -> str:
+    """SQL to select from, for each `word` of a set of content tables."""
+    lists = (f"SELECT word FROM {_list(db, each)}" for each in token_tables(db, tables))
+    return f"({' UNION '.join(lists)})"
+
+
+def _list(db: Database, tables: str) -> str:
     """The list's name. It is filled when first needed, and `Inserter` keeps it up from then on."""
     if not db.value(f"SELECT 1 FROM {tables}_vocabulary LIMIT 1"):
         db.require_writing()
