@@ -106,26 +106,26 @@ class Cortex:
     update_node = _method(operations.edit.update_node)
     edit_node = _method(operations.edit.edit_node)
     delete_node = _method(operations.edit.delete_node)
-    restore_node = _method(operations.edit.restore_node)
-    today = _method(operations.today.today)
-    merge_nodes = _method(operations.merge.merge_nodes)
-    retag = _method(operations.retag.retag)
-    update_nodes = _method(operations.update_all.update_nodes)
-    restore_folder = _method(operations.restore_folder.restore_folder)
-    record = _method(operations.record.record)
+    restore_node = _method(operations.restore.restore_node)
+    today = _method(operations.bulk.today.today)
+    merge_nodes = _method(operations.bulk.merge.merge_nodes)
+    retag = _method(operations.bulk.retag.retag)
+    update_nodes = _method(operations.bulk.update_all.update_nodes)
+    restore_folder = _method(operations.bulk.restore_folder.restore_folder)
+    record = _method(operations.recording.record.record)
     watch = _method(operations.watch.watch)
 
     # Links
-    links = _question(operations.graph.links)
-    graph = _question(operations.graph.graph)
-    broken_links = _question(operations.graph.broken_links)
-    link_targets = _question(operations.graph.link_targets)
-    get_attachment = _question(operations.graph.get_attachment)
-    link = _method(operations.link.link)
-    unlink = _method(operations.link.unlink)
-    move_node = _method(operations.move.move_node)
-    move_folder = _method(operations.move.move_folder)
-    is_folder = _question(operations.move.is_folder)
+    links = _question(operations.links.graph.links)
+    graph = _question(operations.links.graph.graph)
+    broken_links = _question(operations.links.graph.broken_links)
+    link_targets = _question(operations.links.graph.link_targets)
+    get_attachment = _question(operations.links.graph.get_attachment)
+    link = _method(operations.links.link.link)
+    unlink = _method(operations.links.link.unlink)
+    move_node = _method(operations.links.move.move_node)
+    move_folder = _method(operations.links.move.move_folder)
+    is_folder = _question(operations.links.move.is_folder)
 
     # Taking changes back, and looking after a base
     undo = _method(operations.undo.undo)
@@ -158,20 +158,20 @@ class Cortex:
     revoke_token = _method(operations.tokens.revoke_token)
     find_token = _method(operations.tokens.find_token)
 
-    # For a time slider and a review of runs
-    histogram = _question(operations.activity.histogram)
-    position = _question(operations.activity.position)
-    runs = _method(operations.activity.runs)
-    run_of = _method(operations.activity.run_of)
-    tree = _question(operations.activity.tree)
+    # For a browser
+    histogram = _question(operations.browse.histogram)
+    position = _question(operations.browse.position)
+    runs = _method(operations.runs.runs)
+    run_of = _method(operations.runs.run_of)
+    tree = _question(operations.browse.tree)
     count_hits = _method(operations.query.count_hits)
-    deleted_nodes = _question(operations.activity.deleted_nodes)
+    deleted_nodes = _question(operations.browse.deleted_nodes)
     diff_restore = _method(operations.preview.diff_restore)
     diff_resolve = _method(operations.preview.diff_resolve)
     locked = _method(operations.preview.locked)
-    lasting_id = _question(operations.activity.lasting_id)
-    index_past = _method(operations.activity.index_past)
-    index_present = _question(operations.activity.index_present)
+    lasting_id = _question(operations.browse.lasting_id)
+    index_past = _method(operations.browse.index_past)
+    index_present = _question(operations.browse.index_present)
 
     def __init__(self, store: Store) -> None:
         self._opened = store
@@ -189,7 +189,7 @@ class Cortex:
         Reads inside it see those writes, and nothing else does before it ends. If someone else has changed one of
         the same files by then, it raises `StaleVersion` and writes nothing.
         """
-        from cortex_git.operations.batch import batch
+        from cortex_git.operations.bulk.batch import batch
 
         with batch(self._store, dry_run, **options) as (self._batch.store, result):
             try:
@@ -264,7 +264,7 @@ class Cortex:
         on a branch of its own in that repository's remote.
         """
         if branch is not None:
-            from cortex_git.operations.init_branch import prepare_on_branch
+            from cortex_git.operations.setup.init_branch import prepare_on_branch
 
             if embed:
                 raise InvalidInput("a base cannot be both embedded and on its own branch", "give one of them")
@@ -276,7 +276,7 @@ class Cortex:
                 no_verify=no_verify,
                 allow_secret=allow_secret,
             )
-        from cortex_git.operations.init import prepare
+        from cortex_git.operations.setup.init import prepare
 
         return prepare(
             location.absolute(path or "."),
@@ -306,7 +306,7 @@ class Cortex:
         progress: Progress | None = None,
     ) -> Self:
         """Copy a remote to a new folder, make it a base unless it is one, and open it."""
-        from cortex_git.operations.clone import clone
+        from cortex_git.operations.setup.clone import clone
 
         root = clone(url, path, timeout=timeout, prompt=prompt, notify=notify, progress=progress).root
         return cls.open(root, notify=notify, progress=progress)

@@ -8,7 +8,7 @@ from cortex_git.errors import SecretRefused
 from cortex_git.hints import CommandLineOnly, Hint
 from cortex_git.notes import credentials
 from cortex_git.notes.parse import as_utf8
-from cortex_git.operations.attachments import is_binary
+from cortex_git.operations.recording.attachments import is_binary
 from cortex_git.storage.git import provenance
 from cortex_git.storage.git.trailers import Message, is_agent
 from cortex_git.store import Store

@@ -1,26 +1,26 @@
-"""`add`, `update`, `edit`, `delete` and `restore`. Each plans one commit for `write.py`."""
+"""`add`, `update`, `edit` and `delete`, and what other writes of one node share."""
 
 from __future__ import annotations
 
 import os
 import posixpath
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
 from typing import Any, Unpack, cast
 
 from cortex_git import when
-from cortex_git.errors import InvalidInput, InvalidPath, InvalidTime, StaleVersion, VersionNotFound
+from cortex_git.errors import InvalidPath, InvalidTime, StaleVersion, VersionNotFound
 from cortex_git.hints import Command, Hint, listed
 from cortex_git.index import names
-from cortex_git.index.moment import PRESENT, Instant
+from cortex_git.index.moment import PRESENT
 from cortex_git.index.names import NodeName
 from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.model import Node, NodeVersion
 from cortex_git.notes import truth
 from cortex_git.notes.parse import decode, parse, tag_name
-from cortex_git.notes.paths import check_path, file_stem, free_path, is_node, key, new_id
-from cortex_git.operations.write import Plan, StagingStore, Write, check_scope, labelled, one_line, run_write
+from cortex_git.notes.paths import check_path, is_node, key, new_id
+from cortex_git.operations.placing import is_taken, new_path
+from cortex_git.operations.write import Plan, Write, labelled, one_line, run_write
 from cortex_git.options import WriteOptions
 from cortex_git.storage.git.trailers import Message
 from cortex_git.store import Store
@@ -210,69 +210,6 @@ def _linking_to(view: View, row: Row) -> list[str]:
     return sorted({edge.source.path for edge in resolver.incoming([resolver.end_of(row)])} - {row.path})
 
 
-def restore_node(
-    store: Store,
-    node: NodeName,
-    version: int | str | None = None,
-    *,
-    at: when.When | None = None,
-    **options: Unpack[WriteOptions],
-) -> Node:
-    """Add a version with an old one's bytes. A deleted node needs neither `version` nor `at`.
-
-    Its links follow the files that have moved since, and its attachments that are gone come back with it.
-    """
-    return write_node(store, restore_planner(store, node, version, at, labelled(**options)))
-
-
-def restore_planner(
-    store: Store, node: NodeName, version: int | str | None, at: when.When | None, message: Message
-) -> Callable[[View], tuple[str, Plan]]:
-    """Return the question that plans a restore, as `write_one` takes it."""
-    from cortex_git.operations.mend_links import Revival
-
-    if version is not None and at is not None:
-        raise InvalidInput("a version and a time were both given", "give one of them")
-
-    def plan(view: View) -> tuple[str, Plan]:
-        last, moment = names.with_history(view, node), view.moment(at)
-        if at is not None:
-            old = names.existing_version(view, last, moment)
-        else:
-            if version is None and last.live:
-                raise InvalidInput(
-                    "no version was given",
-                    Hint(Command("history", node=last.id), " lists those to choose from"),
-                )
-            old = names.version(view, last, version if version is not None else last.made_from or 1)
-        old = restorable(old)
-        # A living node stays where it is, and a deleted one returns to its place.
-        target = last.path
-        if not last.live and is_taken(view, store, target):
-            target = path_beside(view, store, target, last.id)
-        revival = Revival(store, view, old, target, moment.until if isinstance(moment, Instant) else None)
-        view.notices += (f"brought back {path} too" for path in revival.attachments)
-        ours = view.numbered(last.node, old.number) == old
-        source = f"version {old.number}" if ours else f"commit {(old.commit or '')[:10]}"
-        if old.blend:
-            source = f"how it read at {moment}"
-        subject = message.text or f"Restore {one_line(old.title)} to {source}"
-        label = message._replace(text=subject, restores=True, nodes={target: last.derived_id})
-        return target, Plan({target: revival.data, **revival.attachments}, label, exact=True)
-
-    return plan
-
-
-def restorable(old: Row) -> Row:
-    """Return an old version, unless it has no text that could be restored."""
-    if old.blend and old.conflict:
-        raise VersionNotFound(
-            f'two machines had changed the same part of "{old.title}" at that time, and had not synced yet',
-            Hint(Command("history", node=old.id), " lists both versions; restore one of them by its number"),
-        )
-    return names.with_text(old)
-
-
 def write_one(store: Store, planner: Callable[[View], tuple[str, Plan]]) -> NodeVersion:
     """Commit the plan that `planner` returns with a path, and return the version at that path afterwards.
 
@@ -341,53 +278,3 @@ def backdated(date: when.When | None, row: Row | None) -> int | None:
             f"give a time after {when.local(row.valid_from, seconds=True)}",
         )
     return max(period.start, row.valid_from) if row else period.start
-
-
-def new_path(view: View, store: Store, title: str, node_id: str, folder: str | None, time: int) -> str:
-    """Choose a free path for a new node: in `folder`, or else where the base's settings put one that is made at
-    `time`.
-    """
-    settings = store.location.settings()
-    if folder is None and store.location.scope:
-        folder = store.location.scope
-    elif folder is None:
-        day = when.to_datetime(time).astimezone()
-        folder = settings.folder
-        for mark, number in (("%Y", f"{day.year:04}"), ("%m", f"{day.month:02}"), ("%d", f"{day.day:02}")):
-            folder = folder.replace(mark, number)
-    name = file_stem(title, by_title=settings.names == "title")
-    path = store.location.relative(os.path.join(folder, f"{name}.md"))
-    check_path(path)
-    path = store.tree.twins.for_new_file(path)
-    return path_beside(view, store, path, node_id) if is_taken(view, store, path) else path
-
-
-def path_beside(view: View, store: Store, path: str, node_id: str) -> str:
-    """Return a free path for a node whose own path is taken."""
-    return free_path(path, node_id, lambda each: is_taken(view, store, each))
-
-
-def is_taken(view: View, store: Store, path: str) -> bool:
-    """Whether a node or any other file has this path, in any letter case."""
-    check_scope(store, path)
-    # A node that a proposal or a batch has deleted or moved is still on disk.
-    may_be_gone = store.restrictions.propose or (isinstance(store, StagingStore) and store.has_removed(path))
-    on_disk = not may_be_gone and os.path.lexists(store.location.root / path)
-    return on_disk or bool(names.at_path(view, path))
-
-
-@contextmanager
-def keeping_permissions(store: Store, moves: Mapping[str, str]) -> Iterator[None]:
-    """Give the files that the block moves, from each key to its value, the permissions that they had.
-
-    Git knows none, and a private file must not become readable by being moved.
-    """
-    root = store.location.root
-    # A proposal or a batch moves nothing on disk, where the new path may still be another file's.
-    if store.restrictions.propose is not None or isinstance(store, StagingStore):
-        moves = {}
-    modes = {new: (root / old).stat().st_mode for old, new in moves.items() if (root / old).exists()}
-    yield
-    for new, mode in modes.items():
-        with suppress(OSError):
-            (root / new).chmod(mode & 0o666)

@@ -12,8 +12,8 @@ from cortex_git.index.preview import planned_version
 from cortex_git.index.view import View
 from cortex_git.model import NodeDiff
 from cortex_git.operations.diff import compare
-from cortex_git.operations.edit import restore_planner
 from cortex_git.operations.resolve import resolve_planner
+from cortex_git.operations.restore import restore_planner
 from cortex_git.operations.write import Plan, labelled
 from cortex_git.storage.git.repository import wrap_git_errors
 from cortex_git.store import Store

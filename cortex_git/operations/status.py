@@ -18,7 +18,7 @@ from cortex_git.store import Store
 
 def _changed_files(view: View, store: Store, problems: dict[str, str]) -> Iterator[Problem]:
     """Yield the files that wait, and add to `problems` those that cannot be recorded at all."""
-    from cortex_git.operations import pending
+    from cortex_git.operations.recording import pending
 
     refused = pending.Refusals(store).keys
     for edit in pending.Survey(view, store, store.scan, pending.Scope()).edits:

@@ -15,7 +15,7 @@ from cortex_git.errors import CortexError, InvalidInput
 from cortex_git.hints import Command, Hint
 from cortex_git.index.view import View
 from cortex_git.model import NodeVersion
-from cortex_git.operations.pending import DELETED, STAGED, Scope, Survey
+from cortex_git.operations.recording.pending import DELETED, STAGED, Scope, Survey
 from cortex_git.operations.sync import sync as sync_base
 from cortex_git.operations.write import Write, labelled, run_write
 from cortex_git.options import WriteOptions

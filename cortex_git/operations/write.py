@@ -23,10 +23,11 @@ from cortex_git.index.queries import WrittenLink
 from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.notes.paths import is_node
-from cortex_git.operations import attachments, credentials, pending, recording
-from cortex_git.operations.losses import Losses
-from cortex_git.operations.pending import Edit, Scope, Survey
-from cortex_git.operations.recording import Describe
+from cortex_git.operations import credentials
+from cortex_git.operations.recording import attachments, pending, vetting
+from cortex_git.operations.recording.losses import Losses
+from cortex_git.operations.recording.pending import Edit, Scope, Survey
+from cortex_git.operations.recording.vetting import Describe
 from cortex_git.storage.git import packing, trailers
 from cortex_git.storage.git.history import Commit
 from cortex_git.storage.git.process import detached
@@ -203,12 +204,12 @@ class Write:
             return None
         scope = scope._replace(allow_secret=label.allow_secret, by_agent=trailers.is_agent(label.created_by))
 
-        def chosen(view: View) -> list[recording.Stored]:
+        def chosen(view: View) -> list[vetting.Stored]:
             edits = Survey(view, store, scan, scope).edits
             self.waiting = [edit for edit in edits if edit.wait]
             pending.refuse_waiting(scope, self.waiting)
             taken = [edit for edit in edits if not edit.wait and wanted(edit)]
-            return recording.without_orphans(recording.store_edits(view, store, scan, taken))
+            return vetting.without_orphans(vetting.store_edits(view, store, scan, taken))
 
         stored = self.ask(chosen) if scan.dirty else []
         if not (scope.only or scope.by_agent or any(edit.wait == pending.UNCOVERED for edit in self.waiting)):
@@ -220,9 +221,9 @@ class Write:
         refused: list[tuple[Edit, HookRefused | None]] = []
         message = None
         if is_vetted := bool(stored) and not label.no_verify and bool(store.hooks.installed()):
-            vetting = recording.Vetting(store, describe)
-            stored, message = vetting.run(stored, lambda edit: scope.insists or scope.asks_for(edit))
-            refused = vetting.refused
+            trial = vetting.Vetting(store, describe)
+            stored, message = trial.run(stored, lambda edit: scope.insists or scope.asks_for(edit))
+            refused = trial.refused
         news = [(edit, error) for edit, error in refused if error or edit.key not in self._refused]
         self._refused.update(edit.key for edit, _ in refused)
         pending.report(store, scope, self.waiting, news)
@@ -246,7 +247,7 @@ class Write:
 
     def _moves(self, blobs: Mapping[str, str | None], *, on_disk: bool) -> list[Move]:
         """Compare these files with HEAD, and return a move for each that differs."""
-        move_for = partial(recording.move_for, self.store, self.scan.head, on_disk=on_disk)
+        move_for = partial(vetting.move_for, self.store, self.scan.head, on_disk=on_disk)
         return [move for path, blob in blobs.items() for move in move_for(path, blob)]
 
     def _stored(self, contents: Mapping[str, bytes | None], *, on_disk: bool) -> list[Move]:
@@ -333,7 +334,7 @@ class Write:
 
 
 class StagingStore(Store, ABC):
-    """A store whose writes are held back, so that its files are not those on disk. `batch.py` has it."""
+    """A store whose writes are held back, so that its files are not those on disk. `bulk/batch.py` has it."""
 
     @abstractmethod
     def start_write(self, scan: Scan) -> Write:

@@ -20,7 +20,7 @@ from cortex_git.operations.importer import from_folder, from_jsonl, from_sqlite
 from cortex_git.operations.importer.match import Matcher
 from cortex_git.operations.importer.plan_commits import CommitPlan, PlannedVersion
 from cortex_git.operations.importer.staging import Staging
-from cortex_git.operations.pending import NOT_MEDIA
+from cortex_git.operations.recording.pending import NOT_MEDIA
 from cortex_git.operations.write import Write, one_line, run_write
 from cortex_git.reports import ImportReport, Remark
 from cortex_git.storage.git import fast_import

@@ -12,9 +12,9 @@ from cortex_git.index.attachments import Files
 from cortex_git.notes.parse import parse
 from cortex_git.notes.paths import is_node
 from cortex_git.notes.tools import title_of
-from cortex_git.operations.attachments import is_board, is_media, links_in
 from cortex_git.operations.creation_date import made_at
 from cortex_git.operations.importer.staging import Staging, State, lineage_of, reading
+from cortex_git.operations.recording.attachments import is_board, is_media, links_in
 from cortex_git.storage.git import setup
 from cortex_git.storage.location import Location
 from cortex_git.storage.tool_signs import tool_in

@@ -11,7 +11,7 @@ from typing import Any
 
 from cortex_git.errors import InvalidInput
 from cortex_git.hints import Command, Hint
-from cortex_git.operations import export_format
+from cortex_git.operations.export import format as export_format
 from cortex_git.operations.importer import fields
 from cortex_git.operations.importer.fields import Fields
 from cortex_git.operations.importer.from_export import exported_version

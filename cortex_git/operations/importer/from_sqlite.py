@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from cortex_git import when
 from cortex_git.errors import Busy, InvalidInput
 from cortex_git.notes.paths import file_stem, key
-from cortex_git.operations import export_format
+from cortex_git.operations.export import format as export_format
 from cortex_git.operations.importer import fields
 from cortex_git.operations.importer.fields import Fields
 from cortex_git.operations.importer.from_export import exported_version

@@ -14,7 +14,7 @@ from cortex_git.notes.parse import parse
 from cortex_git.notes.paths import key
 from cortex_git.notes.spellings import WORD
 from cortex_git.notes.splice import fields
-from cortex_git.operations.export_format import TWIN
+from cortex_git.operations.export.format import TWIN
 from cortex_git.operations.importer.staging import StagedVersion, Staging
 from cortex_git.reports import Remark
 from cortex_git.storage.git import trailers

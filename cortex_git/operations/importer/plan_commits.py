@@ -15,9 +15,9 @@ from cortex_git.index import names
 from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.notes.paths import free_path, key
-from cortex_git.operations.edit import is_taken, new_path
 from cortex_git.operations.importer.match import Arrival
 from cortex_git.operations.importer.staging import StagedVersion, Staging
+from cortex_git.operations.placing import is_taken, new_path
 from cortex_git.store import Store
 from cortex_git.when import FOREVER
 

@@ -15,7 +15,7 @@ from cortex_git.index.content import link_name
 from cortex_git.index.view import View
 from cortex_git.notes import relink
 from cortex_git.notes.paths import free_path, key, name_for_windows
-from cortex_git.operations import respell
+from cortex_git.operations.links import respell
 from cortex_git.operations.sync.keep_links import rewritten
 from cortex_git.storage.git import trees
 from cortex_git.storage.git.blobs import blob_id

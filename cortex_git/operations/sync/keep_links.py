@@ -17,8 +17,8 @@ from cortex_git.notes import relink
 from cortex_git.notes.markup import Reference
 from cortex_git.notes.targets import folder_of
 from cortex_git.notes.tools import first_word, names_in
-from cortex_git.operations import respell
-from cortex_git.operations.respell import Change, Meaning
+from cortex_git.operations.links import respell
+from cortex_git.operations.links.respell import Change, Meaning
 from cortex_git.operations.sync.match_files import Triple
 from cortex_git.operations.sync.sides import File, Sides
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from cortex_git.notes.similarity import similar_pairs
-from cortex_git.operations.attachments import is_media
+from cortex_git.operations.recording.attachments import is_media
 from cortex_git.operations.sync.sides import File, Sides
 
 Triple = tuple[File | None, File | None, File | None]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cortex_git.errors import WriteRefused
 from cortex_git.index import queries
 from cortex_git.index.view import View
-from cortex_git.operations.pending import Scope
+from cortex_git.operations.recording.pending import Scope
 from cortex_git.operations.sync import detect_rewrite
 from cortex_git.operations.sync.checkout import check_out
 from cortex_git.operations.sync.merge_commits import Merger

@@ -18,9 +18,9 @@ from cortex_git.notes import markup
 from cortex_git.notes.merge import merge
 from cortex_git.notes.parse import parse
 from cortex_git.notes.paths import is_hidden, is_node, key
-from cortex_git.operations.edit import is_taken, path_beside
-from cortex_git.operations.mend_links import Revival
-from cortex_git.operations.move_links import Redirection
+from cortex_git.operations.links.redirect import Redirection
+from cortex_git.operations.links.revive import Revival
+from cortex_git.operations.placing import is_taken, path_beside
 from cortex_git.operations.undo.select import Stretch, Target, changed_stretches
 from cortex_git.operations.write import Plan, one_line
 from cortex_git.storage.git import diffs, history, tracking

@@ -14,11 +14,13 @@ from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.model import NodeVersion
 from cortex_git.notes.paths import key
-from cortex_git.operations.bulk import Changes, Step, write_many
-from cortex_git.operations.edit import is_taken, path_beside, restorable, titled
-from cortex_git.operations.mend_links import Revival
-from cortex_git.operations.move import canvases
-from cortex_git.operations.move_links import Redirection
+from cortex_git.operations.bulk.changes import Changes, Step, write_many
+from cortex_git.operations.edit import titled
+from cortex_git.operations.links.move import canvases
+from cortex_git.operations.links.redirect import Redirection
+from cortex_git.operations.links.revive import Revival
+from cortex_git.operations.placing import is_taken, path_beside
+from cortex_git.operations.restore import restorable
 from cortex_git.operations.write import Write, labelled
 from cortex_git.options import WriteOptions
 from cortex_git.storage.git.trailers import Message

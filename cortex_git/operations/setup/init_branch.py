@@ -10,8 +10,8 @@ from cortex_git import limits
 from cortex_git.errors import InvalidInput, InvalidPath, WriteRefused
 from cortex_git.hints import Command, Hint
 from cortex_git.index.source import Progress
-from cortex_git.operations.clone import check_out_files
-from cortex_git.operations.init import prepare
+from cortex_git.operations.setup.clone import check_out_files
+from cortex_git.operations.setup.init import prepare
 from cortex_git.reports import InitReport
 from cortex_git.storage.git import branches, history, own_branch, trees
 from cortex_git.storage.git.process import Git

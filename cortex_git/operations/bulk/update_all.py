@@ -17,7 +17,7 @@ from cortex_git.index.view import View
 from cortex_git.model import NodeVersion
 from cortex_git.notes import truth
 from cortex_git.notes.edit import Edit, apply
-from cortex_git.operations.bulk import Changes, rewritten, write_many
+from cortex_git.operations.bulk.changes import Changes, rewritten, write_many
 from cortex_git.operations.edit import backdated, tags_left, titled
 from cortex_git.operations.write import Write, labelled
 from cortex_git.options import WriteOptions

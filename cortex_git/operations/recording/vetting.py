@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from cortex_git.errors import HookRefused
 from cortex_git.index.view import View
-from cortex_git.operations import pending
-from cortex_git.operations.pending import REFUSED, Edit, Refusals
+from cortex_git.operations.recording import pending
+from cortex_git.operations.recording.pending import REFUSED, Edit, Refusals
 from cortex_git.storage.git.repository import REGULAR, Entry, Move
 from cortex_git.storage.git.trailers import Message
 from cortex_git.storage.worktree.files import stamp

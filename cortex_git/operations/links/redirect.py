@@ -14,8 +14,8 @@ from cortex_git.index.view import View
 from cortex_git.notes import relink, splice
 from cortex_git.notes.paths import key
 from cortex_git.notes.targets import folder_of, is_anchored, places, relative, root_of, tops
-from cortex_git.operations.respell import Change
-from cortex_git.operations.spellings import place_of, spellings, style_of
+from cortex_git.operations.links.respell import Change
+from cortex_git.operations.links.spellings import place_of, spellings, style_of
 from cortex_git.storage.worktree.files import walk
 
 

@@ -21,10 +21,11 @@ from cortex_git.notes.daily import Daily, outline_template
 from cortex_git.notes.edit import Edit, apply
 from cortex_git.notes.parse import decode
 from cortex_git.notes.paths import check_path, is_node, stem
-from cortex_git.operations.bulk import Changes, Step, check_dry_run, preview
-from cortex_git.operations.edit import is_taken, titled, write_node
+from cortex_git.operations.bulk.changes import Changes, Step, check_dry_run, preview
+from cortex_git.operations.edit import titled, write_node
 from cortex_git.operations.exact import grep
-from cortex_git.operations.pending import waiting_at
+from cortex_git.operations.placing import is_taken
+from cortex_git.operations.recording.pending import waiting_at
 from cortex_git.operations.write import Plan, Write, labelled, run_write
 from cortex_git.options import WriteOptions
 from cortex_git.reports import PlannedNode

@@ -14,10 +14,10 @@ from cortex_git.index.view import View
 from cortex_git.model import NodeVersion
 from cortex_git.notes.join import join
 from cortex_git.notes.paths import key, stem
-from cortex_git.operations.bulk import Changes, Step, naming, write_many
+from cortex_git.operations.bulk.changes import Changes, Step, naming, write_many
 from cortex_git.operations.edit import titled
-from cortex_git.operations.move import canvases
-from cortex_git.operations.move_links import Redirection
+from cortex_git.operations.links.move import canvases
+from cortex_git.operations.links.redirect import Redirection
 from cortex_git.operations.write import Write, labelled, one_line
 from cortex_git.options import WriteOptions
 from cortex_git.storage.tool_signs import tool_of

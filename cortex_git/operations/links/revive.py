@@ -15,8 +15,8 @@ from cortex_git.notes import relink
 from cortex_git.notes.markup import Reference
 from cortex_git.notes.paths import is_hidden
 from cortex_git.notes.targets import folder_of
-from cortex_git.operations import respell
-from cortex_git.operations.respell import Change
+from cortex_git.operations.links import respell
+from cortex_git.operations.links.respell import Change
 from cortex_git.storage.git.repository import REGULAR
 from cortex_git.store import Store
 

@@ -17,9 +17,9 @@ from cortex_git.index.rows import Row, state_of
 from cortex_git.index.view import View
 from cortex_git.model import NodeVersion
 from cortex_git.notes.paths import is_node
-from cortex_git.operations.bulk import Changes, Step, write_many
-from cortex_git.operations.pending import Edit, Scope
-from cortex_git.operations.recording import Describe
+from cortex_git.operations.bulk.changes import Changes, Step, write_many
+from cortex_git.operations.recording.pending import Edit, Scope
+from cortex_git.operations.recording.vetting import Describe
 from cortex_git.operations.write import Plan, StagingStore, Write, labelled, run_write
 from cortex_git.options import WriteOptions
 from cortex_git.reports import Batch

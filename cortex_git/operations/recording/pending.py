@@ -19,9 +19,10 @@ from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.notes.credentials import masked
 from cortex_git.notes.paths import is_hidden, is_node
-from cortex_git.operations import attachments, credentials
-from cortex_git.operations.attachments import Linked, is_binary, is_board, is_media
-from cortex_git.operations.losses import Losses
+from cortex_git.operations import credentials
+from cortex_git.operations.recording import attachments
+from cortex_git.operations.recording.attachments import Linked, is_binary, is_board, is_media
+from cortex_git.operations.recording.losses import Losses
 from cortex_git.storage.worktree import files, hand_edits
 from cortex_git.storage.worktree.hand_edits import HandEdit
 from cortex_git.storage.worktree.hooks import COMMIT_MSG

@@ -1,28 +1,23 @@
-"""The methods that a time slider and a review of runs are made from."""
+"""What a browser needs besides the commands: a time slider, a tree of nodes, counts, and indexing ahead."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from functools import partial
 
 from cortex_git import when
-from cortex_git.errors import InvalidInput, UndoConflict
-from cortex_git.index import activity, changes, names, sittings
+from cortex_git.errors import InvalidInput
+from cortex_git.index import activity, names
 from cortex_git.index.content import ensure_indexed, index_ahead
 from cortex_git.index.moment import PRESENT, AtCommit, Moment
 from cortex_git.index.names import NodeName
-from cortex_git.index.sittings import Sitting
 from cortex_git.index.view import View
 from cortex_git.model import NodeVersion
 from cortex_git.notes.paths import key
 from cortex_git.operations.read import window
-from cortex_git.operations.undo.revert import Reversal
-from cortex_git.operations.undo.select import Choice, Target, changed_stretches, select_target
-from cortex_git.reports import Bar, Branch, Position, Run
+from cortex_git.reports import Bar, Branch, Position
 from cortex_git.storage.git.history import SECOND
-from cortex_git.storage.git.repository import wrap_git_errors
 from cortex_git.store import Store
 
 _NEAR = 30
@@ -45,67 +40,13 @@ def histogram(view: View, bars: int = 100) -> list[Bar]:
 def position(view: View, at: when.When | None = None) -> Position:
     """Where a time or commit lies among the base's changes."""
     moment = view.moment(at)
-    instant = _instant(view, moment)
+    instant = instant_of(view, moment)
     earlier, later = (
         list(map(when.to_datetime, side)) for side in activity.changes_around(view, instant, _NEAR)
     )
     exact = None if moment is PRESENT else when.to_datetime(instant)
     commit = moment.commit if isinstance(moment, AtCommit) else None
     return Position(exact, commit, view.count(moment), earlier, later, view.head)
-
-
-def runs(
-    store: Store,
-    *,
-    at: when.When | None = None,
-    created_by: str | None = None,
-    author: str | None = None,
-    limit: int = 50,
-    offset: int = 0,
-) -> list[Run]:
-    """The runs begun by then, whole and newest first. A commit outside any run counts as one.
-
-    A label makes a run for each writer and author, and a new one after a pause of six hours.
-    """
-
-    def question(view: View) -> list[Run]:
-        end = _instant(view, view.moment(at, blended=False))
-        selection = changes.select(view, created_by=created_by, author=author)._replace(end=end)
-        return [_run(store, view, each) for each in sittings.newest(view, selection, *window(limit, offset))]
-
-    return store.read(question)
-
-
-def run_of(store: Store, commit: str) -> Run | None:
-    """The run that a commit is in, or None if it made no version."""
-
-    def question(view: View) -> Run | None:
-        sitting = sittings.of_commit(view, select_target(store, view, Choice(commit)).commits[0])
-        return sitting and _run(store, view, sitting)
-
-    return store.read(question)
-
-
-def _run(store: Store, view: View, sitting: Sitting) -> Run:
-    run = sittings.describe(view, sitting)
-    target = Target(sitting.commits, "the run", parent=sitting.merged_into)
-    # A merge brings more than its own versions, and a change that another branch made first is no version at all.
-    touched = {each.node for each in changes.transitions(view, target.commits, target.selection)}
-    if sitting.merged_into or len(touched) > run.nodes:
-        brought = sorted(
-            (each[-1].after for each in changed_stretches(view, target)), key=lambda row: row.path
-        )
-        titles, deleted = (
-            [row.title for row in brought[: sittings.TITLES]],
-            sum(not row.live for row in brought),
-        )
-        run = run._replace(nodes=len(brought), titles=titles, deleted=deleted)
-    if sitting.commits and sittings.may_be_undone(view, sitting):
-        said = len(view.notices)
-        with suppress(UndoConflict), wrap_git_errors():
-            run = run._replace(undone=not Reversal(store, view, target, False).steps)
-        del view.notices[said:]
-    return run
 
 
 def tree(view: View, opened: Mapping[str, int] | None = None, *, at: when.When | None = None) -> list[Branch]:
@@ -147,12 +88,12 @@ def deleted_nodes(
     With `named`, only of those that had each of its words in their title or path.
     """
     words = key(named).replace('"', " ").split()
-    found = activity.deletions(view, None if ever else _instant(view, view.moment(at, blended=False)))
+    found = activity.deletions(view, None if ever else instant_of(view, view.moment(at, blended=False)))
     labels = ((event, key(f"{path} {title or ''}")) for event, path, title in found)
     return view.versions(view.rows([event for event, name in labels if all(word in name for word in words)]))
 
 
-def _instant(view: View, moment: Moment) -> int:
+def instant_of(view: View, moment: Moment) -> int:
     """Return a moment's place in time. That of a commit is the end of the second in which it was made."""
     if isinstance(moment, AtCommit) and (commit := view.commit(moment.commit)):
         return commit.committed + SECOND - 1

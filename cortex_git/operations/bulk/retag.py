@@ -13,7 +13,7 @@ from cortex_git.index.view import View
 from cortex_git.model import NodeVersion
 from cortex_git.notes.parse import tag_name
 from cortex_git.notes.retag import retagged
-from cortex_git.operations.bulk import Changes, rewritten, write_many
+from cortex_git.operations.bulk.changes import Changes, rewritten, write_many
 from cortex_git.operations.edit import titled
 from cortex_git.operations.write import Write, labelled
 from cortex_git.options import WriteOptions

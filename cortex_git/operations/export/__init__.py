@@ -25,7 +25,7 @@ from cortex_git.model import NodeVersion, to_json
 from cortex_git.notes import markup
 from cortex_git.notes.parse import content_of, parse
 from cortex_git.notes.paths import free_path, is_hidden, is_node, key
-from cortex_git.operations import export_format
+from cortex_git.operations.export import format as export_format
 from cortex_git.reports import ExportReport, Remark
 from cortex_git.storage.git import trees
 from cortex_git.storage.location import CONFIG_FILE, absolute

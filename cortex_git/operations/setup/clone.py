@@ -11,7 +11,7 @@ from cortex_git.errors import Busy, InvalidPath
 from cortex_git.hints import Command, Hint
 from cortex_git.index.source import Progress
 from cortex_git.index.view import View
-from cortex_git.operations.init import prepare
+from cortex_git.operations.setup.init import prepare
 from cortex_git.operations.sync.fit_names import fitted
 from cortex_git.storage.git import setup, tracking
 from cortex_git.storage.git.remote import Network, address, redacted

@@ -18,9 +18,10 @@ from cortex_git.index.view import View
 from cortex_git.model import Node, NodeVersion
 from cortex_git.notes import canvas
 from cortex_git.notes.paths import check_path, is_hidden, is_mdx, is_node, key
-from cortex_git.operations import move_leftovers
-from cortex_git.operations.edit import is_taken, keeping_permissions, titled
-from cortex_git.operations.move_links import Redirection
+from cortex_git.operations.edit import titled
+from cortex_git.operations.links import leftovers
+from cortex_git.operations.links.redirect import Redirection
+from cortex_git.operations.placing import is_taken, keeping_permissions
 from cortex_git.operations.write import Plan, Write, labelled, run_write
 from cortex_git.options import WriteOptions
 from cortex_git.storage.git.repository import REGULAR
@@ -143,8 +144,8 @@ def _carry_out(
         write.store.notify("nothing changed, so no version was made")
     elif write.store.is_heard:
         old, new = move.folder or next(iter(move.paths.items()))
-        if leftovers := move_leftovers.notice(write.store, old, new):
-            write.store.notify(leftovers)
+        if notice := leftovers.notice(write.store, old, new):
+            write.store.notify(notice)
     return move, commit
 
 

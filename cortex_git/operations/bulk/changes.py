@@ -12,8 +12,8 @@ from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.model import NodeVersion
 from cortex_git.operations.diff import compare
-from cortex_git.operations.edit import keeping_permissions
-from cortex_git.operations.pending import Scope, refuse_waiting, waiting_at
+from cortex_git.operations.placing import keeping_permissions
+from cortex_git.operations.recording.pending import Scope, refuse_waiting, waiting_at
 from cortex_git.operations.write import Plan, Write, run_write
 from cortex_git.reports import PlannedVersion
 from cortex_git.storage.git.trailers import Message

@@ -10,7 +10,7 @@ from cortex_git.errors import InvalidPath, WriteRefused
 from cortex_git.hints import listed
 from cortex_git.model import NodeVersion
 from cortex_git.notes.paths import is_node
-from cortex_git.operations.pending import Scope
+from cortex_git.operations.recording.pending import Scope
 from cortex_git.operations.write import Write, check_scope, labelled, run_write
 from cortex_git.options import WriteOptions
 from cortex_git.storage.git.trailers import is_agent

@@ -11,7 +11,7 @@ from cortex_git.index.moment import AtCommit
 from cortex_git.index.view import View
 from cortex_git.notes import relink
 from cortex_git.notes.markup import Reference
-from cortex_git.operations.spellings import Style, place_of, spellings, style_of, surest
+from cortex_git.operations.links.spellings import Style, place_of, spellings, style_of, surest
 
 # A link's new target, and whether that is the second reading of `[[a|b]]`.
 Change = tuple[str, bool]

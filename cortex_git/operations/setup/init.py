@@ -18,7 +18,7 @@ from cortex_git.index.source import Progress
 from cortex_git.index.view import View
 from cortex_git.notes.paths import is_node
 from cortex_git.operations.creation_date import made_at
-from cortex_git.operations.pending import Edit, Scope
+from cortex_git.operations.recording.pending import Edit, Scope
 from cortex_git.operations.status import status
 from cortex_git.operations.write import Plan, Write, dated, labelled, run_write
 from cortex_git.reports import InitReport
