@@ -66,10 +66,11 @@ def _cortex(notes: Path) -> Iterator[Contender]:
     def start() -> Server:
         return Server(CORTEX, "-C", notes, "mcp")
 
-    def index(base: Path) -> float:
-        return once_ms(lambda: (timing.cortex(base, "init"), timing.cortex(base, "query", "reflog")))
+    def first_index() -> float:
+        """A clone's first search, which indexes the text and the whole history."""
+        return once_ms(partial(timing.cortex, bases.clone(notes, notes.parent, "new"), "query", "reflog"))
 
-    index(notes)
+    timing.cortex(notes, "init")
     with start() as server:
         jobs = {
             "MCP search": lambda query: server.call("memory_query", query=query, limit=10),
@@ -80,7 +81,7 @@ def _cortex(notes: Path) -> Iterator[Contender]:
             "command-line history": lambda path: timing.cortex(notes, "history", path),
             "MCP write": lambda title: server.call("memory_add", title=title, content=title),
         }
-        yield Contender(start, [server], jobs, lambda: index(bases.clone(notes, notes.parent, "new")), notes)
+        yield Contender(start, [server], jobs, first_index, notes)
 
 
 def _commits(contender: Contender) -> int:

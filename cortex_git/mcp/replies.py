@@ -47,7 +47,11 @@ class Reply(NamedTuple):
         )
         text = "\n".join([self.text, *(f"[note] {notice}" for notice in notices)])
         data = {**self.data, "notices": notices} if self.data and notices else self.data
-        return Reply(*json.loads(_encoded([text, data])))
+        try:
+            _as_json([text, data]).encode()
+        except UnicodeEncodeError:
+            return Reply(*json.loads(_encoded([text, data])))
+        return Reply(text, data)
 
 
 def _encoded(value: object) -> bytes:
@@ -82,13 +86,16 @@ def _clipped(value: Any, room: int) -> Any:
     return kept if isinstance(value, dict) else list(kept.values())
 
 
+def _may_be_long(value: object) -> bool:
+    """A quick test that spares most values the measuring. JSON takes at most six bytes for a character."""
+    return 6 * len(value) + 2 > _LABEL_BYTES if isinstance(value, str) else isinstance(value, (list, dict))
+
+
 def _shape(record: object, body: str = "") -> tuple[dict[str, Any], list[str]]:
     """A record's JSON form with every value but `body` kept short, and the keys at which that cut something."""
     whole = to_json(record)
-    if _size(whole | {body: ""}) <= _LABEL_BYTES:
-        return whole, []
     cut: list[str] = []
-    for key in whole.keys() - {body}:
+    for key in [key for key, value in whole.items() if value and key != body and _may_be_long(value)]:
         value = whole[key]
         if isinstance(inner := getattr(record, key), NodeVersion):
             whole[key], within = _shape(inner)

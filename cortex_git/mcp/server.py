@@ -114,14 +114,13 @@ def server_for(connection: Connection) -> Server[Any]:
         tools = [types.Tool.model_validate(tool.listed(by_meaning)) for tool in connection.tools.values()]
         return types.ListToolsResult(tools=tools)
 
-    async def call_tool(
-        ctx: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+    async def call_tool(ctx: ServerRequestContext[Any], params: types.CallToolRequestParams) -> Any:
         reply = await turns.call(params.name, params.arguments or {}, ctx)
-        text = types.TextContent(type="text", text=reply.text)
+        # The SDK validates a result in this form too. A `CallToolResult` would be copied once more on its way there.
+        result = {"resultType": "complete", "content": [{"type": "text", "text": reply.text}]}
         if reply.data is None:
-            return types.CallToolResult(content=[text], is_error=True)
-        return types.CallToolResult(content=[text], structured_content=reply.data, is_error=False)
+            return result | {"isError": True}
+        return result | {"structuredContent": reply.data, "isError": False}
 
     async def list_resources(ctx: ServerRequestContext[Any], params: object) -> types.ListResourcesResult:
         return types.ListResourcesResult(resources=[_BRIEFING])

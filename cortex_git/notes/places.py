@@ -14,6 +14,8 @@ Spans = list[tuple[int, int]]
 
 # A table of contents is long, and is a hit for nearly every query.
 _KEPT_LENGTH = 300_000
+# No one looks for a longer word, and the next space may be megabytes away.
+_LONGEST_CHUNK = 256
 
 
 class _Searched:
@@ -76,18 +78,20 @@ def places(text: str, sought: Sequence[Sequence[Term]], most: int | None = None)
 def _find(folded: str, term: Term) -> Iterator[tuple[int, int]]:
     """Let `str.find` skip to each likely place, and tokenise only there."""
     opening = _opening(term.words[0]) if term.kind == "stem" else term.words[0]
-    # In ASCII only spaces part words, which rules out most places at once and leaves nothing to tokenise.
+    # In ASCII only spaces part words, which rules out most places at once.
     space = " " if folded.isascii() else ""
-    padded, likely = f"{space}{folded} ", space + opening
-    start = padded.find(likely)
-    while start >= 0:
-        if space and term.kind == "stem":
-            last = padded.find(" ", start + 1)
-            if stem(padded[start + 1 : last]) == term.words[0]:
-                yield start, last - 1
+    padded, likely = f" {folded} ", space + opening
+    found = padded.find(likely)
+    while found >= 0:
+        start = found + len(space) - 1
+        before, chunk = padded[start], folded[start : start + _LONGEST_CHUNK].partition(" ")[0]
+        if term.kind == "stem" and before.isascii() and chunk.isascii():
+            # There is nothing to tokenise.
+            if before == " " and stem(chunk) == term.words[0]:
+                yield start, start + len(chunk)
         elif end := _match(folded, start, term):
             yield start, end
-        start = padded.find(likely, start + 1)
+        found = padded.find(likely, found + 1)
 
 
 def _opening(english: str) -> str:

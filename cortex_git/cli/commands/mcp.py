@@ -108,11 +108,19 @@ def mcp(
     syncer = Syncer(path, sync_every or _SYNC_SECONDS, notice) if sync else None
     if syncer:
         ctx.call_on_close(syncer.close)
+    _build_models_on_use()
     limits = Limits(folder, read_only, propose, name)
     if http is None:
         _serve_one(path, limits, syncer)
     else:
         _serve_many(path, limits, syncer, (host or "127.0.0.1", http), allow_host)
+
+
+def _build_models_on_use() -> None:
+    """The SDK defines some 550 models, and a server uses a few. They inherit this setting when it is imported."""
+    from pydantic import BaseModel
+
+    BaseModel.model_config["defer_build"] = True
 
 
 def _words(values: Mapping[str, object]) -> list[str]:
