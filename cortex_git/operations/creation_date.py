@@ -11,7 +11,7 @@ from cortex_git.notes.tools import CREATION_KEYS
 
 
 def made_at(file: Path, metadata: Mapping[str, Any]) -> int:
-    """What its frontmatter says, or else when its file was last saved. Never in the future."""
+    """Return what its frontmatter says, or else when its file was last saved. Never in the future."""
     fields = {re.sub("[-_ ]", "", name.lower()): value for name, value in metadata.items()}
     if isinstance(fields.get("date"), dict):
         # MkDocs' blog posts have their dates under one key.

@@ -61,7 +61,10 @@ def _span(view: View, start: when.When, end: when.When | None) -> tuple[Moment, 
 
 
 def compare(view: View, old: Row | None, new: Row | None, label: Row) -> NodeDiff:
-    """A side where the node did not exist is empty. `label` names the node."""
+    """Return the diff from one version to another.
+
+    A side where the node did not exist is empty. `label` names the node.
+    """
     old, new = (row if row and row.live else None for row in (old, new))
     before, after = _fields(old), _fields(new)
     # Compared as JSON, since Python holds 1 and true to be equal.
@@ -102,13 +105,13 @@ def compare(view: View, old: Row | None, new: Row | None, label: Row) -> NodeDif
 
 
 def _keys(head: str) -> set[str]:
-    """The keys that a header spells out."""
+    """Return the keys that a header spells out."""
     header = split(head.encode())[0]
     return {key.text for key, _ in header.fields} if header else set()
 
 
 def _texts(view: View, row: Row | None) -> tuple[str, str]:
-    """A version's header and content, with bytes that are not UTF-8 spelled out so that they can differ."""
+    """Return a version's header and content, with bytes that are not UTF-8 spelled out so that they can differ."""
     data, start = (view.data(row), row.body_start) if row else (b"", 0)
     return data[:start].decode(errors="backslashreplace"), data[start:].decode(errors="backslashreplace")
 

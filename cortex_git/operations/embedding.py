@@ -40,6 +40,8 @@ class _Backlog(NamedTuple):
 
 
 class Embedder:
+    """A loaded model, with the file in which its vectors are kept."""
+
     def __init__(self, name: str, folder: Path, file: Path) -> None:
         self.name = name
         self.folder = folder
@@ -48,9 +50,12 @@ class Embedder:
         self.vectors = Vectors(file.with_name(f"{file.name}-{model:08x}.sqlite"))
 
     def waiting(self, view: View) -> int:
+        """Count the current nodes that have no vectors yet."""
         return self.vectors.layout(Corpus(view, PRESENT)).waiting
 
     def embed_all(self, store: Store, moment: Moment) -> None:
+        """Embed every version of a moment that has no vectors yet."""
+
         def backlog(view: View) -> _Backlog:
             corpus = Corpus(view, moment)
             return _backlog(corpus, self.vectors.layout(corpus))
@@ -147,7 +152,7 @@ class Embedder:
 
 
 def _backlog(corpus: Corpus, layout: Layout, most: int = _BATCH_NOTES) -> _Backlog:
-    """The newest texts that are missing, the shortest first, so that a huge one holds up no other."""
+    """Return the newest texts that are missing, the shortest first, so that a huge one holds up no other."""
     view = corpus.view
     newest = sorted(layout.missing, key=layout.missing.__getitem__, reverse=True)[:most]
     rows = view.rows([event_of(layout.missing[key]) for key in newest], corpus.moment)

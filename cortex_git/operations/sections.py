@@ -17,7 +17,8 @@ _MOST_SIGNS = 8
 
 
 def node_or_section(view: View, name: NodeName, read: Callable[[NodeName], Node]) -> Node:
-    """The node that `read` gives for a name; or, for `NODE#Heading`, that node with only the section as its text.
+    """Return the node that `read` gives for a name; or, for `NODE#Heading`, that node with only the section as its
+    text.
 
     A name may hold a `#` itself, as "C# tips" does, so the longest that a node has is meant.
     """

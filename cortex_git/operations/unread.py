@@ -12,7 +12,7 @@ from cortex_git.store import Store
 
 
 def count(store: Store) -> dict[str, int]:
-    """How many files that are neither hidden nor ignored have each ending of another markup, such as ".org"."""
+    """Return how many files that are neither hidden nor ignored have each ending of another markup, such as ".org"."""
     location = store.location
     tracked = mentions.files_ending(store.git, UNREAD_ENDINGS, location.prefix + location.scope)
     paths = {*(path.removeprefix(location.prefix) for path in tracked), *store.scan.dirty}

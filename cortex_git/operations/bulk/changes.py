@@ -40,6 +40,7 @@ class Changes(NamedTuple):
 
     @property
     def plan(self) -> Plan:
+        """The files to write and to remove, as one commit."""
         files: dict[str, bytes | None] = {last.path: None for last, _, _ in self.steps if last and last.live}
         files |= {path: data for _, path, data in self.steps if data is not None}
         return Plan({**files, **self.others}, self.message, self.exact)

@@ -199,7 +199,7 @@ class _Export:
             raise StorageError(f"the export failed: {error}", "check the disk's space") from error
 
     def _lineages(self) -> dict[int, str]:
-        """Each node's derived id, numbered where one file was made twice on branches that kept the two apart."""
+        """Return each node's derived id, numbered where one file was made twice on branches that kept the two apart."""
         seen, lineages = Counter[str](), {}
         for node, derived in exports.History(self._view, self.moment).derived_ids():
             lineages[node] = f"{derived}{export_format.TWIN}{seen[derived]}" if seen[derived] else derived
@@ -207,7 +207,7 @@ class _Export:
         return lineages
 
     def _node_ids(self) -> dict[int, str]:
-        """One id for each node: its last, unless a living or later node has that."""
+        """Return one id for each node: its last, unless a living or later node has that."""
         ids, taken = {}, set[str]()
         for node, last, derived in exports.History(self._view, self.moment).last_ids():
             ids[node] = chosen = next(
@@ -217,7 +217,7 @@ class _Export:
         return ids
 
     def _history(self) -> Iterator[tuple[Row, dict[str, Any], bytes]]:
-        """Every version up to the moment, node by node."""
+        """Yield every version up to the moment, node by node."""
         view = self._view
         view.note_shallow_cut(-FOREVER)
         lineages = self._lineages()

@@ -24,6 +24,8 @@ _NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?")
 
 
 class Fields(NamedTuple):
+    """What a row of another tool says of a note."""
+
     title: str | None
     status: str | None
     tags: list[str]
@@ -31,17 +33,20 @@ class Fields(NamedTuple):
     content: bytes
 
     def same_as(self, other: Fields) -> bool:
+        """Whether both are equal, where 1 and true are not."""
         return self == other and fingerprint(self.metadata) == fingerprint(other.metadata)
 
 
 def text(value: object) -> str | None:
-    """A label as text, or None if it is blank."""
+    """Return a label as text, or None if it is blank."""
     found = value.decode() if isinstance(value, bytes) else "" if value is None else str(value)
     return found if found.strip() else None
 
 
 def instant(value: object, name: str) -> int | None:
-    """Unix seconds, Unix milliseconds or ISO text, which without an offset is UTC, as SQLite writes it."""
+    """Return the instant in Unix seconds, Unix milliseconds or ISO text, which without an offset is UTC, as SQLite
+    writes it.
+    """
     if (written := text(value)) is None:
         return None
     written = written.strip()
@@ -60,6 +65,7 @@ def instant(value: object, name: str) -> int | None:
 
 
 def from_json(written: str, name: str) -> Any:
+    """Parse JSON. `name` says in an error whose it is."""
     try:
         return json.loads(written)
     except ValueError as error:
@@ -70,6 +76,7 @@ def from_json(written: str, name: str) -> Any:
 
 
 def tags(value: object) -> list[str]:
+    """Return the tags in a JSON list, or in text with commas between them."""
     written = (text(value) or "").strip()
     found = (
         from_json(written, "tags") if written.startswith(("[", "{", '"')) or written == "null" else written
@@ -82,12 +89,13 @@ def tags(value: object) -> list[str]:
 
 
 def metadata(value: object) -> dict[str, Any]:
+    """Return the keys of a JSON object. Any other value goes under the key `metadata`."""
     found = from_json(text(value) or "null", "metadata")
     return found if isinstance(found, dict) else {} if found in (None, []) else {"metadata": found}
 
 
 def relations(edges: Iterable[tuple[str | None, str]]) -> dict[str, Any]:
-    """The fields that hold these links, each given after its relation."""
+    """Return the fields that hold these links, each given after its relation."""
     grouped: dict[str, dict[str, None]] = {}
     for relation, link in edges:
         grouped.setdefault(relation or "related", {})[link] = None
@@ -95,7 +103,7 @@ def relations(edges: Iterable[tuple[str | None, str]]) -> dict[str, Any]:
 
 
 def merged(staging: Staging, *groups: Mapping[str, Any]) -> dict[str, Any]:
-    """Several sets of keys as one. A key that is ours, or an earlier set's, is kept under another name."""
+    """Return several sets of keys as one. A key that is ours, or an earlier set's, is kept under another name."""
     found: dict[str, Any] = {}
     for group in groups:
         for given, value in group.items():
@@ -109,7 +117,7 @@ def merged(staging: Staging, *groups: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def compose(node_id: str, fields: Fields) -> bytes:
-    """A note that reads back as exactly these fields, even where its content opens with frontmatter."""
+    """Return a note that reads back as exactly these fields, even where its content opens with frontmatter."""
     labels = {"id": node_id, "title": fields.title, "status": fields.status, "tags": fields.tags}
     values = {name: value for name, value in labels.items() if value} | fields.metadata
     plain = {name: _plain_line(name, value) for name, value in values.items()}
@@ -122,7 +130,7 @@ def compose(node_id: str, fields: Fields) -> bytes:
 
 
 def _plain_line(name: str, value: Any) -> bytes | None:
-    """What `block` writes for mere words and numbers. The emitter would be half of an import's time."""
+    """Return what `block` writes for mere words and numbers. The emitter would be half of an import's time."""
     items = value if isinstance(value, list) else [value]
     if not (_is_plain(name) and all(map(_is_plain, items))):
         return None

@@ -15,7 +15,7 @@ from cortex_git.operations.importer.staging import Staging, State
 def exported_version(
     record: Mapping[str, Any], raw: object, staging: Staging, where: str
 ) -> tuple[State, bytes | None]:
-    """An exported version and its bytes, which a deletion does not have."""
+    """Return an exported version and its bytes, which a deletion does not have."""
     labels = ("lineage", "id", "title", "path", "created_by", "author", "message", "commit")
     given = {name: fields.text(record.get(name)) for name in labels}
     if not re.fullmatch("[a-z0-9]{4,40}", lineage := given["lineage"] or ""):

@@ -23,6 +23,7 @@ from cortex_git.storage.worktree.scan import installed
 
 
 def read(root: Path, staging: Staging, base: Path) -> None:
+    """Stage the notes in the folder `root`, and their attachments. `base` is the folder that is imported into."""
     if root.is_relative_to(base):
         raise InvalidInput(
             f"{root} is part of this base", Hint(Command("record"), " commits the notes in it")
@@ -63,6 +64,7 @@ def read(root: Path, staging: Staging, base: Path) -> None:
 
 
 def read_note(root: Path, path: str, staging: Staging) -> bytes | None:
+    """Stage one note and return its bytes, or None if it is left out."""
     if (data := _bytes(root, path, limits.NODE_BYTES, staging)) is not None:
         note = parse(data)
         time = made_at(root / path, note.metadata)

@@ -128,6 +128,6 @@ def _read_memory(lines: Iterator[Line], staging: Staging) -> None:
 
 
 def _link(name: str) -> str:
-    """A link by id, since names may differ only in case or be another node's too."""
+    """Return a link by id, since names may differ only in case or be another node's too."""
     label = " ".join(re.sub(r"[\[\]|\\\x00-\x1f]", " ", name).split())
     return f"[[{lineage_of('entity', name)}{'|' * bool(label)}{label}]]"

@@ -50,6 +50,7 @@ class _Found(NamedTuple):
 
 
 def read(file: Path, staging: Staging) -> None:
+    """Stage the nodes, versions and links of a database, which is not changed."""
     try:
         with _opened(file) as db:
             _Reader(db, staging).run()
@@ -63,7 +64,7 @@ def read(file: Path, staging: Staging) -> None:
 
 @contextmanager
 def _opened(file: Path) -> Iterator[sqlite3.Connection]:
-    """One snapshot of the database, with nothing changed or left beside it."""
+    """Yield one snapshot of the database, with nothing changed or left beside it."""
     with open(file, "rb") as stream:
         has_log = stream.read(19)[18:] == b"\2"
     with tempfile.TemporaryDirectory() as scratch:
@@ -184,7 +185,7 @@ class _Reader:
                 self._staging.add(state, data, exact=raw is not None)
 
     def _history(self, first: State, rows: Sequence[tuple[str, Record]]) -> tuple[list[_Found], int | None]:
-        """The versions that change something, and when the last one ended."""
+        """Return the versions that change something, and when the last one ended."""
         timed = []
         for where, row in rows:
             with reading(where):
@@ -248,7 +249,7 @@ class _Reader:
             found[-1] = _Found(where, state._replace(snapshot=True, links=len(set(edges))), final)
 
     def _shared(self, version: Fields) -> Fields:
-        """A version without the further columns of its own table, which a `nodes` row cannot have."""
+        """Return a version without the further columns of its own table, which a `nodes` row cannot have."""
         further = self._further("node_versions").values()
         return version._replace(metadata={k: v for k, v in version.metadata.items() if k not in further})
 

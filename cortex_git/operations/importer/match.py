@@ -35,6 +35,8 @@ class Arrival(NamedTuple):
 
 
 class Matcher:
+    """Pairs a source's nodes with the base's. It counts the versions `skipped` and `present`, and lists those `kept`."""
+
     def __init__(self, view: View, repository: Repository, staging: Staging, now: int) -> None:
         self._repository = repository
         self._view = view
@@ -49,6 +51,7 @@ class Matcher:
         self.present = 0
 
     def arrival(self, given: Sequence[StagedVersion]) -> Arrival | None:
+        """Return those of a node's versions that the base should take, or None if there are none."""
         dated = self.whole(given).versions
         self.skipped += len(given) - len(dated)
         if not (versions := [version for _, version in dated]):
@@ -118,7 +121,7 @@ class Matcher:
         return same_content and fields(theirs).items() <= fields(ours).items()
 
     def whole(self, given: Sequence[StagedVersion]) -> Arrival:
-        """The versions that change something, as those of a new node."""
+        """Return the versions that change something, as those of a new node."""
         versions: list[StagedVersion] = []
         for version in given:
             before = versions[-1] if versions else None
@@ -128,7 +131,7 @@ class Matcher:
         return Arrival(list(zip(self._times(versions), versions, strict=True)) if versions else [])
 
     def _times(self, versions: Sequence[StagedVersion]) -> list[int]:
-        """Rising times, none in the future. A version without one stands just before the next that has one."""
+        """Return rising times, none in the future. A version without one stands just before the next that has one."""
         stated = [version.state.time for version in versions]
         item = f"node {versions[-1].state.id or versions[-1].state.path!r}"
         known = [time for time in stated if time is not None]
@@ -148,7 +151,7 @@ class Matcher:
         return times
 
     def _local(self, versions: Sequence[StagedVersion]) -> list[Row]:
-        """The history of the base's node that these versions belong to, if it has one."""
+        """Return the history of the base's node that these versions belong to, if it has one."""
         view, final = self._view, versions[-1]
         state = final.state
         same = lineages.nodes_with_id(view, state.lineage, derived=True)
@@ -181,7 +184,7 @@ class Matcher:
 
 
 def _matches(dated: Sequence[tuple[int, StagedVersion]], local: Sequence[Row]) -> dict[int, int]:
-    """The local version's number for each of the source's that the base has: by its time, or else its bytes."""
+    """Return the local version's number for each of the source's that the base has: by its time, or else its bytes."""
     # Versions that landed together share a time, which names the first of them.
     by_time = {row.valid_from: row.number for row in reversed(local)}
     by_blob: dict[str | None, list[int]] = {}

@@ -130,7 +130,7 @@ class CommitPlan:
         self.links += arrival.versions[-1][1].state.links
 
     def _wanted(self, arrival: Arrival) -> list[str | None]:
-        """Each version's path if nothing is in the way. A node of the base stays put until the source moves it."""
+        """Return each version's path if nothing is in the way. A node of the base stays put until the source moves it."""
         last = arrival.last
         home, source = (last.path, arrival.source_path) if last else (None, None)
         paths: list[str | None] = []
@@ -217,17 +217,17 @@ class CommitPlan:
                 )
 
     def paths(self) -> Iterator[str]:
-        """Every path that is written or left."""
+        """Yield every path that is written or left."""
         sql = "SELECT path FROM steps UNION SELECT old FROM steps WHERE old IS NOT NULL"
         return (path for (path,) in self._staging.connection.execute(sql))
 
     def rows(self) -> Iterator[int]:
-        """The staged rows whose bytes are written, node by node. The newest is read most, so it comes first."""
+        """Yield the staged rows whose bytes are written, node by node. The newest is read most, so it comes first."""
         sql = "SELECT row FROM steps WHERE blob IS NOT NULL ORDER BY lineage DESC, time DESC"
         return (row for (row,) in self._staging.connection.execute(sql))
 
     def commits(self) -> Iterator[tuple[int, list[PlannedVersion]]]:
-        """Each commit's branch and steps, branch by branch."""
+        """Yield each commit's branch and steps, branch by branch."""
         rows = self._staging.connection.execute(
             f"SELECT batch, branch, {', '.join(PlannedVersion._fields)} FROM steps ORDER BY batch, row"
         )
@@ -235,12 +235,12 @@ class CommitPlan:
             yield branch, [PlannedVersion._make(row[2:]) for row in group]
 
     def survivors(self, branch: int) -> list[PlannedVersion]:
-        """The last steps of the nodes that a branch leaves alive."""
+        """Return the last steps of the nodes that a branch leaves alive."""
         sql = f"SELECT {', '.join(PlannedVersion._fields)} FROM steps WHERE branch = ? AND final AND blob IS NOT NULL"
         return list(map(PlannedVersion._make, self._staging.connection.execute(sql, (branch,))))
 
     def expected(self, lineage: str, time: int) -> tuple[str, str | None, str] | None:
-        """The path, blob and writer that a node's version at this time should have."""
+        """Return the path, blob and writer that a node's version at this time should have."""
         found: tuple[str, str | None, str] | None = self._staging.connection.execute(
             "SELECT s.path, s.blob, created_by FROM steps s CROSS JOIN states USING (row) "
             "WHERE s.lineage = ? AND s.time = ?",
@@ -250,7 +250,10 @@ class CommitPlan:
 
 
 def _tick(time: int, version: StagedVersion) -> Tick:
-    """What was one commit happens at once, so files can swap. Otherwise a deletion makes room first."""
+    """Return a version's place in the order of commits.
+
+    What was one commit happens at once, so files can swap. Otherwise a deletion makes room first.
+    """
     if commit := version.state.commit:
         return time, 0, zlib.crc32(commit.encode())
     return time, int(version.blob is not None), version.row

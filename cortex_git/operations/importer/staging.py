@@ -59,6 +59,8 @@ _COLUMNS = ", ".join(f'"{name}"' for name in State._fields)
 
 
 class Staging:
+    """The versions and attachments of one import, with the remarks for its report."""
+
     def __init__(
         self, progress: Progress, to_git: Callable[[str, bytes], bytes], blob_id: Callable[[bytes], str]
     ) -> None:
@@ -101,6 +103,7 @@ class Staging:
         )
 
     def attach(self, path: str, data: bytes, *, exact: bool = False) -> None:
+        """Take an attachment. `exact` is as in `add`."""
         if is_node(_inside(path)) or is_hidden(path):
             raise InvalidPath(f"{path!r} is no attachment's path")
         if len(data) > limits.ATTACHMENT_BYTES:
@@ -111,9 +114,11 @@ class Staging:
         self.connection.execute("INSERT OR REPLACE INTO attachments VALUES (?, ?)", (path, row))
 
     def leave_out(self, item: str, why: str) -> None:
+        """Report that something in the source is not imported."""
         self.left_out[Remark(item, why)] = None
 
     def adjust(self, item: str, how: str) -> None:
+        """Report that something is imported under another name or time."""
         self.adjusted[Remark(item, how)] = None
 
     def _keep(self, data: bytes | None) -> int:
@@ -138,11 +143,12 @@ class Staging:
         ]
 
     def shared_ids(self) -> set[str]:
-        """The ids that several nodes carry, which therefore tell none of them."""
+        """Return the ids that several nodes carry, which therefore tell none of them."""
         sql = "SELECT id FROM states WHERE id IS NOT NULL GROUP BY id HAVING count(DISTINCT lineage) > 1"
         return {row[0] for row in self.connection.execute(sql)}
 
     def attachments(self) -> list[tuple[str, int]]:
+        """Return each attachment's path, with the row of its bytes."""
         return self.connection.execute("SELECT path, row FROM attachments ORDER BY path").fetchall()
 
 
@@ -153,7 +159,7 @@ def _inside(path: str) -> str:
 
 
 def lineage_of(*names: str) -> str:
-    """The derived id of the node that a source knows by these names, which is the same at every import."""
+    """Return the derived id of the node that a source knows by these names, which is the same at every import."""
     return "m" + hashlib.sha256("\0".join(names).encode(errors="surrogatepass")).hexdigest()[:15]
 
 

@@ -67,7 +67,7 @@ def _check(depth: int) -> None:
 def _walk(
     start: End, depth: int, step: Callable[[Sequence[End]], list[Edge]]
 ) -> tuple[list[End], list[Edge]]:
-    """The nodes within so many steps, and the links that were followed."""
+    """Return the nodes within so many steps, and the links that were followed."""
     seen, frontier, followed = {start}, [start], list[Edge]()
     while frontier and depth:
         edges = sorted(step(frontier), key=Edge.order)
@@ -79,7 +79,7 @@ def _walk(
 
 
 def _shown(resolver: Resolver, edges: Iterable[Edge]) -> list[Link]:
-    """The links that are meant for nodes, once each however often a node repeats them."""
+    """Return the links that are meant for nodes, once each however often a node repeats them."""
     meant = (edge for edge in edges if edge.written.is_link and (edge.target or resolver.is_broken(edge)))
     return list(dict.fromkeys(edge.link() for edge in meant))
 

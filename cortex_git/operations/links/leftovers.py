@@ -24,7 +24,7 @@ _BEFORE_TAG = re.compile(r"(?:(?<!\S)#|^[-\s]*tags::(?:.*,)?\s*)\Z")
 
 
 def notice(store: Store, old: str, new: str) -> str | None:
-    """A line that lists, as `file:line,line`, what may still mean the node or folder that was at `old`."""
+    """Return a line that lists, as `file:line,line`, what may still mean the node or folder that was at `old`."""
     if key(old) == key(new) or not (found := list(_Leftovers(store, old, new).places())):
         return None
     more = f" and {len(found) - _FILES} more files" if len(found) > _FILES else ""

@@ -49,7 +49,7 @@ def link(
 
 
 def _name_for(resolver: Resolver, source: End, target: End) -> str:
-    """The name that other tools are likeliest to follow too."""
+    """Return the name that other tools are likeliest to follow too."""
     path = target.path.rpartition(".")[0]
     shortest = [stem(target.path)] if resolver.is_unique(stem(target.path)) else []
     pages = [resolver.page_name(target)] if resolver.tool.links_name_pages else []

@@ -169,7 +169,7 @@ def _plan(view: View, write: Write, move: _Move, message: Message) -> Plan:
 
 
 def canvases(write: Write, redirection: Redirection, paths: Mapping[str, str]) -> dict[str, bytes]:
-    """The new bytes of each committed canvas that names something that moves."""
+    """Return the new bytes of each committed canvas that names something that moves."""
     location, repository = write.store.location, write.store.repository
     rewritten = {}
     for path in filter(canvas.is_canvas, walk(location.root, location.scope)):

@@ -119,7 +119,10 @@ class Redirection:
         return self._files.find(source, target, link.wiki, link.text)
 
     def _dangling(self, link: Written, old_folder: str, new_folder: str) -> Change | None:
-        """A path to a folder, to something outside or to nothing goes on meaning the same place."""
+        """Return the new target of a link that leads to no file, or None if it can stay.
+
+        A path to a folder, to something outside or to nothing goes on meaning the same place.
+        """
         written = link.target
         if link.wiki and not is_anchored(written):
             return None

@@ -48,6 +48,7 @@ class Refs(NamedTuple):
 
     @classmethod
     def of(cls, branch: str, prefix: str, name: str) -> Refs:
+        """Return the refs of a proposal for a branch. `prefix` is an embedded base's folder."""
         own, reviewed = (folder(branch, kind, prefix) + escaped(name) for kind in (OPEN, REVIEWED))
         return cls(f"refs/heads/{own}", f"refs/heads/{reviewed}", f"refs/cortex/{own}")
 
@@ -112,4 +113,5 @@ def name_in(ending: str) -> str | None:
 
 
 def not_open(name: str) -> ProposalNotFound:
+    """Return the error for a name that no open proposal has."""
     return ProposalNotFound(f'no open proposal is named "{name}"', Hint(Command("review"), " lists them"))

@@ -61,7 +61,7 @@ def purge(
 
 
 def purged_commits_present(store: Store) -> list[str]:
-    """The commits that were purged and are among git's objects again, as after a fetch from an old remote."""
+    """Return the commits that were purged and are among git's objects again, as after a fetch from an old remote."""
     listed = config_file.purged(store.repository, store.repository.head())
     return [commit for commit in listed if history.resolve(store.git, commit)]
 
@@ -133,7 +133,7 @@ def _report(plan: PurgePlan, resumed: bool) -> PurgeReport:
 
 
 def _cleaned_config(write: Write, plan: PurgePlan) -> bytes:
-    """The committed config file as it will be."""
+    """Return the committed config file as it will be."""
     entry = write.store.repository.entry(write.scan.head, CONFIG_FILE)
     assert entry is not None
     data = write.store.repository.read(entry.blob)
@@ -150,7 +150,10 @@ def _cleaned_config(write: Write, plan: PurgePlan) -> bytes:
 def _carry_out(
     write: Write, plan: PurgePlan, config: bytes, message: Message, report: PurgeReport
 ) -> PurgeReport:
-    """Each step can be done again. The branch moves last but for the sweep, so until then a node keeps its name."""
+    """Rewrite the history, the refs and the files.
+
+    Each step can be done again. The branch moves last but for the sweep, so until then a node keeps its name.
+    """
     store, scan, eraser = write.store, write.scan, plan.eraser
     location, repository = store.location, store.repository
     assert scan.head and scan.branch

@@ -35,20 +35,22 @@ File = tuple[str, str | None]
 
 
 class Eraser(ABC):
+    """Says what a purge makes of each file and message."""
+
     @abstractmethod
     def file(self, commit: str | None, path: str, blob: str | None) -> File:
-        """The new path and blob of a file in a commit, or with None in git's index. Without a blob it is absent."""
+        """Return the new path and blob of a file in a commit, or with None in git's index. Without a blob it is absent."""
 
     @abstractmethod
     def words(self, data: bytes) -> bytes:
-        """A message's own words, cleaned."""
+        """Return a message's own words, cleaned."""
 
     def label(self, data: bytes) -> bytes:
-        """The name of a writer, a run or an author, cleaned."""
+        """Return the name of a writer, a run or an author, cleaned."""
         return data
 
     def message(self, data: bytes, files: Mapping[str, File], *, gone: Collection[str] = ()) -> bytes:
-        """A whole message, whose trailers keep their times and follow their files."""
+        """Return a whole message, whose trailers keep their times and follow their files."""
         first, *parts = re.split(_TRAILER, data)
         cleaned = [self.words(first)]
         for start, value, end, between in zip(*[iter(parts)] * 4, strict=True):
@@ -116,7 +118,7 @@ class TextEraser(Eraser):
         return self._replaced(data, lambda length: self._word)
 
     def _replaced(self, data: bytes, blank: Callable[[int], bytes]) -> bytes:
-        """The bytes without any form of the text. `blank` gives what stands for one of a length."""
+        """Return the bytes without any form of the text. `blank` gives what stands for one of a length."""
         for form in self._forms:
             data = data.replace(form, self._encoded.get(form) or blank(len(form)))
         data = self._escaped.replaced(data, blank)
@@ -130,7 +132,10 @@ class TextEraser(Eraser):
     label = words
 
     def message(self, data: bytes, files: Mapping[str, File], *, gone: Collection[str] = ()) -> bytes:
-        """A subject has a title on one line, and a long one cut short, perhaps in the middle of the text."""
+        """Clean a message, and what its subject has made of the text.
+
+        A subject has a title on one line, and a long one cut short, perhaps in the middle of the text.
+        """
         subject, newline, rest = data.partition(b"\n")
         start = subject.rfind(self._subject[:SHORTEST_CUT])
         if start >= 0 and not self.finds(subject[start:]):
@@ -148,7 +153,7 @@ class TextEraser(Eraser):
         return cleaned + ending[0] if ending and not cleaned.endswith(ending[0]) else cleaned
 
     def data(self, data: bytes) -> bytes:
-        """A file's bytes, cleaned. One that is no text keeps its length, on which its format may depend."""
+        """Return a file's bytes, cleaned. One that is no text keeps its length, on which its format may depend."""
         keeps_length = not is_text(data)
 
         def blank(length: int) -> bytes:
@@ -213,7 +218,7 @@ def _any_of(texts: Iterable[str]) -> re.Pattern[bytes]:
 
 
 def pinned(message: bytes, nodes: Mapping[str, str], *, is_merge: bool) -> bytes:
-    """A message that also says which node is at each of these paths, and otherwise means what it did."""
+    """Return a message that also says which node is at each of these paths, and otherwise means what it did."""
     was = trailers.parse(message.decode(errors="replace"))
     if not (nodes := {path: node for path, node in nodes.items() if path not in was.nodes}):
         return message

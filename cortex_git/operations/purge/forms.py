@@ -33,12 +33,12 @@ ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b", b"%PDF-")
 
 
 def readings(secret: str) -> set[str]:
-    """The text as typed, and with its accents composed and decomposed."""
+    """Return the text as typed, and with its accents composed and decomposed."""
     return {secret, unicodedata.normalize("NFC", secret), unicodedata.normalize("NFD", secret)}
 
 
 def spelled(secret: str) -> set[bytes]:
-    """The text with either line end, as quotes and JSON escape it, in UTF-8 and in old code pages."""
+    """Return the text with either line end, as quotes and JSON escape it, in UTF-8 and in old code pages."""
     texts = set()
     for reading in readings(secret):
         plain = reading.replace("\r\n", "\n")
@@ -88,7 +88,7 @@ def _ways(char: str) -> set[bytes]:
 
 
 def encoded(secret: str) -> dict[bytes, bytes]:
-    """The text in UTF-16, UTF-32 and base64, each with as many bytes of `X`s, which leave that encoding sound."""
+    """Return the text in UTF-16, UTF-32 and base64, each with as many bytes of `X`s, which leave that encoding sound."""
     found = {}
     for reading in readings(secret):
         plain = reading.replace("\r\n", "\n")
@@ -107,7 +107,7 @@ def encoded(secret: str) -> dict[bytes, bytes]:
 
 
 def long_in_names(secret: str, paths: Collection[str]) -> Iterator[str]:
-    """What the text became in the names of files that had it in their title, which may be only its start."""
+    """Yield what the text became in the names of files that had it in their title, which may be only its start."""
     for whole, by_title in _slugs(secret):
         for path in paths if len(whole) >= _DISTINCTIVE else ():
             name = unicodedata.normalize("NFC", path.rpartition("/")[2])
@@ -120,7 +120,7 @@ def long_in_names(secret: str, paths: Collection[str]) -> Iterator[str]:
 
 
 def short_in_names(secret: str, titled: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """The file stems that were made from a title with the text, each with the short slug that it became there.
+    """Return the file stems that were made from a title with the text, each with the short slug that it became there.
 
     `titled` has paths with their titles.
     """
@@ -130,7 +130,7 @@ def short_in_names(secret: str, titled: Iterable[tuple[str, str]]) -> dict[str, 
 
 
 def like_in_name(secret: str, paths: Iterable[str]) -> list[str]:
-    """The paths that have the text in any letter case, and not within a word, as a file's name would spell it."""
+    """Return the paths that have the text in any letter case, and not within a word, as a file's name would spell it."""
     slugs = "|".join(re.escape(key(slug)) for slug, _ in _slugs(secret))
     # With a digit in it, it is part of no everyday word.
     pattern = re.compile(slugs if re.search(r"\d", secret) else rf"(?<![^\W_])(?:{slugs})(?![^\W_])")
@@ -138,7 +138,7 @@ def like_in_name(secret: str, paths: Iterable[str]) -> list[str]:
 
 
 def _slugs(secret: str) -> list[tuple[str, bool]]:
-    """The text as each way of naming files spells it, and whether that is the way by title."""
+    """Return the text as each way of naming files spells it, and whether that is the way by title."""
     slugs = [(file_stem(secret, by_title=by_title), by_title) for by_title in (False, True)]
     return [
         (slug, way)

@@ -196,7 +196,7 @@ class PurgePlan:
         return CommitEdit(edited, fields, dropped) if edited or fields else None
 
     def _pins(self, commit: str, made: list[Change], edited: dict[str, File]) -> dict[str, str]:
-        """The derived id for each path at which the cleaned commit might no longer tell which node arrives."""
+        """Return the derived id for each path at which the cleaned commit might no longer tell which node arrives."""
         if isinstance(self.eraser, NodeEraser):
             # The second of two nodes that began at one path in one second owes its id to the first.
             paths = {change.path for change in made if change.new} & self.eraser.paths - edited.keys()

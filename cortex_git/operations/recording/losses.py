@@ -55,7 +55,10 @@ class Losses:
             self._file.write_text(json.dumps(sorted(known)))
 
     def _is_empty(self, path: str) -> bool:
-        """A cloud drive may leave an empty file in place of one that it has not downloaded."""
+        """Whether a file has no bytes.
+
+        A cloud drive may leave an empty file in place of one that it has not downloaded.
+        """
         with suppress(OSError):
             return os.lstat(self._root / path).st_size == 0
         return False

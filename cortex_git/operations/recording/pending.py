@@ -58,6 +58,7 @@ class Scope(NamedTuple):
         )
 
     def asks_for(self, edit: Edit) -> bool:
+        """Whether a person named this edit, or a write is about to change its file."""
         return self.names(edit) or any(path in self.including for path in edit.paths)
 
 
@@ -68,6 +69,7 @@ class Wait(NamedTuple):
     options: str | None = None
 
     def advice(self, path: str) -> Hint:
+        """Return the command that records the file at this path."""
         import shlex
 
         named = shlex.quote(f"./{path}" if path.startswith("-") else path)

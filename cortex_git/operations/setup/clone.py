@@ -30,7 +30,10 @@ def clone(
     notify: Notify | None,
     progress: Progress | None,
 ) -> Location:
-    """A clone that fails leaves nothing behind."""
+    """Copy a remote to a folder, make that a base, and return its location.
+
+    A clone that fails leaves nothing behind.
+    """
     url = address(url)
     with wrap_os_errors(), wrap_git_errors():
         root = absolute(folder or _name(url))
@@ -74,5 +77,5 @@ def check_out_files(store: Store) -> None:
 
 
 def _name(url: str) -> str:
-    """The folder that git would choose."""
+    """Return the folder that git would choose."""
     return re.split(r"[/\\:]", re.sub(r"[/\\]*(\.git|\.bundle)?[/\\]*\Z", "", redacted(url)))[-1] or "notes"

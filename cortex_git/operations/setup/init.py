@@ -40,6 +40,7 @@ def prepare(
     no_verify: bool = False,
     allow_secret: bool = False,
 ) -> InitReport:
+    """Make a folder a base unless it is one, as `Cortex.prepare` describes."""
     label = labelled(no_verify=no_verify, allow_secret=allow_secret)
     with wrap_os_errors():
         location = _repository_for(root, embed)
@@ -57,7 +58,7 @@ def prepare(
 
 
 def _repository_for(root: Path, embed: bool) -> Location | None:
-    """Where the base will lie in a repository that exists; None if it needs one of its own."""
+    """Return where the base will lie in a repository that exists; None if it needs one of its own."""
     if root.exists() and not root.is_dir():
         raise InvalidPath(f"{root} is not a folder", "give a folder")
     if ".git" in root.parts:

@@ -75,7 +75,7 @@ class _Room:
         self._leaving = {key(move.path) for move in moves if move.old}
 
     def make(self, move: Move) -> Move:
-        """The move as it is to be made, given what is at its path."""
+        """Return the move as it is to be made, given what is at its path."""
         store, path = self._store, move.path
         if move.new and not move.old:
             self._clear(move.path, move.new)

@@ -23,7 +23,7 @@ class Rewrite(NamedTuple):
 def detect(
     store: Store, tracking: Tracking, head: str, tip: str | None, ahead: Collection[str]
 ) -> Rewrite | None:
-    """The rewrite that stands between our commits and the remote's, if there is one."""
+    """Return the rewrite that stands between our commits and the remote's, if there is one."""
     upstream = tracking.upstream
     purged = {*config_file.purged(store.repository, head), *config_file.purged(store.repository, tip)}
     if tip and (held := store.repository.first_reached(tip, purged)):

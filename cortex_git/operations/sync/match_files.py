@@ -20,7 +20,7 @@ class Changes(NamedTuple):
 
 
 def triples(sides: Sides, base: str | None, ours: str, theirs: str) -> Iterator[Triple]:
-    """Each file that a side touched, as the base, we and they have it."""
+    """Yield each file that a side touched, as the base, we and they have it."""
     mine, other = _changes(sides, base, ours), _changes(sides, base, theirs)
     _follow_other_files(sides, base, mine, other)
     _follow_other_files(sides, base, other, mine)

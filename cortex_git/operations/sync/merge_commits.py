@@ -50,7 +50,7 @@ class Merger:
         self.disputed: dict[str, str] = {}
 
     def commit(self, ours: str, theirs: str, message: Message) -> str:
-        """The merge commit of two commits."""
+        """Return the merge commit of two commits."""
         bases = history.merge_bases(self._store.git, ours, theirs)
         base = bases[0] if bases else None
         # Histories that merged each other have several nearest ancestors. Their merge is the base, as in git.
@@ -62,7 +62,7 @@ class Merger:
     def entries(
         self, base: str | None, ours: str, theirs: str, sieve: Sieve | None = None
     ) -> dict[str, Entry | None]:
-        """What must change in `ours` for it to hold the changes from `base` to `theirs`."""
+        """Return what must change in `ours` for it to hold the changes from `base` to `theirs`."""
         sides = Sides(self._store, self._view, filter(None, (base, ours, theirs)))
         commits = ours, theirs
         triples = list(match_files.triples(sides, base, ours, theirs))
@@ -117,7 +117,7 @@ class Merger:
         incoming: File | None,
         commits: tuple[str, str],
     ) -> list[File]:
-        """What becomes of one file: nothing, one file, or two that want one path."""
+        """Return what becomes of one file: nothing, one file, or two that want one path."""
         before, first, second = (file and file[1:] for file in (base, own, incoming))
         if before in (first, second) or not (own or incoming):
             kept = own if second == before else incoming

@@ -36,7 +36,7 @@ class Removed:
         return lines
 
     def erased(self, data: bytes) -> bytes:
-        """The bytes as a purge of text would have left them."""
+        """Return the bytes as a purge of text would have left them."""
         for secret, word in self._purged.items():
             data = data.replace(secret, word)
         return data
@@ -69,7 +69,10 @@ class Removed:
         return written
 
     def _find_purged(self, pairs: list[tuple[bytes, bytes]]) -> None:
-        """A purge does not say what it erased. A text counts if replacing it turns an old file or line into the new."""
+        """Work out the purged texts from pairs of old and new bytes.
+
+        A purge does not say what it erased. A text counts if replacing it turns an old file or line into the new.
+        """
         while pairs := [(was, now) for was, now in ((self.erased(a), b) for a, b in pairs) if was != now]:
             found: dict[bytes, bytes] = {}
             for was, now in pairs:

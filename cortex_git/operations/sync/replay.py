@@ -22,7 +22,7 @@ from cortex_git.store import Store
 def replay_unpushed(
     store: Store, head: str, tip: str, known: Collection[str], view: View
 ) -> tuple[str, list[str]]:
-    """Replay onto `tip` what the `known` tips of the remote never had. Gives the last commit, and notices.
+    """Replay onto `tip` what the `known` tips of the remote never had. Returns the last commit, and notices.
 
     A ref keeps the old commits, and the notices name each file of which something was left out.
     """

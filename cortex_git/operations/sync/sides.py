@@ -55,7 +55,7 @@ class Sides:
         return self.unwritten[blob] if blob in self.unwritten else self._repository.read(blob)
 
     def holding(self, file: File, data: bytes) -> File:
-        """The file with other bytes."""
+        """Return the file with other bytes."""
         if (blob := blob_id(data, file.entry.blob)) != file.entry.blob:
             self.unwritten[blob] = data
         return file._replace(entry=file.entry._replace(blob=blob))
@@ -68,7 +68,7 @@ class Sides:
         return self._repository.moves(base, side)
 
     def event(self, file: File) -> Event | None:
-        """The version that a node's file is."""
+        """Return the version that a node's file is."""
         events = self._event_log.named(PATH, file.path, self._reached[file.commit]) if file.is_node else ()
         return next((event for event in events if event.live and event.path == file.path), None)
 
@@ -77,7 +77,7 @@ class Sides:
         return event.content.own_id if event else None
 
     def labels(self, file: File) -> set[str]:
-        """A node's title and aliases, in the form in which links are compared with them."""
+        """Return a node's title and aliases, in the form in which links are compared with them."""
         event = self.event(file)
         names = [event.content.title, *json.loads(event.content.aliases)] if event else []
         return {key(name) for name in names if name}
@@ -100,7 +100,7 @@ class Sides:
         )
 
     def descendant(self, file: File, side: str) -> Event | None:
-        """The last that a side knows of a node. A rewritten history knows it only by its derived id."""
+        """Return the last that a side knows of a node. A rewritten history knows it only by its derived id."""
         if not (event := self.event(file)):
             return None
         among = self._reached[side]
@@ -121,7 +121,7 @@ class Sides:
         return self._event_log.has_held(event.lineage, other.entry.blob, own)
 
     def retraced(self, older: File, newer: File) -> Retraced:
-        """How the histories of a node's two sides repeat each other."""
+        """Return how the histories of a node's two sides repeat each other."""
         early, late = self.event(older), self.event(newer)
         own = self._reached[older.commit] - self._reached[newer.commit]
         copied = early and late and lineages.is_copy_from(self._view, late, early.lineage, own)

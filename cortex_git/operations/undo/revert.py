@@ -47,10 +47,12 @@ class Reverted(NamedTuple):
 
     @property
     def leaves(self) -> bool:
+        """Whether the node gives up the path that it has."""
         return self.row.live and (self.data is None or self.path != self.row.path)
 
     @property
     def arrives(self) -> bool:
+        """Whether the node takes a path that it does not have."""
         return self.data is not None and (not self.row.live or self.path != self.row.path)
 
 
@@ -89,6 +91,7 @@ class Reversal:
             view.notices.append(f"nothing is left to undo of {target.name}")
 
     def plan(self, message: Message) -> Plan:
+        """Return the commit to make, with the caller's labels."""
         files: dict[str, bytes | None] = {step.row.path: None for step in self.steps if step.leaves}
         files |= {step.path: step.data for step in self.steps if step.data is not None}
         arriving = {step.path: step.row.derived_id for step in self.steps if step.arrives}
@@ -113,7 +116,7 @@ class Reversal:
             self.steps.append(step)
 
     def _standing(self, stretches: list[Stretch]) -> list[Stretch]:
-        """Those that no earlier undo took back. Merged a second time, they would clash or double a line."""
+        """Return those that no earlier undo took back. Merged a second time, they would clash or double a line."""
         view, first = self._view, stretches[0].after
         own = {each.after.event for each in stretches}
         # What each of the node's versions took back, by its number.
@@ -148,7 +151,7 @@ class Reversal:
         return step is not None and step.state != state_of(later)
 
     def _merged(self, row: Row, stretches: list[Stretch], data: bytes | None = None) -> Reverted | None:
-        """Each stretch taken out of what others have made of it since, or of `data`. None if one cannot be."""
+        """Return each stretch taken out of what others have made of it since, or of `data`. None if one cannot be."""
         view = self._view
         path, data = row.path, (data or view.data(row)) if row.live else None
         for before, after in reversed(stretches):
@@ -192,7 +195,10 @@ class Reversal:
         )
 
     def _make_room(self) -> None:
-        """A deleted node returns beside whatever has taken its path. A moved one cannot, as links would be wrong."""
+        """Give each step a path that is free, or make it a conflict.
+
+        A deleted node returns beside whatever has taken its path. A moved one cannot, as links would be wrong.
+        """
         while True:
             steps = sorted(self.steps, key=lambda step: (not step.row.live, step.row.path))
             leaving = {key(step.row.path) for step in steps if step.leaves}
@@ -297,7 +303,7 @@ class Reversal:
                 self.steps[self.steps.index(step)] = both._replace(path=step.path)
 
     def _moving_attachments(self) -> dict[str, str]:
-        """The path to which each attachment returns that leaves another."""
+        """Return the path to which each attachment returns that leaves another."""
         arriving = {
             blob_id(data, self._target.commits[0]): path
             for path, data in self.others.items()
@@ -308,7 +314,7 @@ class Reversal:
         return {path: arriving[entry.blob] for path, entry in entries if entry and entry.blob in arriving}
 
     def _still_linked(self, paths: Collection[str]) -> set[str | None]:
-        """Those of these files that a node which was written since will still link to."""
+        """Return those of these files that a node which was written since will still link to."""
         links = queries.links_named(self._view, map(link_name, paths), since=self._target.commits[0])
         sources = {link.source for link in links}
         stepping = {step.row.path: step for step in self.steps if step.row.live and step.row.path in sources}

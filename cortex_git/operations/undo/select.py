@@ -56,6 +56,7 @@ class Stretch(NamedTuple):
 
 
 def select_target(store: Store, view: View, choice: Choice) -> Target:
+    """Return the commits that a choice means. It is an error if there are none."""
     if choice == Choice():
         return _one(view, _last(store, view))
     if choice.commit is not None:
@@ -74,8 +75,9 @@ def select_target(store: Store, view: View, choice: Choice) -> Target:
 
 
 def _last(store: Store, view: View) -> str:
-    """The newest commit by this git identity that changed something. A merge only brings together what others
-    did, unless it accepted a proposal.
+    """Return the newest commit by this git identity that changed something.
+
+    A merge only brings together what others did, unless it accepted a proposal.
     """
     folder = view.location.prefix + view.location.scope
     caller = store.repository.signatures(0, 0)[0]
@@ -146,7 +148,7 @@ def _several(view: View, choice: Choice) -> Target:
 
 
 def changed_stretches(view: View, chosen: Target) -> Iterator[list[Stretch]]:
-    """What the target did to each node, oldest first."""
+    """Yield what the target did to each node, oldest first."""
     if chosen.parent:
         yield from _brought(view, chosen.parent, chosen.commits[0])
         return
