@@ -67,12 +67,29 @@ def _rows(
         for seq, parents, *facts in db.execute(sql, span)
     }
     latest = _misdated(graph)
-    times = {seq: min(each.time, latest.get(seq, FOREVER)) for seq, each in graph.items() if each.merge}
+    times = _merge_times(graph, latest)
     landings, trunk = _landings(graph, times)
     unsure = _unsure(db, {seq: graph[seq] for seq in times if seq in trunk}, times)
     for seq in landings.keys() | latest.keys() | unsure.keys():
         landed, depth = landings.get(seq, (None, None))
         yield seq, landed, depth, latest.get(seq), unsure.get(seq)
+
+
+def _merge_times(graph: Mapping[int, _Commit], latest: Mapping[int, int]) -> dict[int, int]:
+    """Return when each merge was made. `latest` has the corrected times of the commits whose clock was ahead.
+
+    A landing that is dated before the branch that it lands on had a slow clock, and takes its latest parent's time.
+    """
+    times: dict[int, int] = {}
+
+    def time_of(seq: int) -> int:
+        return times.get(seq, min(graph[seq].time, latest.get(seq, FOREVER)))
+
+    for seq in sorted(seq for seq, each in graph.items() if each.merge):
+        times[seq], parents = time_of(seq), graph[seq].parents
+        if graph[seq].merge == MergeKind.LANDING and parents and times[seq] < time_of(parents[0]):
+            times[seq] = max(map(time_of, parents))
+    return times
 
 
 def _landings(graph: Mapping[int, _Commit], times: Mapping[int, int]) -> tuple[dict[int, _Landing], set[int]]:

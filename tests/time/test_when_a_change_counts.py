@@ -344,3 +344,12 @@ def test_a_blend_ends_when_a_merge_chooses_one_side(repo, base):
         shutil.rmtree(repo / ".git" / "cortex")
     with pytest.raises(NodeNotFound):
         base.get_node("a", at="2024-02")
+
+
+def test_a_landing_from_a_slow_clock_does_not_backdate_its_branch(repo, base):
+    commit(repo, {"a.md": "Old\n"}, at="2024-01-01T12:00:00Z")
+    git(repo, "switch", "-qc", "topic")
+    commit(repo, {"new.md": "New\n"}, at="2024-03-01T12:00:00Z")
+    git(repo, "switch", "-q", "main")
+    git(repo, "merge", "--no-ff", "--no-edit", "topic", at="2020-01-01T12:00:00Z")
+    assert [base.count_nodes(at=day) for day in ("2021", "2024-02", "2024-03")] == [0, 1, 2]

@@ -35,7 +35,7 @@ class Arrival(NamedTuple):
 
 
 class Matcher:
-    """Pairs a source's nodes with the base's. It counts the versions `skipped` and `present`, and lists those `kept`."""
+    """Pairs a source's nodes with the base's. `skipped`, `present` and `kept` are as in `ImportReport`."""
 
     def __init__(self, view: View, repository: Repository, staging: Staging, now: int) -> None:
         self._repository = repository

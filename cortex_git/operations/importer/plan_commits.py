@@ -130,7 +130,7 @@ class CommitPlan:
         self.links += arrival.versions[-1][1].state.links
 
     def _wanted(self, arrival: Arrival) -> list[str | None]:
-        """Return each version's path if nothing is in the way. A node of the base stays put until the source moves it."""
+        """Return each version's path if nothing is in the way. A node of the base moves only with the source's."""
         last = arrival.last
         home, source = (last.path, arrival.source_path) if last else (None, None)
         paths: list[str | None] = []

@@ -39,7 +39,7 @@ class Eraser(ABC):
 
     @abstractmethod
     def file(self, commit: str | None, path: str, blob: str | None) -> File:
-        """Return the new path and blob of a file in a commit, or with None in git's index. Without a blob it is absent."""
+        """Return the new path and blob of a file in a commit, or with None in git's index. No blob means no file."""
 
     @abstractmethod
     def words(self, data: bytes) -> bytes:

@@ -88,7 +88,7 @@ def _ways(char: str) -> set[bytes]:
 
 
 def encoded(secret: str) -> dict[bytes, bytes]:
-    """Return the text in UTF-16, UTF-32 and base64, each with as many bytes of `X`s, which leave that encoding sound."""
+    """Return the text in UTF-16, UTF-32 and base64, each with as many bytes of `X`s, which keep it decodable."""
     found = {}
     for reading in readings(secret):
         plain = reading.replace("\r\n", "\n")
@@ -130,7 +130,7 @@ def short_in_names(secret: str, titled: Iterable[tuple[str, str]]) -> dict[str, 
 
 
 def like_in_name(secret: str, paths: Iterable[str]) -> list[str]:
-    """Return the paths that have the text in any letter case, and not within a word, as a file's name would spell it."""
+    """Return the paths that have the text in any letter case, not within a word, as a file's name would spell it."""
     slugs = "|".join(re.escape(key(slug)) for slug, _ in _slugs(secret))
     # With a digit in it, it is part of no everyday word.
     pattern = re.compile(slugs if re.search(r"\d", secret) else rf"(?<![^\W_])(?:{slugs})(?![^\W_])")
