@@ -19,10 +19,13 @@ def named_folder(ctx: click.Context) -> str | None:
     return folder
 
 
-def open_base(*, create: bool = False) -> Cortex:
+def open_base(*, create: bool = False, folder: str | None = None, propose: str | None = None) -> Cortex:
     """The base in use, open until the command ends, with its notices and progress on stderr."""
     ctx = click.get_current_context()
-    return ctx.with_resource(Cortex.open(named_folder(ctx), create=create, notify=notice, progress=progress))
+    kb = Cortex.open(
+        named_folder(ctx), create=create, folder=folder, propose=propose, notify=notice, progress=progress
+    )
+    return ctx.with_resource(kb)
 
 
 def from_here(ctx: click.Context, typed: str | None) -> tuple[Path, Path] | None:

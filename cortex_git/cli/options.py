@@ -1,6 +1,7 @@
 """The arguments and options that several commands share, named as the library's keywords are."""
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,9 +11,22 @@ import click
 from cortex_git import Cortex
 from cortex_git.cli.opening import from_here, named_folder
 from cortex_git.errors import CortexError, InvalidInput
+from cortex_git.limits import BUDGET_CHARACTERS
 from cortex_git.notes.fields import conditions
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+class TakesText(click.Command):
+    """A command whose argument may begin with a dash that begins no option, as in `- [ ]`, `->`, `-5` and `---`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        valued = {name for each in self.params if not getattr(each, "is_flag", True) for name in each.opts}
+        for place, word in enumerate([] if "--" in args else args):
+            is_value = place > 0 and args[place - 1] in valued
+            if word.startswith("-") and re.match(r"---|--?[^-A-Za-z]", word) and not is_value:
+                return super().parse_args(ctx, [*args[:place], *args[place + 1 :], "--", word])
+        return super().parse_args(ctx, args)
 
 
 def examples(*lines: str) -> str:
@@ -95,6 +109,14 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print the result
 at = click.option("--at", metavar="T", help="As things stood at this time, commit or tag.")
 true_at = click.option(
     "--true-at", metavar="T", help="What was true at this time, whenever it was written down."
+)
+ever = click.option("--ever", is_flag=True, help="Search every version there has been.")
+budget = click.option(
+    "--budget",
+    metavar="CHARS",
+    type=click.IntRange(min=1),
+    default=BUDGET_CHARACTERS,
+    help=f"At most so many characters of text. Default: {BUDGET_CHARACTERS}.",
 )
 dry_run = click.option("--dry-run", is_flag=True, help="Only show what would change.")
 where = click.option(

@@ -15,6 +15,7 @@ INDEXES = ("index", "_index")
 
 
 def address_of(path: str) -> str:
+    """Return the address at which a site serves a file."""
     return folder_of(path) if stem(path) in INDEXES else path.rpartition(".")[0]
 
 

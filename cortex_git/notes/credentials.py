@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cortex_git.notes.spans import replaced
+
 # What it is, the bytes that it begins with, and a pattern for the rest.
 _TOKENS = (
     ("an AWS access key", (b"AKIA", b"ASIA"), rb"[A-Z0-9]{16}(?![A-Za-z0-9+/])"),
@@ -74,6 +76,4 @@ def _candidates(data: bytes) -> Iterator[Credential]:
 def masked(text: str) -> str:
     """Return text with each credential in it replaced by dots."""
     data = text.encode(errors="replace")
-    for each in reversed(find(data)):
-        data = data[: each.start] + b"..." + data[each.end :]
-    return data.decode(errors="replace")
+    return replaced(data, (((each.start, each.end), b"...") for each in find(data))).decode(errors="replace")

@@ -1,6 +1,4 @@
-"""The day's note: its path and first text, as Obsidian and Logseq spell dates and fill templates, and how two
-machines' copies of it join.
-"""
+"""The day's note: its path, its first text from a template, and how two machines' copies of it join."""
 
 from __future__ import annotations
 
@@ -10,14 +8,10 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from cortex_git.notes import splice
+from cortex_git.notes.date_formats import MONTHS, WEEKDAYS, formatted
 from cortex_git.notes.parse import split
+from cortex_git.notes.tools import JOURNAL_TITLE
 
-_MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
-_DAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split()  # noqa: SIM905
-# Logseq's date patterns are Java's. These are the ones that differ from Moment.js's, which Obsidian uses.
-_JAVA = {"yyyy": "YYYY", "yy": "YY", "dd": "DD", "do": "Do", "d": "D", "EEEE": "dddd"} | {
-    "E" * n: "ddd" for n in (1, 2, 3)
-}
 _TIME_OF_DAY = r"\d:\d\d"
 
 
@@ -32,9 +26,10 @@ class Daily(NamedTuple):
     format: str = "YYYY-MM-DD"
     template: str = ""
     outline: bool = False
-    title_format: str = "MMM Do, YYYY"
+    title_format: str = JOURNAL_TITLE
 
     def path(self, day: datetime) -> str:
+        """Return the path of a day's note in the base."""
         return f"{self.folder.strip('/')}/{formatted(day, self.format)}.md".lstrip("/")
 
     def filled(self, template: str, day: datetime) -> str:
@@ -66,47 +61,6 @@ class Daily(NamedTuple):
         return (text if is_block else "- " + text.replace("\n", "\n  ")) + "\n"
 
 
-def formatted(day: datetime, pattern: str) -> str:
-    """Return a time in a format of Moment.js's, in English. Text in square brackets stays as it is."""
-    weekday, iso = day.isoweekday() % 7, day.isocalendar()
-    # The `w` weeks begin on Sunday, and the first is the one with 1 January.
-    saturday = day + timedelta(6 - weekday)
-    numbers = {
-        "M": day.month, "Q": (day.month + 2) // 3, "D": day.day, "W": iso.week, "H": day.hour, "m": day.minute,
-        "w": (saturday.timetuple().tm_yday + 6) // 7, "h": day.hour % 12 or 12, "s": day.second,
-    }  # fmt: skip
-    tokens = {
-        "MMMM": _MONTHS[day.month - 1], "MMM": _MONTHS[day.month - 1][:3], "DDDD": f"{day:%j}",
-        "DDD": f"{day:%j}".lstrip("0"), "dddd": _DAYS[weekday], "ddd": _DAYS[weekday][:3], "dd": _DAYS[weekday][:2],
-        "d": str(weekday), "e": str(weekday), "E": str(iso.weekday), "A": "AM" if day.hour < 12 else "PM",
-        "a": "am" if day.hour < 12 else "pm", "X": str(int(day.timestamp())), "ZZ": f"{day:%z}",
-        "Z": f"{day:%z}"[:3] + ":" + f"{day:%z}"[3:], "Y": str(day.year), "yyyy": str(day.year),
-    }  # fmt: skip
-    for letter, number in numbers.items():
-        ending = "th" if 10 < number < 14 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
-        tokens |= {letter: str(number), letter * 2: f"{number:02}", f"{letter}o": f"{number}{ending}"}
-    for letter, year in (("Y", day.year), ("G", iso.year), ("g", saturday.year)):
-        tokens |= {letter * 4: str(year), letter * 2: f"{year % 100:02}"}
-    long_forms = {"LT": "h:mm A", "L": "MM/DD/YYYY", "LL": "MMMM D, YYYY", "ll": "MMM D, YYYY"}
-    either = "|".join(sorted([*tokens, *long_forms], key=len, reverse=True))
-
-    def spelled(found: re.Match[str]) -> str:
-        if found[0] in long_forms:
-            return formatted(day, long_forms[found[0]])
-        return tokens.get(found[0]) or found[1] or found[2] or ""
-
-    return re.sub(rf"\[([^\[\]]*)\]|\\(.)|{either}", spelled, pattern)
-
-
-def from_java(pattern: str) -> str:
-    """Return one of Logseq's date patterns as Moment.js writes it."""
-    return re.sub(
-        r"'([^']*)'|do|([a-zA-Z])\2*",
-        lambda found: _JAVA.get(found[0], found[0]) if found[1] is None else f"[{found[1]}]",
-        pattern,
-    )
-
-
 def outline_template(page: str, name: str) -> str | None:
     """Return the blocks of the template with this name, if a Logseq page has it."""
     lines = page.replace("\r\n", "\n").split("\n")
@@ -134,14 +88,14 @@ def outline_template(page: str, name: str) -> str | None:
 
 def is_daily(path: str) -> bool:
     """Whether a path is named for one day, and for no subject."""
-    names = "|".join(f"{word}|{word[:3]}" for word in (*_MONTHS, *_DAYS))
+    names = "|".join(f"{word}|{word[:3]}" for word in (*MONTHS, *WEEKDAYS))
     folder, _, name = path.rpartition(".")[0].rpartition("/")
     if re.search(
         r"[^\W\d_年月日]",
         re.sub(rf"(?i){names}|daily|journal|notes?|log|(?<=\d)(st|nd|rd|th)|w(?=\d)", "", name),
     ):
         return False
-    numbers = re.findall(rf"(?i)\d\d?|{'|'.join(word[:3] for word in _MONTHS)}", f"{folder}/{name}")
+    numbers = re.findall(rf"(?i)\d\d?|{'|'.join(word[:3] for word in MONTHS)}", f"{folder}/{name}")
     return bool(re.search(r"\d", name)) and len(numbers) >= 3
 
 

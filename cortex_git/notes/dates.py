@@ -37,6 +37,7 @@ class Date(NamedTuple):
 
 
 def named(question: str) -> list[Date]:
+    """Return the first few dates in a question."""
     text = " ".join(question.lower().split())
     if not any(sign in text for sign in _SIGNS.split()):
         return []

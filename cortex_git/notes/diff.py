@@ -75,6 +75,12 @@ def blocks(patch: str) -> Iterator[Block]:
             yield Replacement(old, new, "-" in unended, "+" in unended)
 
 
+def line_counts(patch: str) -> tuple[int, int]:
+    """Return how many lines a patch adds, and how many it removes."""
+    hunks = patch.partition("\n@@")[2]
+    return hunks.count("\n+"), hunks.count("\n-")
+
+
 def changed_words(old: str, new: str) -> tuple[Runs, Runs]:
     """Each text as runs, flagged where the other lacks them. Very long texts differ as a whole."""
     if old == new or len(old) + len(new) > _MOST_CHARACTERS:

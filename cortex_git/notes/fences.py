@@ -63,6 +63,7 @@ class Fences(NamedTuple):
 
 
 def after_bom(data: bytes) -> int:
+    """Return where a file's text begins, after any UTF-8 byte-order mark."""
     return len(BOM) if data.startswith(BOM) else 0
 
 

@@ -49,7 +49,12 @@ def conditions(where: Mapping[str, object] | Iterable[str] | str | None) -> list
 
 def _condition(text: str) -> Condition:
     name, operator, wanted = [*re.split("(!=|<=|>=|==|[=<>])", text, maxsplit=1), IS_SET, ""][:3]
-    if not name.strip() or (operator[:1] in ("<", ">") and not wanted.strip()):
+    is_ordering = operator[:1] in ("<", ">")
+    if is_ordering and re.search(r"[^<>=][<>=]", wanted.strip()):
+        raise InvalidInput(
+            f'"{text[:80]}" holds several conditions', "give each by itself, and all must hold"
+        )
+    if not name.strip() or (is_ordering and wanted.strip()[:1] in ("", "<", ">", "=")):
         raise InvalidInput(
             f'"{text[:80]}" is no condition',
             "write KEY, KEY=VALUE or KEY!=VALUE, or compare with <, <=, > or >=",
@@ -71,12 +76,13 @@ def values(field: object) -> list[Value]:
     """Return what a field holds. An empty field holds nothing."""
     return [
         Value(text, number(text), when.guess(item) if len(text) < 100 else None)
-        for item in _items(field)
+        for item in items_of(field)
         if (text := plain(item))
     ]
 
 
-def _items(field: object) -> list[Any]:
+def items_of(field: object) -> list[Any]:
+    """Return the items of a list, or else the one value that a field has, if any."""
     return field if isinstance(field, list) else [] if field is None else [field]
 
 
@@ -85,8 +91,8 @@ def combined(frontmatter: Mapping[str, Any], inline: Mapping[str, Any]) -> dict[
     found = dict(frontmatter)
     for name, value in inline.items():
         name = next((each for each in found if key(each) == key(name)), name)
-        old = _items(found.get(name))
-        if new := [item for item in _items(value) if item not in old]:
+        old = items_of(found.get(name))
+        if new := [item for item in items_of(value) if item not in old]:
             found[name] = old + new if old else value
     return found
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from cortex_git.notes.header import scalar
 from cortex_git.notes.parse import decode
+from cortex_git.notes.spans import replaced
 
 _KEY = r"(\w(?:[\w /-]{0,60}\w)?)"
 # A field has a line to itself, after any quote marks, bullet and checkbox; or it stands in brackets within a line.
@@ -41,13 +42,12 @@ def _without_code(text: str) -> str:
         return text
     import pyromark
 
-    data, kept, reached = text.encode(), [], 0
+    data, code = text.encode(), []
     events: Any = pyromark.events_with_range(text)
     for event, span in events:
         match event:
             case {"Start": {"CodeBlock": {"Fenced": _}}} | {"Code": _} if (
                 b"::" in data[span["start"] : span["end"]]
             ):
-                kept.append(data[reached : span["start"]])
-                reached = span["end"]
-    return decode(b"".join([*kept, data[reached:]]))
+                code.append(((span["start"], span["end"]), b""))
+    return decode(replaced(data, code))

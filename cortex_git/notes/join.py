@@ -8,12 +8,11 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from cortex_git.notes import edit, splice, tools, truth
-from cortex_git.notes.fields import named, number, plain
+from cortex_git.notes.fields import items_of, named, number, plain
 from cortex_git.notes.markup import dialect
 from cortex_git.notes.parse import as_utf8, decode, heading, parse
 from cortex_git.notes.paths import key
-
-_ALIAS_KEYS = ("aliases", "alias")
+from cortex_git.notes.spans import replaced
 
 
 class Joined(NamedTuple):
@@ -45,7 +44,7 @@ def join(
     spelled = {key(name): name for name in ours.metadata}
     for name, value in offered.items():
         own = named(ours.metadata, name)
-        if key(name) in _ALIAS_KEYS or not plain(value) or value == own:
+        if key(name) in tools.ALIAS_KEYS or not plain(value) or value == own:
             continue
         if name in lists or _are_sets(own, value):
             values[spelled.get(key(name), name)] = _united(own, value)
@@ -57,8 +56,11 @@ def join(
     if new := [
         name for name in (*names, *theirs.aliases) if key(name) not in map(key, (title, *ours.aliases))
     ]:
-        is_page = (splice.syntax_of(kept) or tool.writes_properties) in ("properties", True)
-        field = next((spelled[name] for name in _ALIAS_KEYS if name in spelled), _ALIAS_KEYS[is_page])
+        syntax = splice.syntax_of(kept)
+        is_page = syntax == "properties" if syntax else tool.writes_properties
+        field = next(
+            (spelled[name] for name in tools.ALIAS_KEYS if name in spelled), "alias" if is_page else "aliases"
+        )
         values[field] = _united(list(ours.aliases), new)
     if ours.status and theirs.status and key(ours.status) != key(theirs.status):
         dropped["status"] = theirs.status
@@ -74,7 +76,7 @@ def join(
 
 def _are_sets(*fields: Any) -> bool:
     """Whether values can be united: one is a list, and all hold only words. Numbers may be a place or a range."""
-    items = [item for field in fields for item in (field if isinstance(field, list) else [field]) if item]
+    items = [item for field in fields for item in items_of(field) if item]
     are_words = all(isinstance(item, str) and number(item) is None for item in items)
     return are_words and any(isinstance(field, list) for field in fields)
 
@@ -83,7 +85,7 @@ def _united(*fields: Any) -> list[Any]:
     """Return the items of these values, each once."""
     found: dict[str, Any] = {}
     for field in fields:
-        for item in field if isinstance(field, list) else [field]:
+        for item in items_of(field):
             found.setdefault(plain(item), item)
     return [item for text, item in found.items() if text]
 
@@ -115,13 +117,12 @@ def _addition(ours: str, theirs: str) -> str | None:
 class _Label(NamedTuple):
     """A footnote's or a reference link's label, where it is used or defined.
 
-    Another label replaces the bytes from `start` to `end`, and stands in `form`. A definition has a `meaning`.
+    Another label replaces the bytes from `start` to `end`, brackets included. A definition has a `meaning`.
     """
 
     name: str
     start: int
     end: int
-    form: str
     meaning: str | None = None
 
 
@@ -130,16 +131,16 @@ def _relabelled(text: str, beside: str) -> str:
     `beside` it.
     """
     data, taken = text.encode(), {each.name: each.meaning for each in _labels(beside) if each.meaning}
-    labels, everything = sorted(_labels(text), key=lambda each: -each.start), key(text + beside)
+    labels, everything = list(_labels(text)), key(text + beside)
     renamed = {
         name: next(new for place in count(2) if key(new := f"{name}-{place}") not in everything)
-        for name, _, _, _, meaning in labels
+        for name, _, _, meaning in labels
         if meaning and taken.get(name, meaning) != meaning
     }
-    for name, start, end, form, _ in labels:
-        if name in renamed:
-            data = data[:start] + form.format(renamed[name]).encode() + data[end:]
-    return data.decode()
+    changes = (
+        ((start, end), f"[{renamed[name]}]".encode()) for name, start, end, _ in labels if name in renamed
+    )
+    return replaced(data, changes).decode()
 
 
 def _labels(text: str) -> Iterator[_Label]:
@@ -149,19 +150,19 @@ def _labels(text: str) -> Iterator[_Label]:
     definitions: Any = pyromark.reference_definitions(text, options=dialect())
     for label, each in definitions.items():
         start = each["span"]["start"]
-        yield _Label(key(label), start, data.index(b"]:", start) + 1, "[{}]", f"<{each['dest']}>")
+        yield _Label(key(label), start, data.index(b"]:", start) + 1, f"<{each['dest']}>")
     events: Any = pyromark.events_with_range(text, options=dialect())
     for event, span in events:
         start, end = span["start"], span["end"]
         match event:
             case {"FootnoteReference": label}:
-                yield _Label(f"^{key(label)}", start, end, "[{}]")
+                yield _Label(f"^{key(label)}", start, end)
             case {"Start": {"FootnoteDefinition": label}}:
                 meaning = decode(data[start:end]).strip()
-                yield _Label(f"^{key(label)}", start, data.index(b"]:", start) + 1, "[{}]", meaning)
+                yield _Label(f"^{key(label)}", start, data.index(b"]:", start) + 1, meaning)
             case {"Start": {"Link": link} | {"Image": link}} if link["id"]:
                 if link["link_type"] == "Reference":
                     start = data.rindex(b"[", start, end)
                 else:
                     start, end = end, end + 2 * data.startswith(b"[]", end)
-                yield _Label(key(link["id"]), start, end, "[{}]")
+                yield _Label(key(link["id"]), start, end)

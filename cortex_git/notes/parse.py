@@ -16,8 +16,7 @@ if TYPE_CHECKING:
 UTF16_BOMS = (b"\xff\xfe", b"\xfe\xff")
 
 _SHORT = 1024
-_ALIAS_KEYS = ("aliases", "alias")
-_OTHER_KEYS = frozenset((*_ALIAS_KEYS, *tools.OTHER_TAG_KEYS))
+_OTHER_KEYS = frozenset((*tools.ALIAS_KEYS, *tools.OTHER_TAG_KEYS))
 _HEADING = (
     # Comments and MDX's imports show nothing, so a heading after them still opens the page.
     rb"(?:\s*(?:<!--[^>]{0,4096}-->|import\s[^'\"#]{0,1000}['\"][^'\"\n]*+['\"];?)[ \t]*\r?(?=\n)){0,50}"
@@ -129,7 +128,10 @@ def _note(header: "Header") -> Note:
         held = tools.tag_fields(values, is_toml=header.syntax == "toml")
         tags = dict.fromkeys(tag for value in held.values() for tag in tags_in(value))
         aliases = [
-            name for key, item in header.fields if key.text.lower() in _ALIAS_KEYS for name in _aliases(item)
+            name
+            for key, item in header.fields
+            if key.text.lower() in tools.ALIAS_KEYS
+            for name in _aliases(item)
         ]
     return Note(
         # Logseq's `id::` belongs to a block, and moves with it from page to page.

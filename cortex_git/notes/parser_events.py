@@ -72,8 +72,8 @@ def _last_cut(window: bytes, first: int, found: Iterator[Event]) -> _Cut | None:
     best = None
     uncut = 0
     for number, (event, span) in enumerate(found):
-        kind, detail = _named(event)
-        start, element = span["start"], _named(detail)[0] if kind == "Start" else None
+        kind, detail = named(event)
+        start, element = span["start"], named(detail)[0] if kind == "Start" else None
         if kind == "End":
             uncut -= opened.pop()[0] in _UNCUT
             continue
@@ -101,5 +101,6 @@ def _last_cut(window: bytes, first: int, found: Iterator[Event]) -> _Cut | None:
     return _Cut(number, position, b"#\n".join(markers) + b"x ")
 
 
-def _named(value: Any) -> tuple[str, Any]:
+def named(value: Any) -> tuple[str, Any]:
+    """Return the kind of one of the parser's events or tags, and its detail if it has any."""
     return next(iter(value.items())) if isinstance(value, dict) else (value, None)

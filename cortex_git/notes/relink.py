@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 from urllib.parse import quote
 
@@ -12,6 +12,7 @@ from cortex_git.notes import edit
 from cortex_git.notes.encoding import refuse_mixed, refuse_utf16
 from cortex_git.notes.markup import HTML, TEMPLATE, Reference, is_definition, scan
 from cortex_git.notes.parse import UTF16_BOMS, as_utf8, decode, parse
+from cortex_git.notes.spans import replaced
 from cortex_git.notes.splice import line_end, with_content
 from cortex_git.notes.tools import PLAIN, Tool
 
@@ -20,6 +21,7 @@ _INDENTED = re.compile(rb"(?:[ \t\r\n]*\n)?([ \t]*+)\S")
 
 
 def references(data: bytes) -> list[Reference]:
+    """Return a file's links in the order written. A link's *position* is its place in this list."""
     return scan(data, parse(data)).references
 
 
@@ -46,7 +48,7 @@ def redirected(data: bytes, targets: Mapping[int, tuple[str, bool]]) -> bytes | 
         expected[position][second] = target
         spelled = _spelled(link, target, data[start - 1 : start], data[start:end])
         spans[start, end] = spelled.encode(errors="surrogateescape")
-    changed = _replaced(data, [*spans.items(), *_relabelled(data, found, spans)])
+    changed = replaced(data, [*spans.items(), *_relabelled(data, found, spans)])
     refuse_mixed(data, changed)
     return changed if [_readings(link) for link in references(changed)] == expected else None
 
@@ -85,16 +87,6 @@ def _spelled(link: Reference, target: str, before: bytes, old: bytes) -> str:
     return re.sub(r'["\\]', r"\\\g<0>", target) if link.quote == '"' else target
 
 
-def _replaced(data: bytes, spans: Iterable[tuple[tuple[int, int], bytes]]) -> bytes:
-    """The bytes with each span replaced. One that lies within another goes with it."""
-    parts, reached = [], 0
-    for (start, end), text in sorted(spans):
-        if end > reached:
-            parts += [data[reached:start], text]
-            reached = end
-    return b"".join([*parts, data[reached:]])
-
-
 def linked(data: bytes, name: str, relation: str | None, tool: Tool = PLAIN) -> bytes:
     """The note with `[[name]]` in the field `relation`, or else as its last paragraph."""
     text, note = f"[[{name}]]", parse(data)
@@ -127,7 +119,7 @@ def unlinked(data: bytes, positions: Collection[int]) -> bytes:
     found = [link for position, link in enumerate(references(data)) if position in positions]
     note = parse(data)
     spans = [_removal(data, note.body_start, link) for link in found if link.relation is None]
-    body = _replaced(data, spans)[note.body_start :]
+    body = replaced(data, spans)[note.body_start :]
     values = dict(note.metadata)
     for link in found:
         if link.relation in values:

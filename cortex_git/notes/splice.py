@@ -11,8 +11,7 @@ from cortex_git.errors import LimitExceeded, UnreadableNode
 from cortex_git.hints import Command, Hint
 from cortex_git.limits import FRONTMATTER_BYTES
 from cortex_git.notes import fences, json_header, properties, toml_header, yaml_header
-from cortex_git.notes.encoding import refuse_mixed
-from cortex_git.notes.encoding import refuse_utf16 as refuse_utf16
+from cortex_git.notes.encoding import refuse_mixed, refuse_utf16
 from cortex_git.notes.header import RESERVED, TOO_LARGE, Header, field_name
 from cortex_git.notes.parse import BOM, as_utf8, header_values, read_header, split
 from cortex_git.notes.values import checked, fingerprint

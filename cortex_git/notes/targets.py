@@ -14,6 +14,7 @@ _ROOTS = ("/", "@/", "@site/")
 
 
 def folder_of(path: str) -> str:
+    """Return a path's folder, which is empty at the top of the base."""
     return path.rpartition("/")[0]
 
 

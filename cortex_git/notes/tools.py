@@ -5,7 +5,9 @@ link leads and how a new field is written depend on the `Tool`, which the signs 
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from cortex_git.notes.paths import stem
@@ -64,10 +66,29 @@ SETTINGS = {"logseq": {"folder": "pages", "names": "title"}, "obsidian": {"names
 
 # Dendron gives every note these keys, and puts a wikilink's label first.
 DENDRON_KEYS = frozenset({"desc", "created", "updated"})
+ALIAS_KEYS = ("aliases", "alias")
 # With one of these keys, a JSON object that opens a file is Hugo's frontmatter.
 HUGO_KEYS = ("title", "date", "draft")
 # With one of these keys, opening `key:: value` lines are Logseq's page properties whatever follows them.
 LOGSEQ_KEYS = ("title", "alias", "tags")
+JOURNAL_TITLE = "MMM Do, YYYY"
+# Logseq takes a link in any format that its settings offer. Those that could be either of two days are left out.
+_JOURNAL_TITLES = (
+    *(
+        JOURNAL_TITLE,
+        "YYYY-MM-DD",
+        "YYYY/MM/DD",
+        "MMMM Do, YYYY",
+        "Do MMM YYYY",
+        "Do MMMM YYYY",
+    ),
+    *("YYYY-MM-DD dddd", "YYYYMMDD", "YYYY年MM月DD日"),
+    *(
+        f"{day}, {date}"
+        for day in ("ddd", "dddd")
+        for date in ("DD-MM-YYYY", "DD.MM.YYYY", "MM/DD/YYYY", "YYYY/MM/DD")
+    ),
+)
 # The keys for a note's creation, in small letters alone, the surest first.
 CREATION_KEYS = (
     *("created", "createdat", "datecreated", "createddate", "creationdate", "createdon", "createdtime"),
@@ -88,7 +109,6 @@ _KEYWORDS = ("keywords", "keyword")
 OTHER_TAG_KEYS = ("tag", "taxonomies", *_KEYWORDS)
 _ZOLA_KEYS = frozenset({"taxonomies", "extra", "template", "page_template", "sort_by"})
 _TAXONOMY = ("taxonomies", "tags")
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
 def combined(names: Iterable[str]) -> Tool:
@@ -124,22 +144,27 @@ def title_of(path: str) -> str:
         from urllib.parse import unquote
 
         return unquote(name.replace("___", "/")).strip("/") or name
-    if "/journals/" in f"/{path}" and (day := re.fullmatch(r"([0-9]{4})_(0[1-9]|1[0-2])_([0-3][0-9])", name)):
-        number = int(day[3])
-        ending = "th" if 10 < number < 14 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
-        return f"{_MONTHS[int(day[2]) - 1]} {number}{ending}, {day[1]}"
-    return name
+    return next(_journal_titles(path), name)
+
+
+def _journal_titles(path: str) -> Iterator[str]:
+    """Yield the titles by which Logseq knows a journal, the usual one first. Any other file has none."""
+    found = "/journals/" in f"/{path}" and re.fullmatch(r"([12][0-9]{3})_([0-9]{2})_([0-9]{2})", stem(path))
+    if found:
+        from cortex_git.notes.date_formats import formatted
+
+        with suppress(ValueError):
+            day = datetime(int(found[1]), int(found[2]), int(found[3]), tzinfo=UTC)
+            yield from (formatted(day, each) for each in _JOURNAL_TITLES)
 
 
 def names_in(path: str) -> list[str]:
     """The names, other than its stem, that a file's name gives a note.
 
-    They are its Logseq page, a journal's date in digits, the name without percent-encoding, and a Zettelkasten id.
+    They are its Logseq page, a journal's other titles, the name without percent-encoding, and a Zettelkasten id.
     """
     name = stem(path)
-    names = [title := title_of(path)]
-    if title != name and name.replace("_", "").isdecimal():
-        names += name.replace("_", "-"), name.replace("_", "/")
+    names = [title_of(path), *_journal_titles(path)]
     if "%" in name:
         from urllib.parse import unquote
 

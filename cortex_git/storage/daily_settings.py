@@ -7,7 +7,8 @@ import re
 from typing import Any
 
 from cortex_git.errors import StorageError
-from cortex_git.notes.daily import Daily, from_java
+from cortex_git.notes.daily import Daily
+from cortex_git.notes.date_formats import from_java
 from cortex_git.storage.location import Location
 from cortex_git.storage.tool_signs import tool_names
 

@@ -132,6 +132,7 @@ def absolute(path: str | os.PathLike[str]) -> Path:
 
 
 def default_root() -> Path:
+    """Return the folder of the base that is used where none is named or found."""
     return Path.home() / "cortex-notes"
 
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from cortex_git import Cortex
-from cortex_git.errors import VersionNotFound, WriteRefused
+from cortex_git.errors import WriteRefused
 from cortex_git.model import NodeDiff, to_json
 from cortex_git.web import diffs, shell
-from cortex_git.web.answers.parts import Answer
+from cortex_git.web.answers.parts import Answer, run_of
 from cortex_git.web.answers.proposals import proposed
 
 _MOST_LINES = 2000
@@ -24,29 +24,31 @@ class Action(NamedTuple):
 
 
 def restore(kb: Cortex, node: str, commit: str | None = None, at: str | None = None) -> Action:
+    """Bring back a node's version of a commit or of a time."""
     return Action([kb.diff_restore(node, commit, at=at)], lambda: kb.restore_node(node, commit, at=at))
 
 
 def undo(kb: Cortex, commit: str, skip_conflicts: str = "") -> Action:
-    if (run := kb.run_of(commit)) is None:
-        raise VersionNotFound(f"commit {commit[:8]} made no version of a node", "choose a run in Activity")
-    chosen, skips = shell.choice(run), bool(skip_conflicts)
+    """Take back the run that a commit belongs to."""
+    chosen, skips = shell.choice(run_of(kb, commit)), bool(skip_conflicts)
     return Action(
         kb.diff_undo(**chosen, skip_conflicts=skips), lambda: kb.undo(**chosen, skip_conflicts=skips)
     )
 
 
 def resolve(kb: Cortex, node: str, keep: str) -> Action:
+    """End a node's conflicts, keeping the "older" reading, the "newer" or "both"."""
     return Action([kb.diff_resolve(node, keep)], lambda: kb.resolve(node, keep))
 
 
 def accept(kb: Cortex, name: str, node: str | None = None) -> Action:
+    """Accept a proposal, or its change to one node."""
     changes, tip = proposed(kb, name, node)
     return Action(changes, lambda: kb.accept(name, node or (), expected_commit=tip))
 
 
 def reject(kb: Cortex, name: str, node: str | None = None, reason: str | None = None) -> Action:
-    """Its changes are those that the base is spared."""
+    """Reject a proposal, or its change to one node. The action's changes are those that the base is spared."""
     changes, tip = proposed(kb, name, node)
     return Action(changes, lambda: kb.reject(name, node or (), expected_commit=tip, message=reason))
 

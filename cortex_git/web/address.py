@@ -19,6 +19,7 @@ class Address(NamedTuple):
 
 
 def fresh(port: int = 0) -> Address:
+    """Return an address with a new token."""
     return Address(port, secrets.token_urlsafe(18))
 
 

@@ -4,7 +4,16 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from cortex_git.model import NodeDiff, to_json
-from cortex_git.notes.diff import Block, HunkHeading, Replacement, Runs, Unchanged, blocks, changed_lines
+from cortex_git.notes.diff import (
+    Block,
+    HunkHeading,
+    Replacement,
+    Runs,
+    Unchanged,
+    blocks,
+    changed_lines,
+    line_counts,
+)
 
 
 class DiffRow(NamedTuple):
@@ -43,9 +52,15 @@ def drawn(diff: NodeDiff, most_lines: int) -> dict[str, Any]:
 
 def summary(diff: NodeDiff) -> dict[str, Any]:
     """Return what names a diff, and how many lines it adds and removes."""
-    hunks = diff.patch[diff.patch.find("\n@@") :] if diff.patch else ""
-    counts = {"added": hunks.count("\n+"), "removed": hunks.count("\n-")}
-    return {"title": diff.title, "path": diff.path, "v1": diff.v1, "v2": diff.v2, **counts}
+    added, removed = line_counts(diff.patch)
+    return {
+        "title": diff.title,
+        "path": diff.path,
+        "v1": diff.v1,
+        "v2": diff.v2,
+        "added": added,
+        "removed": removed,
+    }
 
 
 def _rows(block: Block, content_line: int) -> Iterator[DiffRow]:

@@ -56,6 +56,7 @@ def restore(root: Path, node: str, *, commit: str | None = None, at: str = "") -
 
 
 def resolve(root: Path, node: str) -> Offer:
+    """The line keeps both readings, which loses no text."""
     return Offer(_about(root, "resolve", node, "--keep", "both"), {"node": node})
 
 

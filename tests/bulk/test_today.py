@@ -6,7 +6,8 @@ from datetime import date, datetime
 import pytest
 
 from cortex_git import Cortex, InvalidPath
-from cortex_git.notes.daily import formatted, from_java, is_daily
+from cortex_git.notes.daily import is_daily
+from cortex_git.notes.date_formats import formatted, from_java
 from tests.support import commit, git, write
 
 DAY = date.today()

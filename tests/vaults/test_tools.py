@@ -75,13 +75,40 @@ def test_logseq_knows_a_page_by_no_heading_and_takes_a_tag_for_a_link(tmp_path):
     files = {
         "logseq/config.edn": "",
         "pages/yard.md": "# Jobs\n",
-        "pages/a.md": "tags:: b, yard\n\n- #yard\n- yard\n",
+        "pages/a.md": "tags:: b, yard\n\n- #Yard #yard/shed `#yard`\n- yard\n",
     }
-    notices = []
-    with laid_out(tmp_path, files, notify=notices.append) as kb:
+    with laid_out(tmp_path, files) as kb:
         assert kb.link("a", "yard").content.endswith("[[yard]]\n")
+        before = text(kb, "pages/a.md")
         kb.move_node("yard", "pages/plot")
-    assert notices == ["pages/yard.md still seems to be named in pages/a.md:1,3"]
+        assert text(kb, "pages/a.md") == "tags:: b, plot\n\n- #plot #yard/shed `#yard`\n- yard\n\n[[plot]]\n"
+        kb.undo()
+        assert text(kb, "pages/a.md") == before
+        for name in ("back lot", "side lot"):
+            kb.move_node(kb.list_nodes(where={"title": "Jobs"})[0].id, f"pages/{name}")
+            assert text(kb, "pages/a.md").startswith(f"tags:: b, {name}\n\n- #[[{name}]] #yard/shed")
+
+
+def test_a_tag_follows_no_move_outside_logseq_nor_a_page_that_keeps_its_name(tmp_path):
+    files = {"pages/yard.md": "- x\n", "pages/p.md": "title:: p\n\n- x\n", "pages/a.md": "- #yard #p\n"}
+    with laid_out(tmp_path / "plain", files) as kb:
+        kb.move_node("yard", "pages/plot")
+        assert text(kb, "pages/a.md") == "- #yard #p\n"
+    with laid_out(tmp_path / "graph", files | {"logseq/config.edn": ""}) as kb:
+        kb.move_node("p", "pages/q")
+        kb.move_node("yard", "pages/old/yard")
+        assert text(kb, "pages/a.md") == "- #yard #p\n"
+
+
+def test_a_link_finds_a_journal_by_any_title_that_logseq_offers_and_that_means_one_day(tmp_path):
+    titles = ["2nd January 2024", "Tue, 02.01.2024", "Tuesday, 01/02/2024", "2024-01-02 Tuesday", "20240102"]
+    links = " ".join(f"[[{title}]]" for title in (*titles, "01-02-2024"))
+    files = {"logseq/config.edn": "", "journals/2024_01_02.md": "", "journals/2024_02_31.md": links}
+    with laid_out(tmp_path, files) as kb:
+        assert [link.path for link in kb.link_targets("2024_02_31")] == ["journals/2024_01_02.md"] * 5 + [
+            None
+        ]
+        assert len(kb.links("Jan 2nd, 2024").incoming) == 5
 
 
 @pytest.mark.parametrize(

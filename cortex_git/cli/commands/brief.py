@@ -4,20 +4,13 @@ import json
 
 import click
 
-from cortex_git import Cortex, limits
 from cortex_git.cli import options
-from cortex_git.cli.opening import named_folder
-from cortex_git.cli.output.terminal import notice, progress, report, split_lines, write
+from cortex_git.cli.opening import open_base
+from cortex_git.cli.output.terminal import report, split_lines, write
 
 
 @click.command(epilog=options.examples("cortex brief", "cortex brief --budget 1500 --folder agents"))
-@click.option(
-    "--budget",
-    metavar="CHARS",
-    type=click.IntRange(min=1),
-    default=limits.BUDGET_CHARACTERS,
-    help=f"At most so many characters. Default: {limits.BUDGET_CHARACTERS}.",
-)
+@options.budget
 @click.option("--folder", metavar="DIR", help="Know only this folder of the base, as `mcp --folder` does.")
 @click.option(
     "--proposal", metavar="NAME", help="Read the base with this proposal on top, as its writer does."
@@ -40,10 +33,7 @@ def brief(
     options.at_most_one({"--hook": hook, "--json": as_json})
     if folder == "":
         ctx.fail("--folder is empty. Leave it out for the whole base.")
-    with Cortex.open(
-        named_folder(ctx), folder=folder, propose=proposal, notify=notice, progress=progress
-    ) as kb:
-        briefing = kb.brief(budget=budget)
+    briefing = open_base(folder=folder, propose=proposal).brief(budget=budget)
     if hook == "cursor":
         write(json.dumps({"additional_context": briefing.text}) + "\n")
     elif hook == "vscode":

@@ -1,5 +1,6 @@
 """The commands that look for an exact text: grep and when."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,21 +19,6 @@ from cortex_git.when import local
 _ignore_case = click.option("-i", "--ignore-case", is_flag=True, help="Match in any letter case.")
 
 
-class _TakesText(click.Command):
-    """A command whose argument may be a line of a list, such as `- [ ]`, which click would take for options."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        valued = {name for each in self.params if not getattr(each, "is_flag", True) for name in each.opts}
-        for place, word in enumerate(args):
-            if (
-                "--" not in args
-                and word.startswith(("- ", "->"))
-                and not (place and args[place - 1] in valued)
-            ):
-                return super().parse_args(ctx, [*args[:place], *args[place + 1 :], "--", word])
-        return super().parse_args(ctx, args)
-
-
 def _matched_lines(found: list[MatchedLine], ever: bool) -> Iterator[Line]:
     for each in found:
         version = f"@v{each.version}" * ever
@@ -40,7 +26,7 @@ def _matched_lines(found: list[MatchedLine], ever: bool) -> Iterator[Line]:
 
 
 @click.command(
-    cls=_TakesText,
+    cls=options.TakesText,
     epilog=options.examples(
         "cortex grep -F '- [ ]' --tag project",
         "cortex grep 'replicas *[<>]=' --at 2024-03",
@@ -52,9 +38,11 @@ def _matched_lines(found: list[MatchedLine], ever: bool) -> Iterator[Line]:
 @click.option("-F", "--fixed-strings", "fixed", is_flag=True, help="PATTERN is literal text.")
 @_ignore_case
 @click.option("-l", "--files-with-matches", "first_only", is_flag=True, help="Print only the paths.")
+# Habits from other greps, which ask for what this one always does.
+@click.option("-n", "-E", "-r", is_flag=True, hidden=True, expose_value=False)
 @options.at
 @options.true_at
-@click.option("--ever", is_flag=True, help="Search every version there has been.")
+@options.ever
 @options.filters(default_limit=0)
 @options.as_json
 def grep(pattern: str, ever: bool, limit: int, as_json: bool, **given: Any) -> None:
@@ -78,8 +66,16 @@ def grep(pattern: str, ever: bool, limit: int, as_json: bool, **given: Any) -> N
     if found and not given["fixed"] and "[ ]" in pattern:
         notice("In a regular expression, [ ] means one space. With -F, the pattern is literal text.")
     elif not found and not as_json:
-        is_literal = given["fixed"] or set(pattern).isdisjoint("[(+*?$^")
-        notice("No line matches." + " With -F, the pattern is literal text." * (not is_literal))
+        notice("No line matches.", "" if given["fixed"] else _pitfall(pattern))
+
+
+def _pitfall(pattern: str) -> str:
+    """Return a sentence on why a regular expression may not mean what its writer thinks, or nothing."""
+    if re.search(r"\\[|<>]", pattern):
+        return r" Here | separates alternatives and \b is a word's edge, while \|, \< and \> are those signs."
+    if re.search(r"\\[bw]", pattern) and not pattern.isascii():
+        return r" \b and \w know only ASCII; \pL is any letter, and \PL any other character."
+    return "" if set(pattern).isdisjoint("[(+*?$^") else " With -F, the pattern is literal text."
 
 
 def _end(version: NodeVersion | None) -> list[str]:
@@ -98,7 +94,7 @@ def _stretches(found: list[Stretch]) -> Iterator[Line]:
 
 
 @click.command(
-    cls=_TakesText,
+    cls=options.TakesText,
     epilog=options.examples(
         'cortex when "Charities book for free"',
         "cortex when --where status=accepted --node adr-7",

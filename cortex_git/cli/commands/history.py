@@ -10,7 +10,16 @@ from cortex_git.cli import options
 from cortex_git.cli.opening import open_base
 from cortex_git.cli.output.diffs import diff_body, diff_lines, diff_stat
 from cortex_git.cli.output.table import Column, table
-from cortex_git.cli.output.terminal import Line, Styled, note_rest, notice, print_json, print_lines, report
+from cortex_git.cli.output.terminal import (
+    Line,
+    Styled,
+    note_rest,
+    notice,
+    print_json,
+    print_lines,
+    report,
+    separated,
+)
 from cortex_git.cli.output.versions import (
     authors,
     changes,
@@ -117,13 +126,7 @@ def _diffs(
     kb: Cortex, start: str | None, end: str | None, diffs: list[NodeDiff], stat: bool
 ) -> Iterator[Line]:
     yield from _period(kb, start, end)
-    if stat:
-        yield from diff_stat(diffs)
-        return
-    for place, each in enumerate(diffs):
-        if place:
-            yield []
-        yield from diff_lines(each)
+    yield from diff_stat(diffs) if stat else separated(map(diff_lines, diffs))
 
 
 @click.command(

@@ -9,9 +9,11 @@ import click
 
 from cortex_git.cli import options
 from cortex_git.cli.opening import open_base
+from cortex_git.cli.output.commits import changed_paths
 from cortex_git.cli.output.diffs import diff_lines
 from cortex_git.cli.output.table import Column, table
-from cortex_git.cli.output.terminal import Line, Styled, abridged, counted, report
+from cortex_git.cli.output.terminal import Line, Styled, counted, report, separated
+from cortex_git.cli.output.versions import short_commit
 from cortex_git.model import NodeVersion
 from cortex_git.reports import Proposal, ProposedDiff, Rejection
 from cortex_git.when import local
@@ -33,7 +35,14 @@ def _proposal_lines(found: Sequence[Proposal]) -> Iterator[Line]:
         Column("TITLES", shrinks=True),
     ]
     rows = (
-        [each.name, each.created_by, local(each.since), each.commit[:8], str(each.nodes), _some(each.titles)]
+        [
+            each.name,
+            each.created_by,
+            local(each.since),
+            short_commit(each.commit),
+            str(each.nodes),
+            _some(each.titles),
+        ]
         for each in found
     )
     yield from table(columns, rows)
@@ -49,23 +58,27 @@ def _rejection_lines(found: Sequence[Rejection]) -> Iterator[Line]:
         Column("REASON", shrinks=True),
     ]
     rows = (
-        [each.name, local(each.time), each.created_by, each.commit[:8], _some(each.titles), each.reason]
+        [
+            each.name,
+            local(each.time),
+            each.created_by,
+            short_commit(each.commit),
+            _some(each.titles),
+            each.reason,
+        ]
         for each in found
     )
     yield from table(columns, rows)
 
 
-def _diff_lines(diffs: Sequence[ProposedDiff]) -> Iterator[Line]:
-    for place, diff in enumerate(diffs):
-        heading, *body = diff_lines(diff)
-        if place:
-            yield []
-        yield heading
-        for reason in diff.reasons:
-            yield [Styled(f"{diff.created_by}: ", "label"), " ".join(reason.split())]
-        if diff.conflict:
-            yield [Styled("Conflict", "error"), ": the base has changed in the same place since."]
-        yield from body
+def _diff_lines(diff: ProposedDiff) -> Iterator[Line]:
+    heading, *body = diff_lines(diff)
+    yield heading
+    for reason in diff.reasons:
+        yield [Styled(f"{diff.created_by}: ", "label"), " ".join(reason.split())]
+    if diff.conflict:
+        yield [Styled("Conflict", "error"), ": the base has changed in the same place since."]
+    yield from body
 
 
 @click.command(
@@ -88,12 +101,12 @@ def review(name: str | None, rejected: bool, as_json: bool) -> None:
         report(found, as_json, _proposal_lines(found), empty="No proposal waits for review.")
     else:
         diffs = kb.diff_proposal(name)
-        report(diffs, as_json, _diff_lines(diffs))
+        report(diffs, as_json, separated(map(_diff_lines, diffs)))
 
 
 def _decided(verb: str, name: str, versions: Sequence[NodeVersion]) -> Iterator[Line]:
     yield [f"{verb} {counted(len(versions), 'node')} of ", Styled(name, "strong"), "."]
-    yield from abridged([[f"{each.change:9} {each.path}"] for each in versions])
+    yield from changed_paths(versions)
 
 
 def _nodes_here(ctx: click.Context, param: click.Parameter, typed: Sequence[str]) -> list[str | None]:

@@ -3,34 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from cortex_git.cli import options
 from cortex_git.cli.opening import open_base
+from cortex_git.cli.output.commits import commit_lines
 from cortex_git.cli.output.diffs import diff_lines
-from cortex_git.cli.output.terminal import (
-    Line,
-    Styled,
-    abridged,
-    print_json,
-    print_lines,
-    report,
-)
-from cortex_git.cli.output.versions import short_commit, subject
-from cortex_git.model import NodeVersion, to_json
-
-
-def _undone(versions: list[NodeVersion]) -> Iterator[Line]:
-    if versions:
-        yield [
-            Styled(subject(versions[0]), "strong"),
-            "  ",
-            Styled(short_commit(versions[0].commit), "faint"),
-        ]
-        yield from abridged([[f"{each.change:9} {each.path}"] for each in versions])
+from cortex_git.cli.output.terminal import print_json, print_lines, report, separated
+from cortex_git.model import to_json
 
 
 @click.command(
@@ -73,7 +55,7 @@ def undo(dry_run: bool, message: str | None, as_json: bool, **choice: Any) -> No
         click.get_current_context().fail("--until needs --run, or --by and --since.")
     kb = open_base()
     if dry_run and not as_json:
-        print_lines([line for diff in kb.diff_undo(**choice) for line in ([], *diff_lines(diff))][1:])
+        print_lines(separated(map(diff_lines, kb.diff_undo(**choice))))
         return
     writer, run = os.environ.get("CORTEX_BY") or "user", os.environ.get("CORTEX_RUN") or None
     versions = kb.undo(dry_run=dry_run, created_by=writer, run=run, message=message, **choice)
@@ -81,4 +63,4 @@ def undo(dry_run: bool, message: str | None, as_json: bool, **choice: Any) -> No
         by_id = {diff.id: diff for diff in kb.diff_undo(**choice)} if versions else {}
         print_json([{**to_json(each), "diff": by_id.get(each.id)} for each in versions])
     else:
-        report(versions, as_json, _undone(versions))
+        report(versions, as_json, commit_lines(versions))

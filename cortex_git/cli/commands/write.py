@@ -55,10 +55,11 @@ _expect = click.option(
 
 
 @click.command(
+    cls=options.TakesText,
     epilog=options.examples(
         'cortex add "Authentication" -c "We use cookies." --tag security --set owner=platform',
         'git log -5 | cortex add "Release notes" --folder releases',
-    )
+    ),
 )
 @click.argument("title")
 @_text
@@ -154,7 +155,10 @@ def update(
 
 
 @click.command(
-    epilog=options.examples('cortex today "Moved the last table to Postgres."', "git log -3 | cortex today -")
+    cls=options.TakesText,
+    epilog=options.examples(
+        'cortex today "Moved the last table to Postgres."', "git log -3 | cortex today -"
+    ),
 )
 @click.argument("text", default="")
 @options.dry_run

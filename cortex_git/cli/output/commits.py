@@ -8,6 +8,7 @@ from cortex_git.model import NodeVersion
 
 
 def report_commit(versions: Sequence[NodeVersion], as_json: bool) -> None:
+    """Print the versions that a write of many nodes made, or the diffs of its dry run."""
     report(versions, as_json, _lines(versions), empty="Nothing to change.")
 
 
@@ -21,7 +22,18 @@ def _lines(versions: Sequence[NodeVersion]) -> Iterator[Line]:
             yield from diff_lines(each.diff)
             yield []
         yield [f"This would change {counted(len(planned), 'node')}. Nothing was written."]
-    elif versions:
+    else:
+        yield from commit_lines(versions)
+
+
+def commit_lines(versions: Sequence[NodeVersion]) -> Iterator[Line]:
+    """The subject and id of the commit that made these versions, and its `changed_paths`."""
+    if versions:
         first = versions[0]
         yield [Styled(subject(first), "strong"), "  ", Styled(short_commit(first.commit), "faint")]
-        yield from abridged([[f"{each.change:9} {each.path}"] for each in versions])
+        yield from changed_paths(versions)
+
+
+def changed_paths(versions: Sequence[NodeVersion]) -> Iterator[Line]:
+    """The kind of change and the path of the first few versions."""
+    return abridged([[f"{each.change:9} {each.path}"] for each in versions])

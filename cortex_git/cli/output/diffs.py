@@ -6,7 +6,15 @@ from cortex_git.cli.output.table import Column, table
 from cortex_git.cli.output.terminal import Line, Styled, counted, has_colour
 from cortex_git.cli.output.versions import value_text
 from cortex_git.model import NodeDiff
-from cortex_git.notes.diff import HunkHeading, Replacement, Unchanged, blocks, changed_lines, patch
+from cortex_git.notes.diff import (
+    HunkHeading,
+    Replacement,
+    Unchanged,
+    blocks,
+    changed_lines,
+    line_counts,
+    patch,
+)
 
 
 def _replacement(block: Replacement) -> Iterator[Line]:
@@ -55,8 +63,7 @@ def diff_stat(diffs: Sequence[NodeDiff]) -> Iterator[Line]:
     """A row for each diff, with how many lines came and went and which fields changed, and then the totals."""
     rows, added, removed = [], 0, 0
     for diff in diffs:
-        changed = [block for block in blocks(diff.patch) if isinstance(block, Replacement)]
-        new, old = sum(len(block.new) for block in changed), sum(len(block.old) for block in changed)
+        new, old = line_counts(diff.patch)
         added, removed = added + new, removed + old
         fields = (
             "(created)" if diff.v1 is None else "(deleted)" if diff.v2 is None else ", ".join(diff.fields)

@@ -25,6 +25,8 @@ def _shapes(graph: Graph) -> tuple[_Boxes, _Arrows]:
 
 
 def mermaid(graph: Graph) -> Iterator[str]:
+    """Yield the lines of a Mermaid flowchart."""
+
     def quoted(text: str) -> str:
         return '"' + re.sub(r"[^\w .,'/()?!-]", lambda found: f"#{ord(found[0])};", escape(text)) + '"'
 
@@ -39,6 +41,8 @@ def mermaid(graph: Graph) -> Iterator[str]:
 
 
 def dot(graph: Graph) -> Iterator[str]:
+    """Yield the lines of a Graphviz graph."""
+
     def quoted(text: str) -> str:
         return '"' + re.sub(r'["\\]', r"\\\g<0>", escape(text)).replace("&", "&amp;") + '"'
 

@@ -1,6 +1,7 @@
 """Prints nodes for other programs, or in chosen columns: what `--columns`, `--csv` and `--paths` ask for."""
 
 import io
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -14,6 +15,8 @@ from cortex_git.notes.fields import cell, number
 from cortex_git.when import local
 
 _USUAL_COLUMNS = ("title", "status", "tags", "changed", "path")
+# A spreadsheet that expects semicolons or tabs, as in much of Europe, starts a cell at each and after each line.
+_LATER_FORMULA = r'(?<=[;\t\n])(?=[ "]{0,9}(?:=|[-+@]\S))'
 
 
 class Layout(NamedTuple):
@@ -81,5 +84,6 @@ def _csv(nodes: Sequence[NodeVersion], columns: Sequence[str]) -> str:
 
 def _inert(text: str) -> str:
     """A cell that neither a terminal nor a spreadsheet will run. An apostrophe marks what would be a formula."""
-    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and number(text) is None
-    return "'" * is_formula + "\n".join(map(escape, text.split("\n")))
+    is_negative = text.startswith("-") and number(text) is not None
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not is_negative
+    return "'" * is_formula + re.sub(_LATER_FORMULA, "'", "\n".join(map(escape, text.split("\n"))))

@@ -66,6 +66,14 @@ def abridged(lines: Sequence[Line], indent: str = "  ") -> Iterator[Line]:
         yield [indent, Styled(f"and {len(lines) - MOST_LISTED:,} more, which --json lists", "faint")]
 
 
+def separated(groups: Iterable[Iterable[Line]]) -> Iterator[Line]:
+    """The lines of several groups, with an empty line between each two."""
+    for place, lines in enumerate(groups):
+        if place:
+            yield []
+        yield from lines
+
+
 def has_colour(*, err: bool = False) -> bool:
     """Whether styles show on stdout, or on stderr."""
     stream = sys.stderr if err else sys.stdout

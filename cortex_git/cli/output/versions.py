@@ -19,6 +19,7 @@ def value_text(value: object) -> str:
 
 
 def short_commit(commit: str | None) -> str:
+    """A commit's id as people see it. A hand edit has none."""
     return commit[:8] if commit else "pending"
 
 

@@ -23,9 +23,8 @@ def listing(git: Git) -> Listing:
     """List the local branches, the remotes' branches and cortex's own refs."""
     columns = "--format=%(HEAD)%(refname) %(objectname) %(parent)"
     branch, tips, parents = None, {}, {}
-    for line in text(git.run("for-each-ref", columns, "refs/heads", "refs/remotes", "refs/cortex")).split(
-        "\n"
-    )[:-1]:
+    lines = text(git.run("for-each-ref", columns, "refs/heads", "refs/remotes", "refs/cortex"))
+    for line in lines.split("\n")[:-1]:
         name, tip, *rest = line[1:].rstrip(" ").split(" ")
         tips[name], parents[name] = tip, rest
         if line[0] == "*":

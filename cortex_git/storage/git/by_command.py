@@ -214,7 +214,7 @@ class RulesByCommand:
         if name in _ATTRIBUTES:
             value = self._conversions(path)[name]
         else:
-            value = text(self._git.run(*STRICT, "check-attr", "-z", name, "--", path)).split("\0")[2]
+            value = self._git.entries(*STRICT, "check-attr", "-z", name, "--", path)[2]
         return None if value in _NO_VALUE else value
 
     def _conversions(self, path: str) -> dict[str, str]:

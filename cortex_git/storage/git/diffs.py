@@ -60,6 +60,7 @@ def staged(git: Git) -> list[Change]:
 
 
 def diff_tree(prefix: str) -> tuple[str, ...]:
+    """Return the command that lists changed files, of one folder if there is a `prefix`."""
     return "diff-tree", "-r", "-z", "--no-renames", *((f"--relative={prefix}",) if prefix else ())
 
 

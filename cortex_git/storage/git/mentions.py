@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from cortex_git.storage.git.process import Git, text
+from cortex_git.storage.git.process import Git
 
 
 def files_ending(git: Git, endings: tuple[str, ...], folder: str) -> list[str]:
     """Return each tracked file in a folder ("" for all) whose name has one of these endings, in any letter case."""
-    paths = text(git.run("ls-files", "-z", "--", folder or ".")).split("\0")
+    paths = git.entries("ls-files", "-z", "--", folder or ".")
     return [path for path in paths if path.lower().endswith(endings)]
 
 

@@ -16,8 +16,8 @@ _PATTERNS = ("*.[mM][dD]", "*.[mM][aA][rR][kK][dD][oO][wW][nN]", "*.[mM][dD][xX]
 
 def install(location: Location, git: Git) -> None:
     """Set the driver up, unless the repository's owner has chosen another for markdown."""
-    chosen = git.run("check-attr", "-z", "merge", "--", f"{location.prefix}note.md").split(b"\0")[2]
-    if chosen not in (b"unspecified", b"cortex"):
+    chosen = git.entries("check-attr", "-z", "merge", "--", f"{location.prefix}note.md")[2]
+    if chosen not in ("unspecified", "cortex"):
         return
     python = shlex.quote(Path(sys.executable).as_posix()).replace("%", "%%")
     # -P keeps Python from importing out of the work tree, whose files come from remotes. If cortex is gone or
@@ -27,7 +27,7 @@ def install(location: Location, git: Git) -> None:
         " || git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B || exit 1"
     )
     git.change("config", "merge.cortex.driver", command)
-    if chosen == b"unspecified":
+    if chosen == "unspecified":
         folder = re.sub(r"[*?\[\\]", r"\\\g<0>", location.prefix)
         patterns = (json.dumps(f"/{folder}**/{name}", ensure_ascii=False) for name in _PATTERNS)
         file = location.common_dir / "info" / "attributes"

@@ -12,6 +12,7 @@ from pathlib import Path
 from cortex_git.storage.git.branches import PROPOSAL_KINDS
 from cortex_git.storage.git.process import STRICT, Git, raw, text
 from cortex_git.storage.git.remote import address
+from cortex_git.storage.git.settings import listed
 from cortex_git.storage.location import Location
 
 REMOTE = "origin"
@@ -22,6 +23,7 @@ _INHERITED = r"(user|author|committer|credential|http|url|gpg|ssh)\..*|core\.ssh
 
 
 def is_branch_name(git: Git, name: str) -> bool:
+    """Whether git takes this for a branch's name, and for no option."""
     is_plain = name.isprintable() and not name.startswith("-") and name != "HEAD"
     return is_plain and git.ask("check-ref-format", f"refs/heads/{name}") is not None
 
@@ -72,6 +74,7 @@ def inherit(project: Location, git: Git, branch: str) -> bool:
 
 
 def forget_remote(git: Git) -> None:
+    """Drop the remote that `inherit` has copied."""
     git.change("remote", "remove", REMOTE)
 
 
@@ -83,9 +86,8 @@ def _from_anywhere(project: Location, url: str) -> str:
 def _settings(git: Git) -> dict[str, list[str]]:
     """Return a repository's own settings, without the user's or the system's."""
     found: dict[str, list[str]] = {}
-    for entry in text(git.run("config", "--local", "--includes", "-z", "--list")).split("\0")[:-1]:
-        name, has_value, value = entry.partition("\n")
-        found.setdefault(name, []).append(value if has_value else "true")
+    for name, value in listed(git, "--local", "--includes"):
+        found.setdefault(name, []).append(value)
     return found
 
 

@@ -35,10 +35,11 @@ LOW_MEMORY = ("-c", "core.packedGitWindowSize=16m", "-c", "core.packedGitLimit=1
 # that only walk history prune nothing, so they pass over it.
 PASS_OVER = {"GIT_REF_PARANOIA": "0"}
 _WALKS = frozenset({"log", "rev-list"})
+NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 # What counts as a change must not depend on the user's configuration.
 STRICT = (
     *("-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.ignoreStat=false"),
-    *("-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", "-c", f"core.hooksPath={os.devnull}"),
+    *("-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", *NO_HOOKS),
 )
 
 Process = subprocess.Popen[bytes]
@@ -55,6 +56,7 @@ def is_unicode(path: str) -> bool:
 
 
 def raw(path: str) -> bytes:
+    """Return the bytes that `text` was given."""
     return path.encode("utf-8", "surrogateescape")
 
 
@@ -100,6 +102,10 @@ class Git:
         """Run a brief command that takes a lock of git's, where a kill of our process group cannot strand it."""
         finish(self.start(*args, env=env, apart=True), stdin)
 
+    def entries(self, *args: str, env: Mapping[str, str] | None = None) -> list[str]:
+        """Return the NUL-terminated entries that a command prints, as `text`."""
+        return text(self.run(*args, env=env)).split("\0")[:-1]
+
     def ask(self, *args: str) -> str | None:
         """The one-line answer of a command that fails to say no."""
         process = self.start(*args)
@@ -142,6 +148,7 @@ def stop(process: Process) -> None:
 
 
 def finish(process: Process, stdin: bytes = b"") -> bytes:
+    """Feed a command, wait for it and return its output. Raises `StorageError` if it fails."""
     output, complaint = process.communicate(stdin)
     if process.returncode:
         raise failure(complaint)
@@ -153,7 +160,7 @@ def feed(
 ) -> Callable[[], None]:
     """Write to a child from a thread, so that neither of us waits on a full pipe, or else `at_once`.
 
-    Gives what waits for the writing to end.
+    Returns a function that waits for the writing to end.
     """
     pipe = cast(IO[bytes], process.stdin)
 
@@ -174,6 +181,7 @@ def feed(
 
 
 def failure(complaint: bytes) -> StorageError:
+    """Return the error for what a failed command wrote on stderr."""
     lines = [line.strip() for line in complaint.decode(errors="replace").splitlines() if line.strip()]
     cause = next((line for line in lines if line.startswith(("fatal:", "error:"))), "it was stopped")
     full = any(sign in complaint for sign in (b"No space left", b"Out of diskspace", b"quota exceeded"))
@@ -184,10 +192,12 @@ def failure(complaint: bytes) -> StorageError:
 
 
 def detached() -> WriteRefused:
+    """Return the error for a write while no branch is checked out."""
     return WriteRefused("git's HEAD is detached", "return to a branch with `git switch`")
 
 
 def missing(name: str) -> StorageError:
+    """Return the error for an object that git cannot read."""
     return StorageError(
         f"git's object {name} is missing or damaged",
         "`git fsck` lists the damage; another clone can supply the object",

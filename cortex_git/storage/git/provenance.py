@@ -22,14 +22,16 @@ class Reflog(NamedTuple):
     imports: set[str]
 
 
+def reflog_entries(git: Git, *selection: str) -> list[tuple[str, str]]:
+    """Return the commit and the reason of each entry in some reflogs, newest first."""
+    listing = git.ask("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", *selection, "--")
+    return [line.partition(" ")[::2] for line in listing.split("\n")] if listing else []
+
+
 def reflog(git: Git) -> Reflog:
     """Read the reflogs, which are the only record of what happened on this clone and not on another."""
     found = Reflog(set(), set())
-    listing = git.ask(
-        "log", "-g", f"-{_NEWEST}", "--no-show-signature", "--format=%H %gs", "--branches", "--"
-    )
-    for line in (listing or "").split("\n"):
-        commit, _, reason = line.partition(" ")
+    for commit, reason in reflog_entries(git, f"-{_NEWEST}", "--branches"):
         if reason.startswith((WRITTEN, "commit (initial)", "commit (amend)", f"cortex: {WRITTEN}")):
             found.written.add(commit)
         elif reason.startswith("cortex: import "):
@@ -39,8 +41,7 @@ def reflog(git: Git) -> Reflog:
 
 def cloned_at(git: Git) -> str | None:
     """Return the commit that HEAD was at when this repository was cloned, if its reflog still says."""
-    listing = git.ask("log", "-g", "--no-show-signature", "--format=%H %gs", "HEAD", "--") or ""
-    commit, _, reason = listing.rpartition("\n")[2].partition(" ")
+    commit, reason = (reflog_entries(git, "HEAD") or [("", "")])[-1]
     return commit if reason.startswith("clone: ") else None
 
 

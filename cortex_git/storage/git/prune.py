@@ -9,7 +9,7 @@ from typing import IO, cast
 
 from cortex_git.storage.git import packing, reflogs
 from cortex_git.storage.git.blobs import read_object
-from cortex_git.storage.git.process import Git, failure
+from cortex_git.storage.git.process import NO_HOOKS, Git, failure
 from cortex_git.storage.location import Location
 from cortex_git.storage.worktree.files import remove_tree
 
@@ -55,7 +55,7 @@ def sweep(location: Location, git: Git) -> None:
         reflogs.drop_all_but_stashes(location, git)
         for path in [path for pattern in _LEFTOVERS for path in folder.glob(pattern)]:
             remove_tree(path)
-        git.change("-c", f"core.hooksPath={os.devnull}", "pack-refs", "--all")
+        git.change(*NO_HOOKS, "pack-refs", "--all")
         git.run("repack", "-a", "-d", "-l", "-n", "-q", "--no-write-bitmap-index")
         git.run("prune", "--expire=now")
         for pack in list(folder.glob("objects/pack/*.pack")):

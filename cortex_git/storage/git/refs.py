@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from cortex_git.storage.git.process import Git, raw, text
+from cortex_git.storage.git.branches import contains
+from cortex_git.storage.git.process import NO_HOOKS, Git, raw, text
 from cortex_git.storage.git.reflogs import Stashes
 from cortex_git.storage.git.repository import Repository
 from cortex_git.storage.git.tracking import may_push_to
@@ -55,7 +55,7 @@ class Refs:
         targets = {ref.name: self._follow(ref.target, new, scrub) for ref in self.all if ref.name != but}
         moved = [ref for ref in self.all if targets.get(ref.name, ref.target) != ref.target]
         updates = "".join(f"update {ref.name} {targets[ref.name]} {ref.target}\n" for ref in moved)
-        self._git.change("-c", f"core.hooksPath={os.devnull}", "update-ref", "--stdin", stdin=raw(updates))
+        self._git.change(*NO_HOOKS, "update-ref", "--stdin", stdin=raw(updates))
         self._stashes.rewrite(new, scrub)
         return {ref.name: targets[ref.name] for ref in moved}
 
@@ -86,7 +86,7 @@ class Refs:
                     self._git, self._settings, local, name
                 )
                 if is_followed or name == local:
-                    if self._git.ask("merge-base", "--is-ancestor", source, branch) is None:
+                    if not contains(self._git, branch, source):
                         yield f"git merge {source}"
                     source = local
                 lease = f"--force-with-lease={there}:{ref.target}"

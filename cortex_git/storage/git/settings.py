@@ -7,7 +7,7 @@ import re
 import time
 
 from cortex_git.errors import StorageError
-from cortex_git.storage.git.process import Git, text
+from cortex_git.storage.git.process import Git
 from cortex_git.storage.location import Location
 
 # Git does not name a file of settings that does not exist yet, so a new one is noticed only after this long.
@@ -54,7 +54,7 @@ class GitSettings:
         return self._values
 
     def _read(self) -> None:
-        fields = text(self._git.run("config", "--list", "--show-origin", "-z")).split("\0")
+        fields = self._git.entries("config", "--list", "--show-origin", "-z")
         home = os.environ.get("HOME") or os.path.expanduser("~")
         files = {
             os.environ.get("GIT_CONFIG_GLOBAL") or os.path.join(home, ".gitconfig"),
@@ -63,8 +63,8 @@ class GitSettings:
         }
         self._values = {}
         for origin, setting in zip(fields[::2], fields[1::2], strict=False):
-            name, has_value, value = setting.partition("\n")
-            self._values[name] = value if has_value else "true"
+            name, value = _name_and_value(setting)
+            self._values[name] = value
             if origin.startswith("file:"):
                 files.add(os.path.join(self._location.work, origin.removeprefix("file:")))
         if any(name.startswith("includeif.onbranch:") for name in self._values):
@@ -74,6 +74,16 @@ class GitSettings:
 
     def _current_state(self) -> list[object]:
         return [*map(os.environ.get, _ENVIRONMENT), *map(file_state, self._files)]
+
+
+def listed(git: Git, *options: str) -> list[tuple[str, str]]:
+    """Return each name and value that `git config --list` gives with these options, in order."""
+    return list(map(_name_and_value, git.entries("config", *options, "--list", "-z")))
+
+
+def _name_and_value(entry: str) -> tuple[str, str]:
+    name, has_value, value = entry.partition("\n")
+    return name, value if has_value else "true"
 
 
 def file_state(file: str) -> tuple[int, int, int] | None:

@@ -8,8 +8,10 @@ from contextlib import contextmanager
 
 from cortex_git.errors import InvalidInput
 from cortex_git.hints import Command, Hint
+from cortex_git.storage.git import own_branch, provenance
 from cortex_git.storage.git.process import Git, detached, text
 from cortex_git.storage.git.remote import Network, Upstream, address, redacted
+from cortex_git.storage.git.settings import listed
 
 _MAIN = ("main", "master")
 
@@ -39,8 +41,8 @@ def _has(git: Git, ref: str) -> bool:
 
 def made_here(git: Git) -> set[str]:
     """Return the commits that did not come from a remote: those that none has, and those that the reflog saw made."""
-    logged = git.ask("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--") or ""
-    made = re.findall(r"(?m)^(\w+) (?:commit|cortex: (?!sync with ))", logged)
+    logged = provenance.reflog_entries(git, "HEAD")
+    made = (commit for commit, reason in logged if re.match("commit|cortex: (?!sync with )", reason))
     return {*made, *text(git.run("rev-list", "HEAD", "--not", "--remotes", "--")).split()}
 
 
@@ -76,8 +78,7 @@ class Tracking:
         self.local = head.removeprefix("refs/heads/")
         # The setting that keeps the remote's tips from before a rewrite.
         self._rewritten_key = f"branch.{self.local}.cortexrewritten"
-        pairs = (line.partition("\n") for line in text(git.run("config", "-z", "--list")).split("\0"))
-        self._config = {key: value for key, _, value in pairs}
+        self._config = dict(listed(git))
         urls = {
             key[len("remote.") : -len(".url")]: value
             for key, value in self._config.items()
@@ -115,7 +116,7 @@ class Tracking:
                 return False
         names, default = network.branches(self.upstream.remote)
         # The other branches of a project's remote hold its code.
-        usual = None if "cortex.ownbranch" in self._config else usual_branch(names, default)
+        usual = None if own_branch.SETTING in self._config else usual_branch(names, default)
         if usual and self.upstream.branch not in names and self._may_join(usual):
             self.upstream = self.upstream._replace(branch=usual)
             self._git.change("config", f"branch.{self.local}.cortexjoined", usual)

@@ -38,6 +38,7 @@ def stamp(file: str | Path) -> str:
 
 
 def folders_of(path: str) -> Iterator[str]:
+    """Yield the folders above a path, the innermost first."""
     while "/" in path:
         path = path.rpartition("/")[0]
         yield path
@@ -121,6 +122,7 @@ def check_inside(path: str) -> None:
 
 
 def check_writable(root: Path, path: str, *, above: bool = False) -> None:
+    """Refuse a path outside the base, or one with an `obstacle`."""
     check_inside(path)
     if cause := obstacle(root, path, above=above):
         raise InvalidPath(f"cannot write {path}: {cause}", "choose another path, or move that out of the way")

@@ -19,6 +19,7 @@ _CONVERSIONS = ("filter", "working-tree-encoding")
 
 
 def is_rules(path: str) -> bool:
+    """Whether a file gives git's attributes to others."""
     return path.rpartition("/")[2] == ".gitattributes"
 
 

@@ -20,7 +20,7 @@ from cortex_git.errors import HookRefused, StorageError
 from cortex_git.hints import Hint
 from cortex_git.notes.credentials import masked
 from cortex_git.storage.git import trailers
-from cortex_git.storage.git.process import STRICT, Git, Process, raw, text
+from cortex_git.storage.git.process import STRICT, Git, Process, raw
 from cortex_git.storage.git.repository import Entry, Move, Repository
 from cortex_git.storage.git.trailers import Message
 from cortex_git.storage.location import Location
@@ -159,7 +159,7 @@ class Hooks:
         self._git.run(*STRICT, "update-index", "-z", "--index-info", stdin=raw("".join(lines)), env=self._env)
 
     def _staged(self) -> dict[str, Entry]:
-        listing = text(self._git.run(*STRICT, "ls-files", "--stage", "-z", env=self._env)).split("\0")[:-1]
+        listing = self._git.entries(*STRICT, "ls-files", "--stage", "-z", env=self._env)
         entries = (line.replace("\t", " ", 1).split(" ", 3) for line in listing)
         return {path: Entry(blob, int(mode, 8)) for mode, blob, _, path in entries}
 

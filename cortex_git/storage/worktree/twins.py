@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cortex_git.notes.paths import key
-from cortex_git.storage.git.process import STRICT, Git, text
+from cortex_git.storage.git.process import STRICT, Git
 from cortex_git.storage.location import Location
 from cortex_git.storage.worktree.files import folders_of
 from cortex_git.storage.worktree.git_index import GitIndex
@@ -90,8 +90,8 @@ class Twins:
     def _tracked(self) -> dict[str, list[str]]:
         stamp, prefix = self._git_index.stamp(), self._location.prefix
         if self._known is None or self._known[0] != stamp:
-            listing = text(self._git.run(*STRICT, "ls-files", "-z", "--", prefix or "."))
-            self._known = stamp, by_key(path[len(prefix) :] for path in listing.split("\0")[:-1])
+            listing = self._git.entries(*STRICT, "ls-files", "-z", "--", prefix or ".")
+            self._known = stamp, by_key(path[len(prefix) :] for path in listing)
         return self._known[1]
 
     def _ignores_case(self) -> bool:

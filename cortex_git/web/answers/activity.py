@@ -7,7 +7,7 @@ from cortex_git.errors import VersionNotFound
 from cortex_git.model import NodeDiff, NodeVersion
 from cortex_git.reports import Run
 from cortex_git.web import diffs, shell
-from cortex_git.web.answers.parts import PAGE, Answer, label, number, origin
+from cortex_git.web.answers.parts import PAGE, Answer, label, number, origin, run_of
 
 _BARS = 120
 _MOST_LINES_AT_FIRST = 300
@@ -16,10 +16,12 @@ _MOST_IN_INDEX = 1000
 
 
 def timeline(kb: Cortex) -> Answer:
+    """The base's name, and the bars that the slider draws of its changes."""
     return {"name": kb.root.name, "width": _BARS, "bars": kb.histogram(_BARS)}
 
 
 def position(kb: Cortex, at: str | None = None) -> Answer:
+    """Where a typed time or commit lies in the base's history."""
     return kb.position(at)._asdict()
 
 
@@ -38,6 +40,7 @@ def recent(kb: Cortex, at: str | None = None) -> Answer:
 def runs(
     kb: Cortex, at: str | None = None, by: str | None = None, author: str | None = None, page: str = "0"
 ) -> Answer:
+    """A page of the runs up to a moment, newest first."""
     size = 2 * PAGE
     found = kb.runs(at=at, created_by=by, author=author, limit=size + 1, offset=size * number(page))
     return {"items": found[:size], "more": len(found) > size}
@@ -78,9 +81,7 @@ def whole(kb: Cortex, place: str, commit: str | None = None, pending: str | None
 
 def _chosen(kb: Cortex, commit: str | None, pending: str | None) -> Run:
     if commit:
-        if run := kb.run_of(commit):
-            return run
-        raise VersionNotFound(f"commit {commit[:8]} made no version of a node", "`git show` has what it did")
+        return run_of(kb, commit)
     # A hand edit keeps its time when it is recorded, so that finds it in either state.
     instant = kb.position(pending).instant
     for run in kb.runs(at=pending, limit=1):

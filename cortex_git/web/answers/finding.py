@@ -7,10 +7,10 @@ from itertools import pairwise
 
 from cortex_git import Cortex
 from cortex_git.errors import InvalidInput
-from cortex_git.model import Hit
+from cortex_git.model import Hit, to_json
 from cortex_git.options import FilterOptions
 from cortex_git.reports import Stretch
-from cortex_git.web.answers.parts import PAGE, Answer, counts, label, number, origin, part
+from cortex_git.web.answers.parts import PAGE, Answer, counts, label, number, origin, paged, part
 from cortex_git.web.rendering.snippets import plain
 
 # A comma parts two conditions only if another comparison follows it, so a value may hold one.
@@ -18,6 +18,7 @@ _BETWEEN_CONDITIONS = re.compile(r",(?=[^,=<>]+[=<>])")
 
 
 def tree(kb: Cortex, at: str | None = None, opened: str = "{}") -> Answer:
+    """The top of the tree of nodes, and the branches that `opened` names in JSON."""
     return {
         "branches": {
             each.prefix: {"branches": list(each.branches.items()), "nodes": list(map(label, each.nodes))}
@@ -28,16 +29,13 @@ def tree(kb: Cortex, at: str | None = None, opened: str = "{}") -> Answer:
 
 
 def tags(kb: Cortex, at: str | None = None, page: str = "0") -> Answer:
-    found, size = kb.tags(at=at), 10 * PAGE
-    start = size * number(page)
-    return {"items": found[start : start + size], "count": len(found), "more": len(found) > start + size}
+    """A page of the tags, each with its count of nodes."""
+    return paged(kb.tags(at=at), page, 10 * PAGE, to_json)
 
 
 def deleted(kb: Cortex, at: str | None = None, page: str = "0") -> Answer:
-    found, size = kb.deleted_nodes(at=at), 3 * PAGE
-    start = size * number(page)
-    items = [label(each) | origin(each) for each in found[start : start + size]]
-    return {"items": items, "count": len(found), "more": len(found) > start + size}
+    """A page of the nodes that were gone at a moment."""
+    return paged(kb.deleted_nodes(at=at), page, 3 * PAGE, lambda each: label(each) | origin(each))
 
 
 def namesakes(kb: Cortex, q: str) -> Answer:
@@ -48,10 +46,7 @@ def namesakes(kb: Cortex, q: str) -> Answer:
 
 def nodes(kb: Cortex, at: str | None = None, page: str = "0", **filters: str) -> Answer:
     """A page of the nodes that pass the filters."""
-    found, size = kb.list_nodes(at=at, **_only(filters)), 3 * PAGE
-    start = size * number(page)
-    items = list(map(label, found[start : start + size]))
-    return {"items": items, "count": len(found), "more": len(found) > start + size}
+    return paged(kb.list_nodes(at=at, **_only(filters)), page, 3 * PAGE, label)
 
 
 def hits(
@@ -76,6 +71,7 @@ def hits(
 
 
 def count(kb: Cortex, q: str, at: str | None = None, ever: str = "", **filters: str) -> Answer:
+    """How many nodes a search finds."""
     return {"count": kb.count_hits(q, at=at, ever=bool(ever), **_only(filters))}
 
 
@@ -86,14 +82,13 @@ def when(kb: Cortex, q: str = "", node: str | None = None, page: str = "0", **fi
     """
     # Whoever searched for a phrase has put it in quotes.
     text = re.sub(r'\A"(.*)"\Z', r"\1", q.strip()) or None
-    found, start = kb.when(text, node=node, ignore_case=True, **_only(filters)), PAGE * number(page)
-    items = [
-        part(each, "id", "title", "path")
-        | {"appeared": origin(each.appeared), "vanished": each.vanished and origin(each.vanished)}
-        for each in found[::-1][start : start + PAGE]
-    ]
-    more = len(found) > start + PAGE
-    return {"items": items, "count": len(found), "more": more, "stretches": _covered(found)}
+    found = kb.when(text, node=node, ignore_case=True, **_only(filters))
+    return paged(found[::-1], page, PAGE, _stretch) | {"stretches": _covered(found)}
+
+
+def _stretch(stretch: Stretch) -> Answer:
+    ends = {"appeared": origin(stretch.appeared), "vanished": stretch.vanished and origin(stretch.vanished)}
+    return part(stretch, "id", "title", "path") | ends
 
 
 def _covered(stretches: Iterable[Stretch]) -> list[tuple[datetime, datetime | None]]:

@@ -1,19 +1,24 @@
 """What several answers share."""
 
 import json
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
-from cortex_git.errors import InvalidInput
+from cortex_git import Cortex
+from cortex_git.errors import InvalidInput, VersionNotFound
 from cortex_git.model import NodeVersion
+from cortex_git.reports import Run
 from cortex_git.when import are_apart
 
 Answer = dict[str, Any]
+Item = TypeVar("Item")
 
 PAGE = 20
 MOST_LINES = 10_000
 
 
 def number(text: str) -> int:
+    """Read a count from an address."""
     if not text.isdecimal() or len(text) > 9:
         raise InvalidInput(f'"{text}" is no count', "check the address")
     return int(text)
@@ -27,11 +32,27 @@ def counts(text: str) -> dict[str, int]:
         raise InvalidInput(f'"{text[:60]}" gives no counts', "check the address") from error
 
 
+def paged(found: Sequence[Item], page: str, size: int, shown: Callable[[Item], object]) -> Answer:
+    """Return the `items` of one page as `shown`, the `count` of all, and whether `more` follow."""
+    start = size * number(page)
+    items = list(map(shown, found[start : start + size]))
+    return {"items": items, "count": len(found), "more": len(found) > start + size}
+
+
+def run_of(kb: Cortex, commit: str) -> Run:
+    """Return the run that a commit belongs to."""
+    if (run := kb.run_of(commit)) is None:
+        raise VersionNotFound(f"commit {commit[:8]} made no version of a node", "`git show` has what it did")
+    return run
+
+
 def part(record: object, *names: str) -> Answer:
+    """Return these attributes of a record, by name."""
     return {name: getattr(record, name) for name in names}
 
 
 def label(version: NodeVersion) -> Answer:
+    """Return what a list needs to name a node."""
     return part(version, "id", "title", "path", "conflict", "truth")
 
 

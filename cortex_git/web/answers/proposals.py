@@ -3,10 +3,11 @@
 from cortex_git import Cortex
 from cortex_git.model import NodeDiff
 from cortex_git.web import diffs, shell
-from cortex_git.web.answers.parts import MOST_LINES, PAGE, Answer, number
+from cortex_git.web.answers.parts import MOST_LINES, PAGE, Answer, paged
 
 
 def proposals(kb: Cortex) -> Answer:
+    """The proposals that wait."""
     return {"items": kb.proposals()}
 
 
@@ -18,11 +19,8 @@ def proposed(kb: Cortex, name: str, node: str | None = None) -> tuple[list[NodeD
 
 def proposal(kb: Cortex, name: str, page: str = "0") -> Answer:
     """A page of what accepting a proposal would change, and the offers to accept and to reject it."""
-    (found, tip), start = proposed(kb, name), PAGE * number(page)
-    return {
-        "items": [diffs.drawn(each, MOST_LINES) for each in found[start : start + PAGE]],
-        "count": len(found),
-        "more": len(found) > start + PAGE,
+    found, tip = proposed(kb, name)
+    return paged(found, page, PAGE, lambda each: diffs.drawn(each, MOST_LINES)) | {
         "accept": shell.decide(kb.root, "accept", name, tip),
         "reject": shell.decide(kb.root, "reject", name, tip),
     }

@@ -81,6 +81,7 @@ def history(kb: Cortex, node: str) -> Answer:
 
 
 def graph(kb: Cortex, node: str, at: str | None = None) -> Answer:
+    """A node's neighbours at a moment, and the links among them."""
     if (centre := kb.get_node_at_time(node, at or "now")) is None:
         return {"centre": None, "nodes": [], "links": []}
     found = kb.graph(node, at=at)
@@ -93,10 +94,12 @@ def graph(kb: Cortex, node: str, at: str | None = None) -> Answer:
 
 
 def diff(kb: Cortex, node: str, v2: str, v1: str | None = None) -> Answer:
+    """How two versions of a node differ; without `v1`, what `v2` changed."""
     return diffs.drawn(kb.diff_versions(node, v1, v2), MOST_LINES)
 
 
 def blame(kb: Cortex, node: str, at: str | None = None) -> Answer:
+    """A node's lines, in stretches that one version wrote."""
     lines = kb.blame(node, at=at)
     stretches = (list(group) for _, group in groupby(lines[:MOST_LINES], key=lambda line: line.version))
     shown = "line", "version", "valid_from", "created_by", "author", "commit"

@@ -61,6 +61,7 @@ class Rendered(NamedTuple):
 
 
 def sanitised(html: str, targets: Sequence[LinkTarget], node: str) -> Rendered:
+    """Make a `Writer`'s HTML safe. `node` is the note's id if it is embedded in another."""
     attachments = set()
 
     def address(tag: str, name: str, value: str) -> str | None:

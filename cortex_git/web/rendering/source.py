@@ -35,10 +35,12 @@ class Marked(NamedTuple):
 
 
 def image_type(path: str) -> str | None:
+    """Return the media type of a picture that a browser can show, or None for any other file."""
     return _IMAGE_TYPES.get(PurePosixPath(path).suffix.lower())
 
 
 def read_mark(destination: str, targets: Sequence[LinkTarget]) -> Marked | None:
+    """Return where a destination that `marked` wrote leads, or None for any other."""
     found = _MARKED.fullmatch(destination)
     return Marked(targets[int(found[1])], found[2] or "") if found and int(found[1]) < len(targets) else None
 

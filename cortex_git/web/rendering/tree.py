@@ -8,6 +8,7 @@ from typing import Any
 import pyromark
 
 from cortex_git.notes import markup
+from cortex_git.notes.parser_events import named
 
 # What is nested deeper is shown flat, since the tree is walked by recursion.
 _DEEPEST = 60
@@ -48,7 +49,7 @@ def parse(text: str) -> list[Part]:
             if len(stack) > _DEEPEST:
                 too_deep += 1
             else:
-                stack.append(Part(*_named(detail)))
+                stack.append(Part(*named(detail)))
                 siblings.append(stack[-1])
         elif kind == "End":
             if too_deep:
@@ -72,20 +73,16 @@ def parse(text: str) -> list[Part]:
     return stack[0].children
 
 
-def _named(event: Any) -> tuple[str, Any]:
-    return next(iter(event.items())) if isinstance(event, dict) else (event, None)
-
-
 def _events(data: bytes) -> Iterator[tuple[str, Any, int, int]]:
     events: Any = pyromark.events_with_range(data.decode(), options=markup.dialect())
-    return ((*_named(event), span["start"], span["end"]) for event, span in events)
+    return ((*named(event), span["start"], span["end"]) for event, span in events)
 
 
 def _without_comments(data: bytes) -> bytes:
     """Drop what stands between two `%%` that are not in code or a formula."""
     masked = bytearray(data)
     for kind, detail, start, end in _events(data):
-        if (_named(detail)[0] if kind == "Start" else kind) in _LITERAL:
+        if (named(detail)[0] if kind == "Start" else kind) in _LITERAL:
             masked[start:end] = bytes(end - start)
     signs = [found.start() for found in re.finditer(rb"(?<!\\)%%", masked)]
     starts, ends = [0, *(closing + 2 for closing in signs[1::2])], [*signs[: len(signs) // 2 * 2 : 2], None]
