@@ -96,6 +96,8 @@ def select(
     selection = Selection(created_by, run, authors=None if author is None else _authors(view, author))
     if prefix := folder_prefix(folder):
         selection = selection._replace(in_folder=_events_in(view, prefix))
+        if not selection.in_folder:
+            note_unknown_folder(view, folder)
     last = view.moment(until, blended=False)
     if isinstance(last, AtCommit):
         selection = selection._replace(commits=last.ancestry)
@@ -106,6 +108,8 @@ def select(
     if isinstance(before := view.moment(since, before=True, blended=False), AtCommit):
         return selection._replace(commits=(selection.commits or view.reached) - before.ancestry)
     period = when.parse(since)
+    if period and isinstance(last, Instant) and last.until < period.start:
+        view.notices.append(f"the period from {since} until {until} ends before it begins")
     return selection._replace(start=period.start if period else when.now())
 
 
@@ -139,6 +143,13 @@ def in_folder(column: str, prefix: str) -> tuple[str, list[str]]:
         prefix,
         prefix,
     ]
+
+
+def note_unknown_folder(view: View, folder: str | None) -> None:
+    """Add a notice if no node has ever been in a typed folder, since it may be mistyped."""
+    inside, parameters = in_folder(view, "path", folder_prefix(folder))
+    if not view.db.value(f"SELECT 1 FROM events WHERE relabels AND {inside}", *parameters):
+        view.notices.append(f'no node has ever been in a folder "{folder}"')
 
 
 def _events_in(view: View, prefix: str) -> list[int]:

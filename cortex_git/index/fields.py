@@ -38,7 +38,9 @@ def test(view: View, condition: Condition) -> Test:
     A number is compared with numbers, a time with times, and any other text with text. A time such as `2024-03`
     is a period, and a value is equal to it anywhere inside.
     """
-    name, operator, wanted = condition
+    name, operator, typed = condition
+    # Dataview and SQL put a value in quotes.
+    wanted = quoted[2] if (quoted := re.fullmatch(r"""(["'])(.+)\1""", typed)) else typed
     ensure_field(view, name)
     if operator == IS_SET or not wanted:
         return Test("name = ?", [name], operator == "=")
@@ -52,7 +54,7 @@ def test(view: View, condition: Condition) -> Test:
         within = f" OR time BETWEEN {period.start} AND {period.end}" if period and size is None else ""
         # Numbers are otherwise equal only as they are spelled, since 1.10 and 0123 may be a version and a code.
         whole = re.fullmatch(r"(-?(?:0|[1-9][0-9]*))(?:\.0)?", wanted)
-        texts = [wanted, f"[[{wanted}]]", *([whole[1], f"{whole[1]}.0"] if whole else [])]
+        texts = [typed, wanted, f"[[{wanted}]]", *([whole[1], f"{whole[1]}.0"] if whole else [])]
         sql = f"name = ? AND (text IN ({', '.join('?' * len(texts))}){within})"
         return Test(sql, [name, *texts], operator == "!=")
     by_time = f"time {operator} {period.start if operator in ('<', '>=') else period.end}" if period else "0"
@@ -60,10 +62,9 @@ def test(view: View, condition: Condition) -> Test:
         return Test(f"name = ? AND coalesce(number {operator} ?, {by_time})", [name, size], False)
     if period:
         return Test(f"name = ? AND {by_time}", [name], False)
-    # A number is text too beside what begins like one, such as 1.2.3.
-    is_text = (
-        "(time IS NULL OR number IS NOT NULL)" if wanted[0].isdigit() else "time IS NULL AND number IS NULL"
-    )
+    # A number is text too beside a version, such as 1.2.3.
+    is_version = re.match(r"\d+\.\d+\.", wanted)
+    is_text = "(time IS NULL OR number IS NOT NULL)" if is_version else "time IS NULL AND number IS NULL"
     if view.db.value(f"SELECT NOT ({is_text}) FROM fields WHERE name = ?", name):
         view.notices.append(
             f'"{wanted}" is no number or time, so only the values of {name} that are text count'
