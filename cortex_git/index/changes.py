@@ -147,7 +147,7 @@ def in_folder(column: str, prefix: str) -> tuple[str, list[str]]:
 
 def note_unknown_folder(view: View, folder: str | None) -> None:
     """Add a notice if no node has ever been in a typed folder, since it may be mistyped."""
-    inside, parameters = in_folder(view, "path", folder_prefix(folder))
+    inside, parameters = in_folder("path", folder_prefix(folder))
     if not view.db.value(f"SELECT 1 FROM events WHERE relabels AND {inside}", *parameters):
         view.notices.append(f'no node has ever been in a folder "{folder}"')
 

@@ -82,9 +82,10 @@ def select(
         return page
     if among is None:
         among = _named_by_a_filter(view, moment, clauses)
-    if among is None and is_page:
-        return passing(_by_path(view, moment))
-    return passing(_with_paths(view, moment, among))
+    found = passing(_by_path(view, moment) if among is None and is_page else _with_paths(view, moment, among))
+    if not found and changes.folder_prefix(filters.folder):
+        changes.note_unknown_folder(view, filters.folder)
+    return found
 
 
 def leading(view: View, moment: Moment, filters: Filters, sort: str, reverse: bool, limit: int) -> list[int]:

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 
-from cortex_git.errors import InvalidPath, UnreadableNode
+from cortex_git.errors import InvalidInput, InvalidPath, UnreadableNode
+from cortex_git.index import filters
 from cortex_git.index.attachments import Files
 from cortex_git.index.content import link_name
 from cortex_git.index.links import Edge, End, Resolver, Written
 from cortex_git.index.moment import PRESENT
 from cortex_git.index.view import View
-from cortex_git.notes import relink, splice
+from cortex_git.notes import relink, retag, splice
 from cortex_git.notes.paths import key
 from cortex_git.notes.targets import folder_of, is_anchored, places, relative, root_of, tops
+from cortex_git.notes.tools import title_of
 from cortex_git.operations.links.respell import Change
 from cortex_git.operations.links.spellings import place_of, spellings, style_of
 from cortex_git.storage.worktree.files import walk
@@ -35,6 +38,7 @@ class Redirection:
         gone = [end.event for path in paths if merging and (end := self._before.at_path(path))]
         self._after = Resolver(view, PRESENT, None if merging else paths, gone)
         self._files: Files | None = None
+        self._merging = merging
 
     def files(self) -> dict[str, bytes]:
         """Return the new bytes of each node that has a link to rewrite, by its path before the move."""
@@ -47,7 +51,29 @@ class Redirection:
         rewritten = {}
         for row in self._view.rows(list(changes)):
             rewritten[row.path] = _redirected(row.path, self._view.data(row), changes[row.event])
+        # To Logseq, a tag is a link. `mv` lists one that cannot be rewritten with its other leftovers.
+        pages = self._renamed_pages()
+        tagged = (filters.select(self._view, PRESENT, filters.Filters(tags=[name])) for name in pages)
+        for row in self._view.rows(sorted({event for events in tagged for event in events})):
+            data = rewritten.get(row.path) or self._view.data(row)
+            with suppress(InvalidInput, UnreadableNode):
+                if (changed := retag.following_pages(data, pages)) != data:
+                    rewritten[row.path] = changed
         return rewritten
+
+    def _renamed_pages(self) -> dict[str, str]:
+        """Return the new name of each Logseq page that is named by its file, under the `key` of its old name."""
+        if self._merging or not self._before.tool.links_name_pages:
+            return {}
+        taken = {key(title_of(path)) for path in self._paths.values()}
+        return {
+            key(title_of(old)): title_of(new)
+            for old, new in self._paths.items()
+            if key(title_of(old)) not in taken
+            and (end := self._before.at_path(old))
+            and end == self._before.file("", title_of(old))
+            and not self._is_page_name(end, end.title)
+        }
 
     def markdown(self, path: str, text: str) -> str:
         """Return markdown that stands in the file at `path`, which is no node, with its links rewritten."""
