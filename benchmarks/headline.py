@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import bases, core, exact, history, mcp
+from benchmarks import bases, core, exact, history, mcp, team
 from benchmarks.tables import Row, table
 from benchmarks.timing import Figure
 from cortex_git import Cortex
@@ -15,16 +15,18 @@ _COLUMNS = {"command": "cortex", "plain git": "git"}
 
 
 def run(quick: bool) -> Iterator[Figure | str]:
-    yield from mcp.compare(_PEERS, *((1000, 1) if quick else (10_000, 3)))
+    nodes = 1000 if quick else 10_000
+    yield from mcp.compare(_PEERS, nodes, rounds=1 if quick else 3)
     with TemporaryDirectory() as scratch:
         yield from _beside_git(Path(scratch), *((3843, 2346) if quick else (38_430, 23_462)))
         yield from core.price_of_history(Path(scratch), 200 if quick else 1000)
+        yield from team.proposed_in_company(bases.generate(Path(scratch), nodes), f"{nodes:,} nodes")
 
 
 def _beside_git(scratch: Path, nodes: int, commits: int) -> Iterator[Figure | str]:
     """The commands beside plain git in a table, and then what each index took to build."""
     base = bases.clone(bases.generated(nodes, 3, commits), scratch, "notes")
-    figures = list(history._measure(base))
+    figures = list(history.measure(base))
     with Cortex.open(base) as kb:
         figures += exact._measure(base, kb)
     times = {what: value for what, value, _ in figures}

@@ -22,11 +22,11 @@ def run(quick: bool) -> Iterator[Figure]:
         with TemporaryDirectory() as scratch:
             source = bases.generated(nodes, 3, commits, pages=kind == "pages")
             base, label = bases.clone(source, Path(scratch), kind), f"{nodes:,} {kind}, {commits:,} commits"
-            for what, value, unit in _measure(base):
+            for what, value, unit in measure(base):
                 yield f"{label}: {what}", value, unit
 
 
-def _measure(base: Path) -> Iterator[Figure]:
+def measure(base: Path) -> Iterator[Figure]:
     yield "git log --raw", cost("git", "-C", base, "log", "--raw")[0] / 1000, "s"
     for name, more in (("first query", ()), ("first query with --at, after that", ("--at", DATE))):
         time, memory = cost(CORTEX, "-C", base, "query", bases.queries()[0], *more)

@@ -18,6 +18,7 @@ from benchmarks.bases import Unavailable
 from benchmarks.peers import Contender, Server
 from benchmarks.tables import Row, table
 from benchmarks.timing import CORTEX, alternating_ms, once_ms
+from cortex_git import Cortex
 
 _REST_SECONDS = 0.1
 _TIL_WORDS = ("reflog", "pgcrypto", "tmux", "file", "command", "string")
@@ -38,9 +39,12 @@ class Case(NamedTuple):
 def _search_case(query: str, words: Sequence[str], texts: Mapping[str, str]) -> Case:
     """A right answer names a note that has one of the words, whatever its ranking."""
     wanted = re.compile(rf"(?i)\b(?:{'|'.join(words)})")
-    stems = [Path(path).stem for path, text in texts.items() if wanted.search(text)]
-    # Basic Memory ends a line with a note's stem, where the others give its file's name.
-    return Case(query, [stem + end for stem in stems for end in (".md", "\n")])
+    return Case(query, _named(Path(path).stem for path, text in texts.items() if wanted.search(text)))
+
+
+def _named(stems: Iterable[str]) -> list[str]:
+    """Basic Memory ends a line with a note's stem, where the others give its file's name."""
+    return [stem + end for stem in stems for end in (".md", "\n")]
 
 
 def _cases(notes: Path, searches: Callable[[Mapping[str, str]], list[Case]]) -> dict[str, list[Case]]:
@@ -169,8 +173,14 @@ def _beside_search(
 ) -> list[Row]:
     """`recall` and `brief` against a search. A right briefing says how many nodes there are."""
     server = ours.processes[0]
-    count = f"{sum(1 for _ in notes.rglob('*.md')):,} nodes"
-    cases = [Case(case.given, [*case.right, count]) for case in searches]
+    with Cortex.open(notes) as kb:
+        nodes = kb.list_nodes()
+    # Over MCP a passage is cited by its node's id.
+    ids = {Path(node.path).name: f"id={node.id}" for node in nodes}
+    cases = [
+        Case(given, [*right, *filter(None, map(ids.get, right)), f"{len(nodes):,} nodes"])
+        for given, right in searches
+    ]
     tools = {
         "search": ours.jobs["MCP search"],
         "recall": lambda question: server.call("memory_recall", question=question),
@@ -188,7 +198,7 @@ def _beside_search(
 
 
 def _til_searches(texts: Mapping[str, str]) -> list[Case]:
-    questions = [Case(question, [stem]) for question, stem in _TIL_QUESTIONS.items()]
+    questions = [Case(question, _named([stem])) for question, stem in _TIL_QUESTIONS.items()]
     return [_search_case(word, [word], texts) for word in _TIL_WORDS] + questions
 
 

@@ -101,7 +101,7 @@ def _proposed(root: Path, label: str) -> Iterator[Figure]:
             yield f"{label}, {name} through a proposal / plain", times["proposed"] / times["plain"], "times"
 
 
-def _proposed_in_company(root: Path, label: str) -> Iterator[Figure]:
+def proposed_in_company(root: Path, label: str) -> Iterator[Figure]:
     """The first call after someone else's write, for which the proposal must be merged again."""
     with (
         Cortex.open(root) as other,
@@ -128,7 +128,7 @@ def run(quick: bool) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         root = bases.generate(Path(folder), nodes)
         yield from _proposed(root, f"{nodes:,} nodes")
-        yield from _proposed_in_company(root, f"{nodes:,} nodes")
+        yield from proposed_in_company(root, f"{nodes:,} nodes")
         with Cortex.init(Path(folder, "crowd")) as kb:
             seconds, times = crowd(kb, 20 if quick else 100)
     label = f"20 HTTP clients, {len(times):,} calls"
