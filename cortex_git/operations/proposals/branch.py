@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from functools import cache, partial
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from cortex_git.errors import InvalidInput, ProposalNotFound
 from cortex_git.hints import Command, Hint
-from cortex_git.storage.git import branches
+from cortex_git.storage.git import branches, history
 from cortex_git.storage.git.process import detached
 from cortex_git.store import Store
 
@@ -63,6 +64,7 @@ class Branches:
         self._git, self._prefix = store.git, store.location.prefix
         self.branch, self.tips, self.parents = branches.listing(store.git)
         self.head = self.tips.get(self.branch or "", "")
+        self._merge_bases = cache(partial(history.merge_bases, store.git))
 
     def refs(self, name: str) -> Refs:
         if self.branch is None:
@@ -85,11 +87,13 @@ class Branches:
     def tip(self, name: str) -> str | None:
         """Return the tip of a proposal's branch, unless all of it has landed or been reviewed."""
         tip = self._here_or_remote(self.refs(name).open)
-        if tip and not any(
-            branches.contains(self._git, each, tip) for each in (self.head, self.reviewed(name))
-        ):
-            return tip
-        return None
+        if not tip or self.bases(tip) == [tip] or branches.contains(self._git, self.reviewed(name), tip):
+            return None
+        return tip
+
+    def bases(self, tip: str) -> list[str]:
+        """Return the nearest common ancestors of `head` and a commit."""
+        return self._merge_bases(self.head, tip)
 
     def move(self, ref: str, commit: str | None) -> None:
         """Point a ref at a commit, or delete it. This fails if someone else has moved it."""

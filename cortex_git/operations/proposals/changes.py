@@ -53,7 +53,7 @@ def merged(store: Store, view: View, found: Branches, name: str, tip: str) -> st
     ref = found.refs(name).merged
     if found.parents.get(ref) == [found.head, tip]:
         return found.tips[ref]
-    bases = history.merge_bases(store.git, found.head, tip)
+    bases = found.bases(tip)
     if bases == [found.head]:
         return tip
     if not bases:
@@ -61,7 +61,7 @@ def merged(store: Store, view: View, found: Branches, name: str, tip: str) -> st
             f'the proposal "{name}" shares no history with this clone\'s branch',
             "in a shallow clone, run `git fetch --unshallow`",
         )
-    commit = Merger(store, view).commit(found.head, tip, CATCH_UP)
+    commit = Merger(store, view).commit(found.head, tip, CATCH_UP, bases)
     # This takes the lock, so the ref is moved by one process at a time.
     view.index_commits(commit)
     store.repository.set_ref(ref, commit)

@@ -86,6 +86,18 @@ class ProposingStore(Store):
         assert self.below.branch
         return Refs.of(self.below.branch, self.location.prefix, self.name)
 
+    def merge_ahead(self) -> None:
+        """If the branch has moved since the last scan, merge it now, while `git status` makes the next one."""
+        last, objects = self.below, self.repository.objects
+        if not (self.known and last.branch):
+            return
+        with wrap_git_errors():
+            head = objects.ref(last.branch)
+            has_moved = head != self.known[0].head and head == objects.head()
+        # Without an index, the merge would need that scan first.
+        if has_moved and self._index.connect():
+            self.with_proposal(last._replace(head=head))
+
     def with_proposal(self, scan: Scan) -> Scan:
         """Return a true scan as it would be if the proposal had been accepted."""
         self.below = scan
@@ -149,7 +161,12 @@ class _ProposingFreshness(Freshness):
 
     def start_scan(self) -> Callable[[], Scan]:
         wait = super().start_scan()
-        return lambda: self._store.with_proposal(wait())
+
+        def with_proposal() -> Scan:
+            self._store.merge_ahead()
+            return self._store.with_proposal(wait())
+
+        return with_proposal
 
     def adopt(self, scan: Scan, written: Mapping[str, str | None]) -> None:
         """A proposed write leaves the work tree as it was last scanned."""

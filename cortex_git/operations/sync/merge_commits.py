@@ -49,9 +49,9 @@ class Merger:
         # What could not be merged cleanly, by path, in words for the user.
         self.disputed: dict[str, str] = {}
 
-    def commit(self, ours: str, theirs: str, message: Message) -> str:
-        """Return the merge commit of two commits."""
-        bases = history.merge_bases(self._store.git, ours, theirs)
+    def commit(self, ours: str, theirs: str, message: Message, bases: list[str] | None = None) -> str:
+        """Return the merge commit of two commits. `bases` are their nearest common ancestors, if those are known."""
+        bases = bases or history.merge_bases(self._store.git, ours, theirs)
         base = bases[0] if bases else None
         # Histories that merged each other have several nearest ancestors. Their merge is the base, as in git.
         for other in bases[1:]:
