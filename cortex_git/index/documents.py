@@ -22,6 +22,7 @@ LENGTHS = [2 ** (code / 8) for code in range(1 << LENGTH_BITS)]
 # What a word counts for in a title, name, alias or tag, against once in the text.
 _LABEL_WEIGHT = 3
 MOST = 99
+_COUNTS = [f"_{count}" for count in range(MOST + 1)]
 _BATCH_BYTES = 1_000_000
 
 
@@ -138,7 +139,9 @@ def tokenise(path: str, data: bytes, note: Note, uncounted: Sequence[str] = ()) 
 
 
 def _counted(prefix: str, counts: Mapping[str, int]) -> str:
-    return " ".join([f"{prefix}{each}_{count if count < MOST else MOST}" for each, count in counts.items()])
+    return " ".join(
+        [f"{prefix}{each}{_COUNTS[count if count < MOST else MOST]}" for each, count in counts.items()]
+    )
 
 
 def _texts(value: object) -> list[str]:

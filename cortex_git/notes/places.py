@@ -8,14 +8,22 @@ from functools import cached_property, lru_cache
 from itertools import islice
 
 from cortex_git.notes.query import Term
-from cortex_git.notes.words import fold, inner_words, is_unspaced, stem, unfold, words, words_from
+from cortex_git.notes.words import (
+    chunk_at,
+    fold,
+    inner_words,
+    is_unspaced,
+    stem,
+    uneven_runs,
+    unfold,
+    words,
+    words_from,
+)
 
 Spans = list[tuple[int, int]]
 
 # A table of contents is long, and is a hit for nearly every query.
 _KEPT_LENGTH = 300_000
-# No one looks for a longer word, and the next space may be megabytes away.
-_LONGEST_CHUNK = 256
 
 
 class _Searched:
@@ -25,6 +33,10 @@ class _Searched:
         self._text = text
         self.folded = fold(text)
         self._by_stem: dict[str, dict[str, list[str]]] = {}
+
+    @cached_property
+    def uneven(self) -> list[re.Match[str]]:
+        return uneven_runs(self._text)
 
     @cached_property
     def inner(self) -> dict[str, Spans]:
@@ -63,9 +75,9 @@ def places(text: str, sought: Sequence[Sequence[Term]], most: int | None = None)
         return []
     searched = (_searched_again if len(text) < _KEPT_LENGTH else _Searched)(text)
     found = [{span for term in terms for span in islice(searched.find(term), most)} for terms in sought]
-    if not text.isascii():
+    if any(found) and not text.isascii() and searched.uneven:
         edges = sorted({edge for spans in found for span in spans for edge in span})
-        moved = dict(zip(edges, unfold(text, edges), strict=True))
+        moved = dict(zip(edges, unfold(searched.uneven, edges), strict=True))
         found = [{(moved[start], moved[end]) for start, end in spans} for spans in found]
     # As in the index, a word inside a name counts only where the word does not stand by itself.
     for terms, spans in zip(sought, found, strict=True):
@@ -84,7 +96,7 @@ def _find(folded: str, term: Term) -> Iterator[tuple[int, int]]:
     found = padded.find(likely)
     while found >= 0:
         start = found + len(space) - 1
-        before, chunk = padded[start], folded[start : start + _LONGEST_CHUNK].partition(" ")[0]
+        before, chunk = padded[start], chunk_at(folded, start)
         if term.kind == "stem" and before.isascii() and chunk.isascii():
             # There is nothing to tokenise.
             if before == " " and stem(chunk) == term.words[0]:

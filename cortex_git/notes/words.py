@@ -134,21 +134,31 @@ def fold(text: str) -> str:
     return data.translate(_NO_SIGNS).decode()
 
 
-def unfold(text: str, positions: Sequence[int]) -> list[int]:
-    """Where rising positions in `fold(text)` lie in the text itself."""
+def uneven_runs(text: str) -> list[re.Match[str]]:
+    """The stretches of a text that `fold` makes longer or shorter."""
+    runs = () if text.isascii() else re.finditer(_RUN, text)
+    return [run for run in runs if len(_fold_match(run)) != len(run[0])]
+
+
+def unfold(uneven: Sequence[re.Match[str]], positions: Sequence[int]) -> list[int]:
+    """Where rising positions in a folded text lie in the text itself, given its `uneven_runs`."""
     found: list[int] = []
     shift = 0
-    for run in () if text.isascii() else re.finditer(_RUN, text):
+    for run in uneven:
         if len(found) == len(positions):
             break
         start, length = run.start() - shift, len(_fold_match(run))
-        if length == len(run[0]):
-            continue
         while len(found) < len(positions) and (position := positions[len(found)]) <= start + length:
             inside = position - start
             found.append(run.start() + (inside if inside < 0 else _longest_prefix(run[0], inside)))
         shift += len(run[0]) - length
     return found + [position + shift for position in positions[len(found) :]]
+
+
+def chunk_at(folded: str, start: int) -> str:
+    """A folded text from a position to the next space."""
+    # No one looks for a longer word, and the next space may be megabytes away.
+    return folded[start : start + 256].partition(" ")[0]
 
 
 def words_from(folded: str, start: int) -> Iterator[tuple[str, int]]:
@@ -164,8 +174,7 @@ def words_from(folded: str, start: int) -> Iterator[tuple[str, int]]:
             yield word, start + len(word)
             start += 1
             continue
-        # No one looks for a longer word, and the next space may be megabytes away.
-        chunk = folded[start : start + 256].partition(" ")[0]
+        chunk = chunk_at(folded, start)
         word = chunk if chunk.isascii() else _split_short(chunk)[0]
         start += len(word)
         yield word, start

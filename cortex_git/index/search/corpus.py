@@ -22,6 +22,8 @@ from cortex_git.notes.query import Term
 
 # So many other words may stand between two that are near each other.
 _NEAR = 2
+# FTS5 goes through so many of a word's documents in the time that it takes to look for one.
+_HOLDERS_A_LOOK_UP = 600
 
 
 class Postings(dict[int, float]):
@@ -184,13 +186,15 @@ class Corpus:
         """
         return {event_of(doc): doc for doc in self._db.numbers("doc", source, json.dumps(list(events)), most)}
 
-    def near(self, one: str, other: str, among: Collection[int]) -> set[int]:
-        """Those of the documents in which two words stand close together."""
+    def near(self, one: str, other: str, among: Collection[int], holders: int) -> set[int]:
+        """Those of the documents in which two words stand close together. About `holders` have either word."""
         near = f'NEAR("{one}" "{other}", {_NEAR})'
         if self.moment is ALL_TIME:
             source = "ever_text(?) t CROSS JOIN ever_chunks ON chunk = t.rowid"
             return set(among) & set(self._db.numbers("doc", source, near))
-        chosen = f"WHERE rowid IN ({','.join(map(str, among))})"
+        # With the plus sign, FTS5 goes once through all that match. Without it, it starts again for each document.
+        rowid = "+rowid" if holders < _HOLDERS_A_LOOK_UP * len(among) else "rowid"
+        chosen = f"WHERE {rowid} IN ({','.join(map(str, among))})"
         found = (self._db.numbers("rowid", f"{each}_text(?) {chosen}", near) for each in self._token_tables)
         return set().union(*found)
 

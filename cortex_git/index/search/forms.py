@@ -46,7 +46,7 @@ def without_stop_words(corpus: Corpus, question: Question) -> Question:
     "War" and "die" are German stop words, so one alone proves nothing unless most notes are in that language.
     Nor do those that English has too: "a" and "pod" are Czech ones.
     """
-    if not corpus.languages:
+    if len(question.terms) < 2 or not corpus.languages:
         return question
     from cortex_git.notes.languages import stop_words
 

@@ -14,7 +14,7 @@ from itertools import groupby
 from typing import NamedTuple, Protocol
 
 from cortex_git import when
-from cortex_git.index import filters, links
+from cortex_git.index import filters
 from cortex_git.index.filters import Filters
 from cortex_git.index.moment import ALL_TIME
 from cortex_git.index.names import Name
@@ -164,7 +164,7 @@ class Ranking:
         for pair in pairs:
             one, other = (self._corpus.postings(Term("stem", (each,), False)) for each in stems(pair))
             if both := [doc for doc in leaders if doc in one and doc in other]:
-                for doc in self._corpus.near(*pair, both):
+                for doc in self._corpus.near(*pair, both, len(one) + len(other)):
                     gains[doc] += _NEAR_GAIN / len(pairs)
         return pool | {doc: pool[doc] * gain for doc, gain in gains.items()}
 
@@ -230,7 +230,9 @@ class Ranking:
         able = [event_of(doc) for doc, value in worth.items() if value * _LINK_SHARE >= _LEAST_BOOST]
         if corpus.moment is ALL_TIME or not (sources := corpus.non_hub_docs(able, _HUB)):
             return {}
-        around = links.neighbours(self._view, corpus.moment, list(sources), _HUB)
+        from cortex_git.index.links import neighbours
+
+        around = neighbours(self._view, corpus.moment, list(sources), _HUB)
         docs = corpus.non_hub_docs(set().union(*around.values()), _HUB)
         offers: dict[int, dict[int, float]] = {}
         for event, others in around.items():

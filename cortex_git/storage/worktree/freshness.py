@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _SCANS_BEFORE_WATCHING = 2
 # A write through a memory map or a hard link reaches no watcher.
 _TRUSTED_SECONDS = 60.0
+_TABLES = "reftable/tables.list"
 
 
 _early: dict[Location, Callable[[], Scan]] = {}
@@ -36,7 +37,11 @@ class Freshness:
     def __init__(self, location: Location, tree: WorkTree) -> None:
         self._location = location
         self._tree = tree
-        self._common = location.common_dir
+        # As plain text, since every call looks at them and making paths would cost more than the looking.
+        self._common, self._head = f"{location.common_dir}{os.sep}", str(location.git_dir / "HEAD")
+        self._stamped = [self._common + name for name in ("packed-refs", _TABLES, "info/exclude", "config")]
+        # With reftable, a linked work tree keeps its HEAD in a table of its own.
+        self._stamped.append(str(location.git_dir / _TABLES))
         self._scans = 0
         self._watcher: Watcher | None = None
         self._process = os.getpid()
@@ -105,12 +110,8 @@ class Freshness:
 
     def _git_state(self) -> list[object]:
         """What HEAD depends on, and which files are ignored."""
-        head = _line(os.path.join(self._location.git_dir, "HEAD"))
-        names = ("packed-refs", "reftable/tables.list", "info/exclude", "config")
-        stamps = [stamp(os.path.join(self._common, name)) for name in names]
-        # With reftable, a linked work tree keeps its HEAD in a table of its own.
-        stamps.append(stamp(os.path.join(self._location.git_dir, "reftable/tables.list")))
-        return [head, _line(os.path.join(self._common, head.removeprefix("ref: "))), *stamps]
+        head = _line(self._head)
+        return [head, _line(self._common + head.removeprefix("ref: ")), *map(stamp, self._stamped)]
 
     def close(self) -> None:
         if self._watcher and self._process == os.getpid():
@@ -120,7 +121,7 @@ class Freshness:
 
 def _line(file: str) -> str:
     try:
-        with open(file, "rb") as stream:
+        with open(file, "rb", buffering=0) as stream:
             return os.fsdecode(stream.read()).strip()
     except OSError:
         return ""
