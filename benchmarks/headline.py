@@ -28,7 +28,7 @@ def _beside_git(scratch: Path, nodes: int, commits: int) -> Iterator[Figure | st
     base = bases.clone(bases.generated(nodes, 3, commits), scratch, "notes")
     figures = list(history.measure(base))
     with Cortex.open(base) as kb:
-        figures += exact._measure(base, kb)
+        figures += exact.measure(base, kb)
     times = {what: value for what, value, _ in figures}
     jobs = [what.removesuffix(": command") for what in times if what.endswith(": command")]
     rows = [Row(job, {name: times[f"{job}: {key}"] for key, name in _COLUMNS.items()}, "ms") for job in jobs]

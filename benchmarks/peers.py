@@ -198,36 +198,43 @@ def _indexed(state: Path, index: Callable[[], float]) -> Callable[[], float] | N
     return lambda: milliseconds
 
 
-def qmd(home: Path) -> tuple[Path, dict[str, str]]:
-    """The installed qmd, and an environment in which it keeps its index beneath `home`."""
-    return HOME / "qmd" / "env" / "node_modules" / ".bin" / "qmd", _environment(home, PATH=_path_with_node())
+class Qmd:
+    """The installed qmd, with its index beneath `home`. Its keyword search needs no model, and only reads the notes."""
+
+    def __init__(self, home: Path) -> None:
+        self._program = HOME / "qmd" / "env" / "node_modules" / ".bin" / "qmd"
+        self._env = _environment(home, PATH=_path_with_node())
+
+    def command(self, *args: object) -> str:
+        return output(self._program, *args, env=self._env)
+
+    def index(self, notes: Path) -> float:
+        """Index a folder as the collection `notes`, and return the ms that it took."""
+        return once_ms(lambda: self.command("collection", "add", notes, "--name", "notes"))
+
+    def start(self) -> Server:
+        return Server(self._program, "mcp", env=self._env)
+
+    @staticmethod
+    def search(server: Server, query: str) -> str:
+        return server.call("query", searches=[{"type": "lex", "query": query}], rerank=False, limit=10)
 
 
 @contextmanager
 def _qmd(notes: Path) -> Iterator[Contender]:
-    """Its keyword search, which needs no model. It only reads the notes."""
-
-    def index(home: str) -> float:
-        program, env = qmd(Path(home))
-        return once_ms(lambda: output(program, "collection", "add", notes, "--name", "notes", env=env))
-
     with tempfile.TemporaryDirectory() as home:
-        program, env = qmd(Path(home))
-        index(home)
-
-        def start() -> Server:
-            return Server(program, "mcp", env=env)
-
-        with start() as server:
+        qmd = Qmd(Path(home))
+        qmd.index(notes)
+        with qmd.start() as server:
             jobs = {
-                "MCP search": lambda query: server.call(
-                    "query", searches=[{"type": "lex", "query": query}], rerank=False, limit=10
-                ),
+                "MCP search": lambda query: qmd.search(server, query),
                 "MCP read": lambda path: server.call("get", file=f"qmd://notes/{path}"),
                 "MCP ping": server.ping,
-                "command-line search": lambda query: output(program, "search", query, "-n", 10, env=env),
+                "command-line search": lambda query: qmd.command("search", query, "-n", 10),
             }
-            yield Contender(start, [server], jobs, lambda: index(tempfile.mkdtemp(dir=home)))
+            yield Contender(
+                qmd.start, [server], jobs, lambda: Qmd(Path(tempfile.mkdtemp(dir=home))).index(notes)
+            )
 
 
 @contextmanager

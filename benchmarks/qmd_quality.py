@@ -1,13 +1,13 @@
-"""qmd's keyword search as an answerer of labelled questions. It is npm's `@tobilu/qmd`, and needs no model for this."""
+"""qmd's keyword search as an answerer of labelled questions. It needs no model for this."""
 
-import os
 import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from benchmarks.labelled import Part
-from benchmarks.peers import Server, output
+from benchmarks.peers import Qmd
 from cortex_git.notes.language_table import LANGUAGES
 from cortex_git.notes.languages import stop_words
 from cortex_git.notes.words import STOP_WORDS, words
@@ -17,14 +17,13 @@ from cortex_git.notes.words import STOP_WORDS, words
 def answerer(part: Part) -> Iterator[Callable[[str], list[str]]]:
     """Gives the names of qmd's ten best notes, or for a quoted part those notes whole."""
     with tempfile.TemporaryDirectory() as home:
-        env = {"PATH": os.environ["PATH"], "HOME": home}
-        output("qmd", "collection", "add", part.root, "--name", "notes", env=env)
-        with Server("qmd", "mcp", env=env) as server:
+        qmd = Qmd(Path(home))
+        qmd.index(part.root)
+        with qmd.start() as server:
 
             def answer(text: str) -> list[str]:
                 # It refuses a line break, and a quotation mark without its partner.
-                search = {"type": "lex", "query": " ".join(text.replace('"', " ").split())}
-                reply = server.call("query", searches=[search], rerank=False, limit=10)
+                reply = qmd.search(server, " ".join(text.replace('"', " ").split()))
                 names = re.findall(r"(?m)^#\w+ \d+% notes/(\S+)\.md", reply)
                 if not part.quoted:
                     return names

@@ -1,12 +1,11 @@
 """How well search finds what was meant: public sets of labelled questions, and real notes sought by their own words.
 
-`python -m benchmarks.quality --held-out` also repeats the choice of the ranking's constants. qmd's keyword search
-is measured too if `qmd` is on the PATH.
+`python -m benchmarks.quality --held-out` also repeats the choice of the ranking's constants. qmd is installed, and its
+keyword search measured too.
 """
 
 import random
 import re
-import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -19,7 +18,7 @@ from statistics import mean
 from typing import NamedTuple
 from unittest.mock import patch
 
-from benchmarks import bases, labelled, qmd_quality, textbook
+from benchmarks import bases, labelled, peers, qmd_quality, textbook
 from benchmarks.labelled import Part
 from benchmarks.timing import Figure
 from cortex_git import Cortex
@@ -157,8 +156,13 @@ def finding(name: str, kb: Cortex, count: int) -> Iterator[Figure]:
 
 def run(quick: bool, fit: bool = False) -> Iterator[Figure]:
     """A quick run leaves out qmd and the model, which is fetched from the hub and takes minutes."""
-    there = {"model": find_spec("onnxruntime"), "qmd": shutil.which("qmd")}
-    modes = ["words", *(mode for mode in there if there[mode] and not quick)]
+    modes = ["words", "model"] if find_spec("onnxruntime") and not quick else ["words"]
+    if not quick:
+        try:
+            peers.install("qmd")
+            modes.append("qmd")
+        except bases.Unavailable as reason:
+            yield f"qmd NOT INSTALLED ({reason})", 0, ""
     for name in MEASURES:
         yield from measured(name, modes, fit)
     yield from by_textbook()
