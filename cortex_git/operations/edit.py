@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Unpack, cast
 
 from cortex_git import when
-from cortex_git.errors import InvalidPath, InvalidTime, StaleVersion, VersionNotFound
+from cortex_git.errors import InvalidPath, InvalidTime, NodeNotFound, StaleVersion, VersionNotFound
 from cortex_git.hints import Command, Hint, listed
 from cortex_git.index import names
 from cortex_git.index.moment import PRESENT
@@ -193,6 +193,12 @@ def delete_node(
 
     def plan(view: View) -> tuple[str, Plan]:
         row = names.beyond_doubt(view, node, current(view, node, expected_version))
+        # Whoever deletes a duplicate after merging it does not mean the node that now has both texts.
+        if (old := names.with_history(view, node)).node != row.node:
+            raise NodeNotFound(
+                f'"{old.title}" is gone already, since it was merged into "{row.title}"',
+                Hint("to delete that one, run ", Command("delete", node=row.id)),
+            )
         sources[:] = _linking_to(view, row) if store.is_heard else []
         return row.path, Plan({row.path: None}, titled(message, "Delete", row.title))
 

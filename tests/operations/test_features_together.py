@@ -2,7 +2,15 @@
 
 import pytest
 
-from cortex_git import Cortex, HookRefused, InvalidInput, SecretRefused, WriteRefused
+from cortex_git import (
+    Cortex,
+    HookRefused,
+    InvalidInput,
+    NodeNotFound,
+    SecretRefused,
+    StaleVersion,
+    WriteRefused,
+)
 from tests.operations.test_credentials import TOKEN
 from tests.operations.test_hooks import NO_TODO, hook, state
 from tests.support import commit, git, write
@@ -159,3 +167,21 @@ def test_mv_sync_and_restore_all_keep_a_sites_addresses(kb, remote):
     assert kb.get_node("x").content == kb.get_node("y").content == moved
     kb.update_node("x", content="Gone.")
     assert kb.restore_node("x", 1).content == moved
+
+
+def test_deleting_a_duplicate_after_its_merge_spares_the_joined_node(kb):
+    kb.create_node("Old", "One.\n")
+    kept = kb.create_node("Kept", "Two.\n")
+    kb.merge_nodes("old", "kept")
+    with pytest.raises(NodeNotFound, match='merged into "Kept"'):
+        kb.delete_node("Old")
+    assert kb.delete_node("Kept").id == kept.id
+
+
+def test_a_purge_during_a_batch_is_named_as_the_cause(kb):
+    kb.create_node("A", "A private word.\n")
+    with Cortex.open(kb.root) as other, pytest.raises(StaleVersion, match="a purge"), kb.batch():
+        kb.create_node("B")
+        other.purge(text="private")
+        kb.update_node("b", append="More.")
+    assert [node.title for node in kb.list_nodes()] == ["A"] and kb.doctor().ok

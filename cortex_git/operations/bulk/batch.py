@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Unpack
 
-from cortex_git.errors import InvalidInput, StaleVersion, WriteRefused
+from cortex_git.errors import InvalidInput, StaleVersion, StorageError, WriteRefused
 from cortex_git.index import names
 from cortex_git.index.rows import Row, state_of
 from cortex_git.index.view import View
@@ -23,7 +23,7 @@ from cortex_git.operations.recording.vetting import Describe
 from cortex_git.operations.write import Plan, StagingStore, Write, labelled, run_write
 from cortex_git.options import WriteOptions
 from cortex_git.reports import Batch
-from cortex_git.storage.git import trailers
+from cortex_git.storage.git import history, trailers
 from cortex_git.storage.git.history import Commit
 from cortex_git.storage.git.repository import Entry, Move
 from cortex_git.storage.git.trailers import Message
@@ -48,9 +48,16 @@ def batch(store: Store, dry_run: bool, **options: Unpack[WriteOptions]) -> Itera
         raise InvalidInput("a batch is open already", "make these writes in that one")
     trailers.check(label := labelled(**options))
     staged, result = BatchStore(store, run_write(store, lambda write: write.scan), label), Batch([])
-    yield staged, result
-    if staged.plans:
-        result.versions.extend(_commit(store, staged, dry_run))
+    try:
+        yield staged, result
+        if staged.plans:
+            result.versions.extend(_commit(store, staged, dry_run))
+    except StorageError as error:
+        # No ref holds a batch's commits, so their loss is no damage to the base.
+        if staged.plans and not history.resolve(store.git, staged.staged.head or ""):
+            message = "a purge or `git prune` ran during the batch, so nothing was written"
+            raise StaleVersion(message, "run the batch again", 0) from error
+        raise
 
 
 class BatchStore(StagingStore):
