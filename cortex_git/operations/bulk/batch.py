@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Unpack
 
-from cortex_git.errors import InvalidInput, StaleVersion, StorageError, WriteRefused
+from cortex_git.errors import InvalidInput, StaleVersion, WriteRefused
 from cortex_git.index import names
 from cortex_git.index.rows import Row, state_of
 from cortex_git.index.view import View
@@ -48,16 +48,11 @@ def batch(store: Store, dry_run: bool, **options: Unpack[WriteOptions]) -> Itera
         raise InvalidInput("a batch is open already", "make these writes in that one")
     trailers.check(label := labelled(**options))
     staged, result = BatchStore(store, run_write(store, lambda write: write.scan), label), Batch([])
-    try:
-        yield staged, result
-        if staged.plans:
+    yield staged, result
+    if staged.plans:
+        with store.locked():
+            staged.check_not_pruned()
             result.versions.extend(_commit(store, staged, dry_run))
-    except StorageError as error:
-        # No ref holds a batch's commits, so their loss is no damage to the base.
-        if staged.plans and not history.resolve(store.git, staged.staged.head or ""):
-            message = "a purge or `git prune` ran during the batch, so nothing was written"
-            raise StaleVersion(message, "run the batch again", 0) from error
-        raise
 
 
 class BatchStore(StagingStore):
@@ -87,6 +82,12 @@ class BatchStore(StagingStore):
     def has_removed(self, path: str) -> bool:
         return path in self.after and self.after[path] is None
 
+    def check_not_pruned(self) -> None:
+        """Raise `StaleVersion` if git has dropped the commit that the batch stands on, which no ref holds."""
+        if self.staged.head and not history.resolve(self.git, self.staged.head):
+            message = "a purge or `git prune` ran during the batch, so nothing was written"
+            raise StaleVersion(message, "run the batch again", 0)
+
     def check(self, operation: Callable[..., object]) -> None:
         """Refuse an operation that a batch cannot hold back."""
         if operation.__name__ not in _ALLOWED:
@@ -99,6 +100,7 @@ class _Frozen(Freshness):
         self._store = store
 
     def start_scan(self) -> Callable[[], Scan]:
+        self._store.check_not_pruned()
         return lambda: self._store.staged
 
 
