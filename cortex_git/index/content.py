@@ -27,6 +27,7 @@ from cortex_git.index.documents import (
     read,
     tokenise,
 )
+from cortex_git.index.labels import recount
 from cortex_git.index.moment import ALL_TIME, PRESENT, AtCommit, Instant, Moment, TrueAt, listed
 from cortex_git.index.schema import CURRENT, EVER_HELD, FORGET_HAND_BLOBS, Database, Outdated
 from cortex_git.index.view import View
@@ -196,10 +197,13 @@ def _update_present(view: View) -> None:
     current = set(db.column(sql))
     shelved = db.execute("SELECT d.* FROM stale s CROSS JOIN today_docs d ON d.lineage = s.node").fetchall()
     old = sorted(Doc._make(row[:-1]) for row in shelved if row[0] not in current)
+    new = current.difference(row[0] for row in shelved)
+    recount(db, [each.event for each in old], -1)
     _remove(view, old)
     counts = _loaded(db.get("today_lengths"))
     counts.subtract(length_code(each.doc) for each in old)
-    counts.update(map(length_code, _add(view, "today", current.difference(row[0] for row in shelved))))
+    counts.update(map(length_code, _add(view, "today", new)))
+    recount(db, new, 1)
     db.set(today_lengths=_dumped(counts))
     db.execute("DELETE FROM stale")
     db.execute(FORGET_HAND_BLOBS)

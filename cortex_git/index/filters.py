@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -55,7 +55,7 @@ class Filters(NamedTuple):
 
 
 class _Clause(NamedTuple):
-    """SQL for whether the event `e`, whose path is `m.path`, passes one filter.
+    """SQL for whether the event `e` passes one filter.
 
     `source`, if the filter has one, selects from an index every `event` that passes. It takes the same parameters.
     """
@@ -82,7 +82,7 @@ def select(
         return page
     if among is None:
         among = _named_by_a_filter(view, moment, clauses)
-    found = passing(_by_path(view, moment) if among is None and is_page else _with_paths(view, moment, among))
+    found = passing(_by_path(view, moment) if among is None and is_page else _events(view, moment, among))
     if not found and changes.folder_prefix(filters.folder):
         changes.note_unknown_folder(view, filters.folder)
     return found
@@ -95,27 +95,38 @@ def leading(view: View, moment: Moment, filters: Filters, sort: str, reverse: bo
     clauses = list(_clauses(view, moment, filters))
     order = _Clause(f"{by[0]} {'DESC' * reverse} NULLS LAST, ", by[1])
     return _passing(
-        view, clauses, limit, _with_paths(view, moment, _named_by_a_filter(view, moment, clauses)), order
+        view, clauses, limit, _events(view, moment, _named_by_a_filter(view, moment, clauses)), order
     )
 
 
 def _passing(
     view: View, clauses: Sequence[_Clause], limit: int, source: str, order: _Clause = _UNSORTED
 ) -> list[int]:
-    """Return the events that pass, of those that `source` selects with their paths, in an `order` and then by path."""
+    """Return the events that pass, of those that `source` selects, in an `order` and then by path."""
     return view.db.column(
-        f"SELECT DISTINCT e.id FROM ({source}) m CROSS JOIN events e ON e.id = m.event "
+        f"SELECT DISTINCT e.id FROM ({source}) e "
         f"WHERE {' AND '.join(each.sql for each in clauses) or 1} "
-        f"ORDER BY {order.sql} m.path, e.time DESC, {_TIE} LIMIT ?",
+        f"ORDER BY {order.sql} e.path, e.time DESC, {_TIE} LIMIT ?",
         *(parameter for each in (*clauses, order) for parameter in each.parameters),
         limit or -1,
     )
 
 
-def _with_paths(view: View, moment: Moment, among: Sequence[int] | None) -> str:
-    """Return SQL that selects the `path` and `event` of these events, or else of all that the moment has."""
+def count(view: View, moment: Moment, filters: Filters, among: Collection[int] | None = None) -> int:
+    """Return how many nodes `select` gives events of, without a limit."""
+    clauses = list(_clauses(view, moment, filters))
+    if not clauses and moment is not ALL_TIME:
+        return view.count(moment) if among is None else len(among)
+    source = _events(view, moment, _named_by_a_filter(view, moment, clauses) if among is None else among)
+    counted = "DISTINCT (SELECT node FROM lineages WHERE id = e.lineage)" if moment is ALL_TIME else "*"
+    sql = f"SELECT count({counted}) FROM ({source}) e WHERE {' AND '.join(each.sql for each in clauses) or 1}"
+    return int(view.db.value(sql, *(parameter for each in clauses for parameter in each.parameters)))
+
+
+def _events(view: View, moment: Moment, among: Collection[int] | None) -> str:
+    """Return SQL that selects the rows of these events, or else of all that the moment has."""
     events = moment.events_sql(view.db) if among is None else listed(among)
-    return f"SELECT path, event FROM ({events}) CROSS JOIN events ON id = event"
+    return f"SELECT event AS id, path, lineage, time, seq FROM ({events}) CROSS JOIN events ON id = event"
 
 
 def _clauses(view: View, moment: Moment, filters: Filters) -> Iterator[_Clause]:
@@ -128,7 +139,7 @@ def _clauses(view: View, moment: Moment, filters: Filters) -> Iterator[_Clause]:
     yield from (_tagged(view, moment, tag) for tag in each_of(filters.tags))
     yield from (_at_path(each) for each in filters.paths)
     if folder := changes.folder_prefix(filters.folder):
-        yield _Clause(*changes.in_folder("m.path", folder))
+        yield _Clause(*changes.in_folder("e.path", folder))
     for sql, parameters, negated in tests:
         has_value = f"EXISTS (SELECT 1 FROM fields WHERE event = e.id AND {sql})"
         source = f"SELECT event FROM fields INDEXED BY fields_by_value WHERE {sql}"
@@ -167,7 +178,7 @@ def _named_by_a_filter(
 
 
 def _by_path(view: View, moment: Moment, most: int | None = None) -> str:
-    """Return SQL that selects the `path` and `event` of a moment's versions in order, so that a page can end early.
+    """Return SQL that selects the rows of a moment's events by path, so that a page can end early.
 
     It goes through the paths that nodes have come to; with `most`, only through about so many of the first.
     """
@@ -178,7 +189,7 @@ def _by_path(view: View, moment: Moment, most: int | None = None) -> str:
         # Any blob sorts after any text.
         arrived += f" AND r.path <= coalesce(({paths} LIMIT 1 OFFSET {most}), x'')"
     return f"""
-        SELECT r.path, held.id AS event FROM events r INDEXED BY events_by_path
+        SELECT held.id, r.path, held.lineage, held.time, held.seq FROM events r INDEXED BY events_by_path
         CROSS JOIN lineages l ON l.id = r.lineage CROSS JOIN {moment.event_of("l")}
         WHERE {arrived} AND +held.path = +r.path
     """
@@ -187,7 +198,7 @@ def _by_path(view: View, moment: Moment, most: int | None = None) -> str:
 def _at_path(typed: str) -> _Clause:
     # With a slash after it, a file's path begins with itself as it does with its folder.
     starts = [changes.folder_prefix(typed + ending) or "/" for ending in ("", *EXTENSIONS)]
-    tests = [changes.in_folder("(m.path || '/')", start) for start in starts]
+    tests = [changes.in_folder("(e.path || '/')", start) for start in starts]
     return _Clause(f"({' OR '.join(sql for sql, _ in tests)})", [each for _, some in tests for each in some])
 
 
@@ -228,11 +239,7 @@ def _changed(view: View, moment: Moment, filters: Filters) -> _Clause:
     known = f"v.valid_from <= {moment.until} AND {moment.reached(view.db).holds('+c.seq')}"
     node = "(SELECT node FROM lineages WHERE id = e.lineage)"
     if (nodes := changes.few_nodes(view, selection, known)) is not None:
-        events = f"""
-            SELECT held.id AS event FROM lineages l CROSS JOIN {moment.event_of("l")}
-            WHERE l.id IN ({listed(nodes)} UNION SELECT lineage FROM events WHERE joined IS NOT NULL)
-        """
-        return _Clause(f"+{node} IN ({listed(nodes)})", source=events)
+        return _Clause(f"+{node} IN ({listed(nodes)})", source=moment.of_nodes(listed(nodes)))
     # The inner `e` would hide the outer one.
     return _Clause(
         f"EXISTS (SELECT 1 FROM (SELECT v.node FROM {source} AND {known}) WHERE node = {node})", parameters

@@ -9,7 +9,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from cortex_git.index.attachments import Attachments
-from cortex_git.index.content import ensure_indexed, link_name, rows_of
+from cortex_git.index.content import ensure_indexed, link_name
+from cortex_git.index.labels import unmatched
 from cortex_git.index.moment import PRESENT, Moment
 from cortex_git.index.rows import Row
 from cortex_git.index.schema import ALIAS, ID, STEM, TITLE
@@ -328,16 +329,9 @@ class Resolver:
 
     def doubtful(self) -> list[Edge]:
         """All links but those that name a node so plainly that they need no resolving."""
-
-        def every(column: str, table: str) -> list[str]:
-            sql = f"SELECT group_concat({column}, char(10)) FROM {rows_of(self._view, self._moment, table)}"
-            return str(self._db.value(sql) or "").split("\n")
-
-        missing = set(every("label", "links"))
-        missing.difference_update(every("labels", "docs"))
-        if any(label.startswith("./") for label in missing):
-            missing.difference_update(every("iif(instr(path, char(10)), NULL, './' || path)", "docs"))
-        return self.follow(self._written(f"label IN {_EACH}", json.dumps(list(missing)))) if missing else []
+        ensure_indexed(self._view, self._moment)
+        missing = unmatched(self._db, self._moment)
+        return self.follow(self._written(f"label IN {_EACH}", json.dumps(missing))) if missing else []
 
 
 def neighbours(

@@ -45,6 +45,13 @@ class Moment(ABC):
         `lineage` is that row's alias.
         """
 
+    def of_nodes(self, nodes: str) -> str:
+        """Return SQL that selects the `event`s in this state of the nodes that the SQL `nodes` selects."""
+        return f"""
+            SELECT DISTINCT held.id AS event FROM lineages l CROSS JOIN {self.event_of("l")}
+            WHERE l.id IN ({nodes} UNION SELECT lineage FROM events WHERE joined IS NOT NULL) AND +l.node IN ({nodes})
+        """
+
     def among(self, db: Database, events: Iterable[int]) -> list[int]:
         """Return those of these events that exist in this state."""
         return db.numbers("m.event", f"({listed(set(events))}) m WHERE {self.holds('m.event')}")
@@ -129,15 +136,11 @@ class AtCommit(Moment):
 
     def events_sql(self, db: Database) -> str:
         if self._events_sql is None:
-            self._events_sql = listed(self.events(db))
+            self._events_sql = listed(db.numbers("held.id", f"lineages l CROSS JOIN {self.event_of('l')}"))
         return self._events_sql
 
     def holds(self, event: str) -> str:
         return f"EXISTS (SELECT 1 FROM events one WHERE one.id = {event} AND {self._is_last('one')})"
-
-    def events(self, db: Database, lineages: str = "SELECT id FROM lineages") -> list[int]:
-        """Return the event of each of these lineages that is alive in the commit."""
-        return db.numbers("held.id", f"({lineages}) l CROSS JOIN {self.event_of('l')}")
 
     def event_of(self, lineage: str) -> str:
         return f"""

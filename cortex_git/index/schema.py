@@ -16,7 +16,7 @@ from cortex_git.storage.worktree import files
 from cortex_git.when import FOREVER
 
 # Raise it with any change to the tables or to what is put in them: an older index is then made again.
-VERSION = 41
+VERSION = 42
 # SQL for whether the version `v` is that of a node which exists today.
 CURRENT = f"v.valid_until = {FOREVER} AND v.live"
 # SQL for whether the version `v` was ever what a node read as. One that was replaced before it landed was not.
@@ -38,7 +38,7 @@ _TABLES = f"""
 -- head: the commit shown. fingerprint, shallow: see `Fingerprint`. reached: the Ancestry shown. tips: recently
 -- indexed commits, from which git need not list history again. last_event: the highest event id given out.
 -- lead: the most by which an event's time exceeds its version's. today_lengths, ever_lengths: as
--- `indexed_instants.lengths`. sifted: see `sieve.py`.
+-- `indexed_instants.lengths`. sifted: see `sieve.py`. labels_counted: whether `label_counts` is in use.
 CREATE TABLE meta (
     key TEXT PRIMARY KEY,   -- one of the names above
     value                   -- its value
@@ -225,6 +225,12 @@ CREATE TABLE indexed_commits (
 CREATE TABLE borrowed (
     event INTEGER PRIMARY KEY   -- a document of `past_docs` whose tokens are in `today_text`, and not in `past_text`
 );
+CREATE TABLE label_counts (
+    label TEXT PRIMARY KEY,     -- see `labels.py`
+    links INTEGER,              -- how many of today's links seek it
+    nodes INTEGER               -- how often today's nodes have it
+) WITHOUT ROWID;
+CREATE INDEX labels_unmatched ON label_counts (label) WHERE links > 0 AND nodes = 0;
 CREATE TABLE stale (
     node INTEGER PRIMARY KEY    -- a node whose rows in the `today_*` tables are out of date
 );

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from cortex_git import when
 from cortex_git.errors import InvalidTime
 from cortex_git.index import fields, queries
-from cortex_git.index.moment import PRESENT, AtCommit, Instant, Moment, TrueAt, parse_moment
+from cortex_git.index.moment import PRESENT, AtCommit, Instant, Moment, TrueAt, listed, parse_moment
 from cortex_git.index.rows import Row
 from cortex_git.index.view import View
 from cortex_git.notes.paths import key
@@ -99,7 +99,7 @@ def _true_at(view: View, known: Moment, instant: int, *, is_own_time: bool = Fal
         ]
         if found and found[-1].is_true(instant):
             true.add(found[-1].row.event)
-    usual = {row.event for row in view.at(nodes, held)}
+    usual = set(db.column(held.of_nodes(listed(nodes))))
     return TrueAt(known, held, instant, usual - true, true - usual)
 
 

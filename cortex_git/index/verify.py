@@ -19,9 +19,10 @@ _BATCH = 5000
 _PARTS = {
     "tags": "SELECT e.path, tag, label FROM today_tags CROSS JOIN events e ON e.id = event",
     "links": "SELECT e.path, position, name, target, relation FROM today_links CROSS JOIN events e ON e.id = event",
-    "words": "SELECT term, count(*) FROM today_words GROUP BY term",
+    "words": "SELECT term, doc, cnt FROM today_terms",
 }
 _NAMES = "SELECT name, kind, derived_id FROM names CROSS JOIN lineages l ON l.id = lineage"
+_HAS_NAME = f"SELECT 1 FROM ({_NAMES}) WHERE name = ? AND kind = ? AND derived_id = ?"
 
 
 def index_faults(view: View) -> list[str]:
@@ -37,7 +38,7 @@ def index_faults(view: View) -> list[str]:
             pairs = zip(_digests(view), _digests(fresh), strict=True)
             wrong = [part for (part, ours), (_, right) in pairs if ours != right]
             # An index also keeps the names from branches that it has seen.
-            if set(db.execute(_NAMES)).difference(view.db.execute(_NAMES)):
+            if not all(view.db.value(_HAS_NAME, *each) for each in db.execute(_NAMES)):
                 wrong.append("names")
             return wrong
 
@@ -54,13 +55,16 @@ def _fill(fresh: View, view: View) -> None:
 
 
 def _digests(view: View) -> Iterator[tuple[str, int]]:
-    events = view.db.column("SELECT event FROM versions ORDER BY event")
-    batches = (events[start : start + _BATCH] for start in range(0, len(events), _BATCH))
-    rows = (row for batch in batches for row in view.where("v.event BETWEEN ? AND ?", batch[0], batch[-1]))
-    yield "versions", _digest(row._replace(event=0, node=0) for row in rows)
+    last = view.db.value("SELECT max(event) FROM versions") or 0
+    batches = (
+        view.where("v.event BETWEEN ? AND ?", first, first + _BATCH - 1)
+        for first in range(0, last + 1, _BATCH)
+    )
+    # A row begins with its event and its node.
+    yield "versions", _digest(row[2:] for batch in batches for row in batch)
     for part, sql in _PARTS.items():
         yield part, _digest(view.db.execute(sql))
 
 
 def _digest(rows: Iterable[object]) -> int:
-    return sum(hash(repr(row)) for row in rows)
+    return sum(map(hash, rows))

@@ -197,24 +197,35 @@ class View:
             self.notices += doubts.notices(list(rows), moment.until)
 
     def difference(self, before: Moment, after: Moment) -> tuple[set[int], set[int]]:
-        """Return the events that only the first moment has, and those that only the second has."""
+        """Return the events that only the first moment has, and those that only the second has.
+
+        Between a commit and the present, a node whose file is the same in both may be left out.
+        """
         if isinstance(before, Instant | Present) and isinstance(after, Instant | Present):
             ends = sorted([before.until, after.until])
             if not self.db.value(f"SELECT 1 FROM versions v WHERE {_BEGINS} LIMIT 1 OFFSET {_NEAR}", *ends):
                 earlier, later = (set(self.db.column(sql, *ends)) for sql in (_ENDED, _BEGUN))
                 return (earlier, later) if before.until <= after.until else (later, earlier)
-        if isinstance(before, AtCommit) and isinstance(after, AtCommit):
-            spans = json.dumps(list((before.ancestry ^ after.ancestry).ranges()))
-            touched = f"""
-                SELECT DISTINCT lineage AS id FROM json_each('{spans}') span CROSS JOIN events
-                ON seq BETWEEN json_extract(span.value, '$[0]') AND json_extract(span.value, '$[1]')
-            """
-            first, second = (set(each.events(self.db, touched)) for each in (before, after))
-        else:
-            first, second = (
-                set(self.db.numbers("event", f"({each.events_sql(self.db)})")) for each in (before, after)
-            )
+        nodes = None
+        if isinstance(before, AtCommit | Present) and isinstance(after, AtCommit | Present):
+            nodes = self._few_nodes(before.reached(self.db) ^ after.reached(self.db))
+        first, second = (
+            set(self.db.column(each.of_nodes(nodes) if nodes else each.events_sql(self.db)))
+            for each in (before, after)
+        )
         return first - second, second - first
+
+    def _few_nodes(self, among: Ancestry) -> str | None:
+        """Return SQL that selects the nodes that these commits changed; None if they changed much."""
+        changed = f"""
+            json_each('{json.dumps(list(among.ranges()))}') span CROSS JOIN events e
+            ON seq BETWEEN json_extract(span.value, '$[0]') AND json_extract(span.value, '$[1]')
+        """
+        if self.db.value(f"SELECT 1 FROM {changed} LIMIT 1 OFFSET {_NEAR}"):
+            return None
+        return listed(
+            self.db.numbers("DISTINCT node", f"{changed} CROSS JOIN lineages l ON l.id = e.lineage")
+        )
 
     def where(self, condition: str, *parameters: object, blends: bool = False) -> list[Row]:
         """Return versions by SQL over `v` versions, `e` events, `n` notes and `c` commits; with `blends`, those too."""
@@ -254,18 +265,7 @@ class View:
         nodes = f"SELECT node FROM lineages WHERE id IN ({','.join(map(str, lineages))})"
         if isinstance(moment, OnTimeline):
             return self.where(f"v.node IN ({nodes}) AND {moment.holds_sql}", blends=True)
-        if isinstance(moment, TrueAt):
-            usual = [row for row in self.at(lineages, moment.held) if row.event not in moment.hidden]
-            return usual + self.where(
-                f"v.node IN ({nodes}) AND v.event IN ({listed(moment.shown)})", blends=True
-            )
-        assert isinstance(moment, AtCommit)
-        members = f"""
-            WITH RECURSIVE family(id) AS ({nodes} UNION SELECT j.lineage FROM family f
-            CROSS JOIN events j ON j.joined = f.id CROSS JOIN lineages l ON l.id = j.lineage AND l.node != l.id)
-            SELECT id FROM family
-        """
-        return self.rows(moment.events(self.db, members), moment)
+        return self.rows(self.db.column(moment.of_nodes(nodes)), moment)
 
     def pending(self) -> list[Row]:
         """Return the versions that the hand edits make, by path."""
@@ -278,6 +278,11 @@ class View:
 
     def count(self, moment: Moment = PRESENT) -> int:
         """Return how many nodes exist at a moment."""
+        if isinstance(moment, TrueAt):
+            return self.count(moment.held) - len(moment.hidden) + len(moment.shown)
+        if isinstance(moment, AtCommit) and self._few_nodes(self.reached ^ moment.ancestry):
+            gone, come = self.difference(PRESENT, moment)
+            return self.count() - len(gone) + len(come)
         return int(self.db.value(f"SELECT count(*) FROM ({moment.events_sql(self.db)})"))
 
     def data(self, row: Row) -> bytes:

@@ -40,7 +40,8 @@ def doctor(store: Store, *, rebuild: bool = False) -> Checkup:
         damage = aside.submit(list, _objects(store))
         findings: list[Finding] = []
         try:
-            findings += _index(store)
+            # An index that is being made from git need not be compared with another.
+            findings += () if rebuild else _index(store)
             findings += _notes(store)
             findings += _names(store)
             findings += _purges(store)

@@ -14,7 +14,7 @@ from cortex_git.index.moment import ALL_TIME, Moment
 from cortex_git.index.rows import Row
 from cortex_git.index.search import periods
 from cortex_git.index.search.corpus import Corpus
-from cortex_git.index.search.ranking import Found, Meaning, Ranking, best_of_all
+from cortex_git.index.search.ranking import Found, Meaning, Ranking, best_of_all, count_of_all
 from cortex_git.index.view import View
 from cortex_git.model import Hit, Span
 from cortex_git.notes.fields import in_order
@@ -100,7 +100,7 @@ def count_hits(
         store,
         [each.meant for each in questions],
         moment,
-        lambda corpus, meanings: len(best_of_all(rank(corpus, questions, meanings), only, 0)),
+        lambda corpus, meanings: count_of_all(corpus, rank(corpus, questions, meanings), only),
         words=words,
     )
 

@@ -113,10 +113,7 @@ def count_nodes(
     **only: Unpack[FilterOptions],
 ) -> int:
     """How many nodes `list_nodes` gives without a limit."""
-    moment = truth.moment(view, at, true_at)
-    if all(value in (None, (), []) for value in only.values()):
-        return view.count(moment)
-    return len(filters.select(view, moment, Filters(**only)))
+    return filters.count(view, truth.moment(view, at, true_at), Filters(**only))
 
 
 def tags(view: View, *, at: when.When | None = None, true_at: when.When | None = None) -> list[TagCount]:

@@ -6,7 +6,7 @@ import shutil
 from cortex_git import Cortex
 from tests.support import commit, git
 
-WORDS = "zeppelin hangar thermostat harbour boats Fahrradversicherung книги #oak #elm [[n1]] [[n9]]"
+WORDS = "zeppelin hangar thermostat harbour boats Fahrradversicherung книги #oak #elm [[n1]] [[n13]]"
 QUESTIONS = ["zeppelin hangar", '"harbour boats"', "thermo", "zepelin", "versicherung", "книга", "boat*"]
 
 
@@ -25,6 +25,7 @@ def answers(kb, first):
     return [
         [[hits(text, **each) for text in QUESTIONS] + kb.tags(**each) for each in moments],
         kb.links("n1", at=first),
+        kb.broken_links(),
         [(each.path, each.text) for each in kb.recall("zeppelin")],
         hits("hangar boats", ever=True),
     ]

@@ -3,6 +3,7 @@
 import random
 
 from cortex_git import Cortex
+from tests.index.test_past_answers import LATER, QUESTIONS, THEN, write_notes
 from tests.support import commit
 
 VALUES = [
@@ -34,3 +35,12 @@ def test_a_tag_and_a_folder_can_be_asked_for_while_the_text_is_first_indexed(kb)
     commit(kb.root, {"Äste/a.md": "#oak", "b.md": "#oak"})
     with Cortex.open(kb.root) as fresh:
         assert [hit.path for hit in fresh.query("oak", tags=["oak"], folder="äste")] == ["Äste/a.md"]
+
+
+def test_the_count_of_hits_is_the_length_of_the_whole_answer(kb):
+    chance = random.Random(22)
+    write_notes(kb, chance, THEN, range(50), "2024-01-05T12:00Z")
+    write_notes(kb, chance, LATER, range(30, 60), "2025-01-05T12:00Z")
+    for options in ({}, {"at": "HEAD~1"}, {"ever": True}, {"without": ["boat"]}):
+        for text in (*QUESTIONS, '"zeppelin" harbour', "n7"):
+            assert kb.count_hits(text, **options) == len(kb.query(text, limit=0, **options))

@@ -137,6 +137,9 @@ def test_each_short_cut_agrees_with_the_long_way(repo, seed, monkeypatch):
         def events_of(moment):
             return set(view.db.column(moment.events_sql(view.db)))
 
+        def states(events):
+            return {row.state for row in view.rows(list(events))}
+
         instants = view.db.column(
             "SELECT valid_from FROM versions UNION SELECT valid_from + blended_for FROM versions"
         )
@@ -152,11 +155,18 @@ def test_each_short_cut_agrees_with_the_long_way(repo, seed, monkeypatch):
         every = view.db.column("SELECT id FROM events")
         for one, other in pairwise([*truths, *moments, *commits, PRESENT]):
             first, second = events_of(one), events_of(other)
-            assert view.difference(one, other) == (first - second, second - first)
+            gone, come = view.difference(one, other)
+            assert gone <= first - second and come <= second - first
+            if one in commits and other is PRESENT:
+                assert states(first - gone) == states(second - come)
+            else:
+                assert first - gone == second - come
+            assert view.count(one) == len(first)
             assert set(one.among(view.db, every)) == first
             for only in (Filters(), Filters(where=["id=one"]), Filters(where=["id!=one"], folder="sub")):
                 whole = select(view, one, only, list(first))
                 assert select(view, one, only) == whole
+                assert filters.count(view, one, only) == len(whole)
                 assert select(view, one, only, limit=2) == whole[:2]
             docs = view.db.numbers("doc", content.rows_of(view, one, "docs"))
             assert len(docs) == len(first)

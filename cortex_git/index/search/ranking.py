@@ -280,6 +280,13 @@ class Ranking:
                     return list(found.values())[:limit]
         return list(found.values())
 
+    def all_docs(self) -> set[int]:
+        """Every document that `best` could give, which needs no scores."""
+        allowed = self.matches.allowed
+        return set(self._pool.values).union(
+            *(self.matches.postings.values() if allowed is None else [allowed])
+        )
+
     @cached_property
     def leaders(self) -> dict[int, float]:
         """The best few documents whatever the filters, each with a value that is 1 for the best match."""
@@ -339,6 +346,12 @@ def best_of_all(rankings: Sequence[Ranking], only: Filters, limit: int) -> list[
     for pair in sorted(found, key=lambda pair: (-pair[1].score, pair[1].row.path)):
         best.setdefault(pair[1].row.node, pair)
     return list(best.values())[: limit or None]
+
+
+def count_of_all(corpus: Corpus, rankings: Sequence[Ranking], only: Filters) -> int:
+    """How many versions `best_of_all` gives without a limit."""
+    events = {event_of(doc) for each in rankings for doc in each.all_docs()}
+    return filters.count(corpus.view, corpus.moment, only, events)
 
 
 def _with_likeness(

@@ -9,7 +9,7 @@ from typing import IO, cast
 
 from cortex_git.storage.git import packing, reflogs
 from cortex_git.storage.git.blobs import read_object
-from cortex_git.storage.git.process import NO_HOOKS, Git, failure
+from cortex_git.storage.git.process import LOW_MEMORY, NO_HOOKS, Git, failure
 from cortex_git.storage.location import Location
 from cortex_git.storage.worktree.files import remove_tree
 
@@ -95,6 +95,6 @@ def side_files(location: Location) -> Iterator[str]:
 
 def check_objects(git: Git) -> str | None:
     """Run `git fsck`. Returns what it printed if it found damage, and otherwise None."""
-    process = git.start("fsck", "--no-dangling", "--no-progress")
+    process = git.start(*LOW_MEMORY, "fsck", "--no-dangling", "--no-progress")
     report = b"\n".join(process.communicate()).decode(errors="replace")
     return report if process.returncode else None
