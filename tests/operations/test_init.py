@@ -130,6 +130,13 @@ def test_the_index_is_disposable(kb, damage):
     assert to_json([kb.log(), kb.query("two")]) == before
 
 
+def test_init_gives_the_merge_driver_each_ending_that_has_none(kb):
+    (kb.root / ".git/info/attributes").write_text("*.md merge=cortex\n*.markdown merge=union\n")
+    Cortex.prepare(kb.root)
+    drivers = git(kb.root, "check-attr", "merge", "a.md", "a.markdown", "a.mdx").split()[2::3]
+    assert drivers == ["cortex", "union", "cortex"]
+
+
 def test_a_shallow_clone_says_that_it_is_cut(repo, tmp_path):
     for year in (2020, 2021, 2022):
         commit(repo, {"a.md": str(year)}, f"{year}-01-01T00:00:00Z")

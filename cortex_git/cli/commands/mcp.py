@@ -74,7 +74,7 @@ def mcp(
     """Serve the base to an AI agent, over MCP.
 
     The client starts this command and talks to it on standard input and output, unless --http is given. Each
-    write is a commit by agent:<client>, and one connection's writes share a run.
+    write is a commit by agent:<client>, and writes share a run until half an hour passes without one.
     """
     for option, is_given, needed, is_met in (
         ("--client", client, "--print-config", print_config),

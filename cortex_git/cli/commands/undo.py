@@ -35,9 +35,10 @@ from cortex_git.model import to_json
 @click.option("-m", "--message", metavar="MESSAGE", help="Why, for the history.")
 @options.as_json
 def undo(dry_run: bool, message: str | None, as_json: bool, **choice: Any) -> None:
-    """Take back your last change, a commit or a run, and keep what came after.
+    """Take back a change, a commit or a run, and keep what came after.
 
-    The undo is one new commit, which can be undone in turn. $CORTEX_BY and $CORTEX_RUN label it.
+    With nothing named, it is your own last change. The undo is one new commit, which can be undone in turn.
+    $CORTEX_BY and $CORTEX_RUN label it.
     """
     for option, name in (
         ("--run", "of_run"),

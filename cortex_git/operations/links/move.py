@@ -144,6 +144,9 @@ def _carry_out(
         write.store.notify("nothing changed, so no version was made")
     elif write.store.is_heard:
         old, new = move.folder or next(iter(move.paths.items()))
+        # The move of a folder returns every version that it made, and that of a node only the node.
+        if not move.folder and (others := len(plan.files.keys() - {old, new})):
+            write.store.notify(f"rewrote links in {others} other file{'s' * (others != 1)}")
         if notice := leftovers.notice(write.store, old, new):
             write.store.notify(notice)
     return move, commit

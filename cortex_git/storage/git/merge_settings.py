@@ -11,13 +11,15 @@ from cortex_git.storage.git import history
 from cortex_git.storage.git.process import Git, raw
 from cortex_git.storage.location import Location
 
-_PATTERNS = ("*.[mM][dD]", "*.[mM][aA][rR][kK][dD][oO][wW][nN]", "*.[mM][dD][xX]")
+_PATTERNS = {"md": "*.[mM][dD]", "markdown": "*.[mM][aA][rR][kK][dD][oO][wW][nN]", "mdx": "*.[mM][dD][xX]"}
 
 
 def install(location: Location, git: Git) -> None:
     """Set the driver up, unless the repository's owner has chosen another for markdown."""
-    chosen = git.entries("check-attr", "-z", "merge", "--", f"{location.prefix}note.md")[2]
-    if chosen not in ("unspecified", "cortex"):
+    samples = (f"{location.prefix}note.{ending}" for ending in _PATTERNS)
+    drivers = git.entries("check-attr", "-z", "merge", "--", *samples)[2::3]
+    chosen = dict(zip(_PATTERNS, drivers, strict=True))
+    if chosen["md"] not in ("unspecified", "cortex"):
         return
     python = shlex.quote(Path(sys.executable).as_posix()).replace("%", "%%")
     # -P keeps Python from importing out of the work tree, whose files come from remotes. If cortex is gone or
@@ -27,9 +29,9 @@ def install(location: Location, git: Git) -> None:
         " || git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B || exit 1"
     )
     git.change("config", "merge.cortex.driver", command)
-    if chosen == "unspecified":
+    if missing := [name for ending, name in _PATTERNS.items() if chosen[ending] == "unspecified"]:
         folder = re.sub(r"[*?\[\\]", r"\\\g<0>", location.prefix)
-        patterns = (json.dumps(f"/{folder}**/{name}", ensure_ascii=False) for name in _PATTERNS)
+        patterns = (json.dumps(f"/{folder}**/{name}", ensure_ascii=False) for name in missing)
         file = location.common_dir / "info" / "attributes"
         file.parent.mkdir(exist_ok=True)
         with open(file, "ab") as stream:
