@@ -16,7 +16,7 @@ from cortex_git.storage.worktree import files
 from cortex_git.when import FOREVER
 
 # Raise it with any change to the tables or to what is put in them: an older index is then made again.
-VERSION = 42
+VERSION = 43
 # SQL for whether the version `v` is that of a node which exists today.
 CURRENT = f"v.valid_until = {FOREVER} AND v.live"
 # SQL for whether the version `v` was ever what a node read as. One that was replaced before it landed was not.
