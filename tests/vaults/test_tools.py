@@ -228,6 +228,7 @@ def test_what_still_names_the_old_path_is_listed(kb):
         heard.move_folder("other", "rest")
         heard.move_folder("docs", "manual")
     assert notices == [
+        "rewrote links in 1 other file",
         "docs/old one.md still seems to be named in docs/a.md:3, mkdocs.yml:2,4",
         "docs still seems to be named in mkdocs.yml:2,3,4",
     ]

@@ -10,7 +10,7 @@ from functools import partial
 from typing import NamedTuple, Unpack
 
 from cortex_git.errors import AmbiguousNode, CortexError, InvalidPath, NodeNotFound
-from cortex_git.hints import Command, Hint, listed
+from cortex_git.hints import Command, Hint, counted, listed
 from cortex_git.index import names, queries
 from cortex_git.index.names import NodeName
 from cortex_git.index.rows import Row
@@ -146,7 +146,7 @@ def _carry_out(
         old, new = move.folder or next(iter(move.paths.items()))
         # The move of a folder returns every version that it made, and that of a node only the node.
         if not move.folder and (others := len(plan.files.keys() - {old, new})):
-            write.store.notify(f"rewrote links in {others} other file{'s' * (others != 1)}")
+            write.store.notify(f"rewrote links in {counted(others, 'other file')}")
         if notice := leftovers.notice(write.store, old, new):
             write.store.notify(notice)
     return move, commit
