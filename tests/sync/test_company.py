@@ -339,3 +339,37 @@ def test_a_replay_names_and_keeps_what_a_forced_push_dropped(pair):
     assert [each.split()[2] for each in notices if "left out" in each] == ["n.md", "pushed.md"]
     backup = re.search(r"refs/cortex/[\w-]+", notices[-1])[0]
     assert git(b.root, "show", f"{backup}:pushed.md").endswith("mine")
+
+
+def test_a_node_that_is_moved_keeps_its_history_through_a_replay_that_drops_text(pair):
+    a, b = pair({"old.md": "[me](old.md)\n", "gone.md": "first\n"})
+    first = b.get_node("old")
+    (
+        b.update_node("old", append="Dropped by the rewrite.\n"),
+        b.create_node("Lost", "[it](old.md)\n", path="lost.md"),
+    )
+    b.sync()
+    git(a.root, "push", "-qf")
+    b.move_node("old", "new.md")
+    b.sync(replay=True)
+    assert (b.get_node("new").id, b.get_node("new").content) == (first.id, "[me](new.md)\n")
+    assert [each.path for each in b.get_node_history("new")] == ["new.md", "old.md"]
+
+
+@pytest.mark.parametrize("then", ["move", "append", "delete"])
+def test_a_replay_takes_no_other_node_for_one_that_it_dropped(pair, then):
+    a, b = pair({"n.md": TEXT})
+    commit(b.root, {"lost.md": "Dropped by the rewrite.\n"})
+    b.sync()
+    commit(a.root, {"plan.md": "Another note.\n"})
+    git(a.root, "push", "-qf")
+    b.move_node("lost", "plan.md")
+    if then == "move":
+        b.move_node("plan", "later.md")
+    elif then == "append":
+        b.update_node("plan", append="More of it.\n")
+    else:
+        b.delete_node("plan")
+    commit(b.root, {"lost.md": "A new note.\n"}), b.update_node("./lost.md", append="It grows.\n")
+    b.sync(replay=True)
+    assert files(b) == {"n.md": TEXT, "plan.md": "Another note.\n", "lost.md": "A new note.\nIt grows.\n"}

@@ -41,7 +41,8 @@ def replay_unpushed(
             if sieve.has_withheld:
                 said = trailers.parse(message)
                 times = {path: time for path, time in said.times.items() if path in entries}
-                said = said._replace(text="Replay a change", times=times, nodes={})
+                nodes = {path: node for path, node in said.nodes.items() if entries.get(path)}
+                said = said._replace(text="Replay a change", times=times, nodes=nodes)
                 message = trailers.render(said) if said.created_by else said.text
             tip = repository.copy_commit(commit, tip, entries, trailers.mark_replayed(message))
     backup = f"{BACKUPS}before-replay-{head[:10]}"
@@ -89,14 +90,23 @@ class _Sieve:
     def __call__(
         self, sides: Sides, base: File | None, changed: File | None, remote: File | None
     ) -> tuple[File | None, File | None]:
-        if not (changed and changed.is_regular) or (base and base[1:] == changed[1:]):
+        if base and changed and base[1:] == changed[1:]:
+            return base, changed
+        if base and base.path in self._dropped_files:
+            self._drop(changed)
+            # Whatever the remote has at that path is another file.
+            return (None, None) if remote else (base, None)
+        if not (changed and changed.is_regular):
             return base, changed
         origin = base or changed
-        is_lost = origin.entry.blob in self._removed.blobs and (base or sides.read(changed).strip())
-        if remote is None and (is_lost or (base and base.path in self._dropped_files)):
-            self._dropped_files.add(changed.path)
-            self._withhold(changed.path)
+        if (
+            remote is None
+            and origin.entry.blob in self._removed.blobs
+            and (base or sides.read(changed).strip())
+        ):
+            self._drop(changed)
             return base, None
+        self._dropped_files.discard(changed.path)
         if (erased := self._erased(sides, changed)) != changed:
             self.withheld.add(changed.path)
         base, changed = base and self._erased(sides, base), erased
@@ -119,6 +129,12 @@ class _Sieve:
             return sides.holding(file, b"".join(row for row in rows if row.strip() not in gone))
 
         return without(base, before), without(changed, kept)
+
+    def _drop(self, file: File | None) -> None:
+        """Leave a file out, and the later changes to it, until another takes its path."""
+        if file:
+            self._dropped_files.add(file.path)
+            self._withhold(file.path)
 
     def _withhold(self, path: str) -> None:
         self.withheld.add(path)
