@@ -26,6 +26,7 @@ from cortex_git.cli.commands import MODULES
 from cortex_git.mcp.tools import TOOLS
 
 _RUNS = 5
+_START = 4000
 _REAL_QUERIES = ["authentication", "note", "how do I create a new template?", "release", "list files by date"]
 # These run until stopped, or have a suite of their own.
 _ELSEWHERE = {"init", "watch", "mcp", "browse", "semantic"}
@@ -64,7 +65,8 @@ def _flags(options: dict[str, Any]) -> list[str]:
     words = []
     for name, value in options.items():
         flag = "--" + {"tags": "tag", "created_by": "by"}.get(name, name).replace("_", "-")
-        words += [flag] if value is True else [flag, *(value if isinstance(value, list) else [str(value)])]
+        for each in value if isinstance(value, list) else [value]:
+            words += [flag] if each is True else [flag, str(each)]
     return words
 
 
@@ -218,8 +220,10 @@ def _reads(base: _Base) -> dict[str, Job]:
     kb, node, past, marked = base.kb, base.node, base.past, base.marked
     recent = kb.log(limit=20)[-1].valid_from.isoformat()
     commit = base.git("rev-parse", "HEAD~5").strip()
-    now = _phrase(kb.get_node(node).content)
-    then = _phrase(kb.get_node(node, version=base.earlier.version).content)
+    # A tool's reply has only the start of a long node, and of its links.
+    now = _phrase(kb.get_node(node).content[:_START])
+    then = _phrase(kb.get_node(node, version=base.earlier.version).content[:_START])
+    linked = [each.text for each in kb.links(node).outgoing[:1]]
     assert now in base.text(node) and then in base.git("show", f"{base.earlier.commit}:{base.earlier.path}")
     files = [path for path in base.git("ls-files", "*.md").splitlines() if "/." not in f"/{path}"]
 
@@ -298,7 +302,9 @@ def _reads(base: _Base) -> dict[str, Job]:
         ),
         "log": read(["log"], kb.log, ("memory_log", {}), expired.commit[:7]),
         "tags": read(["tags"], kb.tags, None, "timed"),
-        "links": read(["links", node], lambda: kb.links(node), ("memory_links", {"id": node}), "Marked"),
+        "links": read(
+            ["links", node], lambda: kb.links(node), ("memory_links", {"id": node}), "Marked", *linked
+        ),
         "links --at": read(
             ["links", marked.id, "--at", expired.commit],
             lambda: kb.links(marked.id, at=expired.commit),
@@ -536,9 +542,7 @@ def _long(base: _Base) -> dict[str, Job]:
             lambda new, answer: new in answer and base.text(new),
             base.added,
         ),
-        "doctor": Job(
-            lambda _: ["doctor", "--json"], None, None, lambda _, answer: json.loads(answer)["healthy"]
-        ),
+        "doctor": Job(lambda _: ["doctor", "--json"], None, None, lambda _, answer: json.loads(answer)["ok"]),
     }
 
 
