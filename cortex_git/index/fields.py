@@ -14,6 +14,7 @@ from cortex_git import when
 from cortex_git.errors import InvalidTime
 from cortex_git.index.moment import Moment, OnTimeline
 from cortex_git.index.rows import fields_of
+from cortex_git.index.schema import FIELD_RANK
 from cortex_git.index.view import View
 from cortex_git.notes import fields
 from cortex_git.notes.fields import IS_SET, Condition
@@ -72,19 +73,17 @@ def test(view: View, condition: Condition) -> Test:
     return Test(f"name = ? AND text {operator} ? AND {is_text}", [name, wanted], False)
 
 
-def sort_key(view: View, moment: Moment, name: str) -> tuple[str, list[str]] | None:
-    """Return SQL that orders the event `e` as `notes.fields.in_order` does, and its parameters; None if the index
-    lacks what that goes by.
+def ranks(view: View, moment: Moment, name: str) -> tuple[str, list[str]] | None:
+    """Return SQL that selects each `event` that has a field, with a `rank` that orders them as `notes.fields.in_order`
+    does, and the SQL's parameters. Returns None if the index lacks what that goes by.
     """
     name = key(name)
     if name == "changed" and isinstance(moment, OnTimeline) and not has_field(view, name):
-        return "(SELECT valid_from FROM versions WHERE event = e.id)", []
+        return "SELECT event, valid_from AS rank FROM versions", []
     if name != "title" and name in fields.FACTS:
         return None
     ensure_field(view, name)
-    # SQLite puts numbers before text, and text before bytes.
-    rank = f"coalesce(number, iif(time IS NULL, CAST(text AS BLOB), printf('%020d', time + {when.FOREVER})))"
-    return f"(SELECT {rank} FROM fields WHERE name = ? AND event = e.id AND sorts)", [name]
+    return f"SELECT event, {FIELD_RANK} AS rank FROM fields WHERE name = ? AND sorts", [name]
 
 
 def has_field(view: View, name: str) -> bool:

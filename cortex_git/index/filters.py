@@ -20,7 +20,7 @@ from cortex_git.notes.paths import EXTENSIONS, key
 _PAGE = 1000
 # Where a filter can name fewer versions than this, they are the quickest to start from.
 _FEW = 2000
-# So many paths are tried for each row of a page, before a filter is asked to name more versions than that.
+# So many paths or ranks are tried for each row of a page, before a filter is asked to name more versions than that.
 _TRIES = 60
 # Two branches can give two nodes one path at one time. This orders them alike in every index.
 _TIE = "(SELECT oid FROM commits WHERE seq = e.seq)"
@@ -90,13 +90,23 @@ def select(
 
 def leading(view: View, moment: Moment, filters: Filters, sort: str, reverse: bool, limit: int) -> list[int]:
     """Return events that pass, from which `in_order` finds the first `limit` as it would from all by path."""
-    if not (by := fields.sort_key(view, moment, sort)):
+    if not (by := fields.ranks(view, moment, sort)):
         return select(view, moment, filters)
+    ranks, parameters = by
+    direction, before = ("DESC", ">") if reverse else ("", "<")
+    order = _Clause(f"(SELECT rank FROM ({ranks}) WHERE event = e.id) {direction} NULLS LAST, ", parameters)
     clauses = list(_clauses(view, moment, filters))
-    order = _Clause(f"{by[0]} {'DESC' * reverse} NULLS LAST, ", by[1])
-    return _passing(
-        view, clauses, limit, _events(view, moment, _named_by_a_filter(view, moment, clauses)), order
-    )
+
+    def page(among: Collection[int] | None) -> list[int]:
+        return _passing(view, clauses, limit, _events(view, moment, among), order)
+
+    if limit <= _PAGE:
+        # If the versions that rank first, of any moment, fill the page, no other can belong on it.
+        edge = f"SELECT rank FROM ({ranks}) ORDER BY rank {direction} LIMIT 1 OFFSET {limit * _TRIES}"
+        first = view.db.numbers("event", f"({ranks}) WHERE rank {before} ({edge})", *parameters, *parameters)
+        if len(found := page(moment.among(view.db, first))) == limit:
+            return found
+    return page(_named_by_a_filter(view, moment, clauses))
 
 
 def _passing(

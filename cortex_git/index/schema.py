@@ -16,11 +16,13 @@ from cortex_git.storage.worktree import files
 from cortex_git.when import FOREVER
 
 # Raise it with any change to the tables or to what is put in them: an older index is then made again.
-VERSION = 43
+VERSION = 44
 # SQL for whether the version `v` is that of a node which exists today.
 CURRENT = f"v.valid_until = {FOREVER} AND v.live"
 # SQL for whether the version `v` was ever what a node read as. One that was replaced before it landed was not.
 EVER_HELD = "v.live AND v.valid_until > v.valid_from + v.blended_for"
+# SQL for what a row of `fields` is sorted by. SQLite puts numbers before text, and text before bytes.
+FIELD_RANK = f"coalesce(number, iif(time IS NULL, CAST(text AS BLOB), printf('%020d', time + {FOREVER})))"
 # The kinds of event. Only a CHANGE takes part in deciding which node a file continues.
 # A merge where both sides changed a lineage, and one side's file won as it was, has a RESTATED event.
 # A BLEND is no commit's file: it is what a sync would have made of changes that had not met yet.
@@ -146,6 +148,7 @@ CREATE TABLE fields (
     PRIMARY KEY (name, event, text)
 ) WITHOUT ROWID;
 CREATE INDEX fields_by_value ON fields (name, text, number, time);
+CREATE INDEX fields_in_order ON fields (name, {FIELD_RANK}) WHERE sorts;
 CREATE TABLE indexed_fields (
     name TEXT PRIMARY KEY,      -- a field that is in `fields`
     last_event INTEGER,         -- the event up to which it is

@@ -83,7 +83,8 @@ class Passage:
 
     def is_in(self, data: bytes) -> bool:
         text = decode(data)
-        if self._sought in self._flowed(text):
+        # Most often the text stands on one line, and finding it there is many times quicker.
+        if self._sought in text or self._sought in self._flowed(text):
             return True
         return ">" in text and self._sought in self._flowed(re.sub(_QUOTE_MARKS, " ", text))
 

@@ -20,7 +20,7 @@ from cortex_git.operations.read import window
 from cortex_git.options import FilterOptions
 from cortex_git.reports import MatchedLine, Stretch
 
-# Files are read so many at a time, so that a search with a limit ends early.
+# Files are asked for so many at a time, so that a search with a limit ends early.
 _CHUNK = 1000
 
 
@@ -115,12 +115,14 @@ def _all_time(view: View) -> Moment:
     return ALL_TIME
 
 
-def _files(view: View, events: Sequence[int]) -> Iterator[list[tuple[int, bytes]]]:
-    """Yield the events in groups, each with its file's bytes. A file past the limit for a node has none."""
+def _files(view: View, events: Sequence[int]) -> Iterator[Iterator[tuple[int, bytes]]]:
+    """Yield the events in groups, each with its file's bytes, which are read one file at a time. Use a group up
+    before the next. A file past the limit for a node has no bytes.
+    """
     for start in range(0, len(events), _CHUNK):
         chunk = events[start : start + _CHUNK]
         files = view.read_blobs(queries.blobs_of(view, chunk))
-        yield [(event, data or b"") for event, data in zip(chunk, files, strict=True)]
+        yield ((event, data or b"") for event, data in zip(chunk, files, strict=True))
 
 
 # The first and the last state of a stretch, and the one that ended it, if any has.

@@ -2,7 +2,10 @@
 
 import random
 
+import pytest
+
 from cortex_git import Cortex
+from cortex_git.index import filters
 from tests.index.test_past_answers import LATER, QUESTIONS, THEN, write_notes
 from tests.support import commit
 
@@ -12,7 +15,9 @@ VALUES = [
 ]
 
 
-def test_a_sorted_page_is_the_start_of_the_sorted_whole(kb):
+@pytest.mark.parametrize("tries", [3, 8, 60])
+def test_a_sorted_page_is_the_start_of_the_sorted_whole(kb, monkeypatch, tries):
+    monkeypatch.setattr(filters, "_TRIES", tries)
     chance = random.Random(22)
     for month in range(1, 4):
         files = {}
