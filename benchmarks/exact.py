@@ -19,11 +19,11 @@ def run(quick: bool) -> Iterator[Figure]:
     with TemporaryDirectory() as scratch:
         base = bases.clone(bases.generated(nodes, 3, commits), Path(scratch), "notes")
         with Cortex.open(base) as kb:
-            for what, value, unit in _measure(base, kb):
+            for what, value, unit in measure(base, kb):
                 yield f"{nodes:,} notes, {commits:,} commits: {what}", value, unit
 
 
-def _measure(base: Path, kb: Cortex) -> Iterator[Figure]:
+def measure(base: Path, kb: Cortex) -> Iterator[Figure]:
     # What people ask about: a few words from some note, as it was at that date.
     then = kb.list_nodes(at=DATE)
     lines = (max(each.content.splitlines(), key=len) for each in then[:: len(then) // 7])

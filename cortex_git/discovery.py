@@ -20,6 +20,9 @@ def find_base(path: str | os.PathLike[str] | None = None) -> Path:
 
 
 def scan_early(path: str | None) -> None:
-    """Start `git status` for a base that is about to be opened and read. Opening it reports any failure."""
+    """Start `git status` for a command that is about to open a base, read it and end. Opening it reports any failure.
+
+    All reads in this process then share that one scan, and so miss files that are first edited after it.
+    """
     with suppress(CortexError, OSError, ValueError):
         freshness.scan_early(location.locate(location.chosen_folder(path) or location.default_root()))

@@ -67,3 +67,13 @@ def test_a_read_loads_nothing_slow(cortex, kb, command):
     loaded = {line.rpartition("|")[2].strip() for line in timings.splitlines()}
     assert "click" in loaded
     assert not loaded & {"pygit2", "frontmatter", "watchdog", "mcp", "difflib", "cortex_git.cli.content"}
+
+
+@pytest.mark.parametrize("line", ["query oak --limit 1", "list --limit 1", "related a"])
+def test_a_reading_command_scans_the_files_once(cortex, kb, tmp_path, line):
+    commit(kb.root, {"a.md": "oak tree", "b.md": "oak tree leaf"})
+    kb.query("oak")
+    write(kb.root, "c.md", "oak tree bark")
+    done = cortex.process(*line.split(), GIT_TRACE=str(tmp_path / "trace"))
+    assert (b"c.md" if "related" in line else b"2 more") in done.stdout + done.stderr
+    assert (tmp_path / "trace").read_text().count("git status") == 1

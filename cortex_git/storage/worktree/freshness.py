@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import TYPE_CHECKING
 
 from cortex_git.storage.git.blobs import blob_id
@@ -29,8 +30,11 @@ _early: dict[Location, Callable[[], Scan]] = {}
 
 
 def scan_early(location: Location) -> None:
-    """Start the scan that the first read of this base will wait for."""
-    _early[location] = WorkTree(location, Git(location.work)).start_scan()
+    """Start the scan that all reads of this base will share, until git's index changes.
+
+    It is for a command that only reads, and then ends.
+    """
+    _early[location] = cache(WorkTree(location, Git(location.work)).start_scan())
 
 
 class Freshness:
@@ -60,6 +64,12 @@ class Freshness:
 
     def start_scan(self) -> Callable[[], Scan]:
         """As `WorkTree.start_scan`, but at no cost if nothing has changed."""
+        if early := _early.get(self._location):
+            # The first read has other work to do before it waits for the scan.
+            if not self._scans or self._tree.still_holds(early()):
+                self._scans = 1
+                return early
+            del _early[self._location]
         if self._process != os.getpid():
             # A forked child would take its parent's events.
             self._process, self._watcher = os.getpid(), None
@@ -68,7 +78,7 @@ class Freshness:
             self.watcher()
         self._scans += 1
         if self._watcher is None:
-            return _early.pop(self._location, None) or self._tree.start_scan()
+            return self._tree.start_scan()
         last, self._last = self._last, None
         changed, state = self._watcher.changed(), self._git_state()
         written, self._written = self._written, {}
@@ -106,6 +116,7 @@ class Freshness:
             self._written.update(written)
 
     def distrust(self) -> None:
+        _early.pop(self._location, None)
         self._last = None
 
     def _git_state(self) -> list[object]:
