@@ -14,6 +14,7 @@ from cortex_git.notes.query import Term
 _HITS_PER_TERM = 100
 # Past this distance from a space, the text has no word edges worth keeping to.
 _LONGEST_WORD = 30
+_VISIBLE = re.compile(r"\S")
 # A key of the frontmatter, with the lines that continue it.
 _FIELD = r"(?m)^(?!---|\+\+\+|title\b)\S.*(?:\n(?:[ \t]|- ).*)*"
 
@@ -56,13 +57,13 @@ def snippet(note: Text, sought: Sequence[Sequence[Term]], width: int = 200, star
     first if it holds a word that the title and the text lack.
     """
     content, shape = note.content, outline(note.content)
-    opening = len(content) - len(content.lstrip())
+    opening = _after_space(content, 0)
     if (first := next(iter(shape.sections), None)) and first.start <= opening and first.title == note.title:
-        opening = len(content) - len(content[first.body :].lstrip())
+        opening = _after_space(content, first.body)
     found = places(content, sought, _HITS_PER_TERM)
     hits = [[span for span in spans if span[0] >= opening] for spans in found]
     start, end = best_cluster(hits, sought, width * 3 // 4) if any(hits) else (max(start, opening),) * 2
-    position = min(start, len(content.rstrip()))
+    position = start if any(hits) else min(start, len(content.rstrip()))
     heading, line = shape.heading_at(position), note.line_at(position)
     lead = ""
     if fields := matching_fields(
@@ -74,6 +75,12 @@ def snippet(note: Text, sought: Sequence[Sequence[Term]], width: int = 200, star
             heading, line = None, fields[0].line
     text = lead + _excerpt(content, shape.code, opening, start, end, width - len(lead))
     return Quote(text.rstrip(), heading, line)
+
+
+def _after_space(text: str, position: int) -> int:
+    """Return where the next character stands that is not white space, without copying a text that may be long."""
+    found = _VISIBLE.search(text, position)
+    return found.start() if found else len(text)
 
 
 def matching_fields(note: Text, sought: Sequence[Sequence[Term]]) -> list[Quote]:
