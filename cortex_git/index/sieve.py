@@ -31,11 +31,10 @@ def candidates(view: View, moment: Moment, text: str) -> list[int] | None:
     first, *others = (part.decode() for part in parts)
     # Words hold no quotes, so nothing that was typed can act as FTS5's syntax.
     terms = [f'"{word}"' for word in sorted(set(others[:-1]) - {""}, key=len)[-_MOST_TERMS:]]
-    if others and len(others[-1].encode()) >= _SHORTEST:
-        terms.append(f'"{others[-1]}"*')
-    if len(first.encode()) >= _SHORTEST:
-        sql = "SELECT word FROM sieve_words WHERE word GLOB ? LIMIT ?"
-        words = view.db.column(sql, f"*{first[-200:]}{'' if others else '*'}", _MOST_WORDS)
+    # FTS5 would read all the postings of a prefix, where with a list of words it can skip most.
+    ends = [f"*{first[-200:]}", f"{others[-1][:200]}*"] if others else [f"*{first[-200:]}*"]
+    for pattern in (each for each in ends if len(each.strip("*").encode()) >= _SHORTEST):
+        words = view.db.column("SELECT word FROM sieve_words WHERE word GLOB ? LIMIT ?", pattern, _MOST_WORDS)
         if not words:
             return []
         if len(words) < _MOST_WORDS:

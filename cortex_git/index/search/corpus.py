@@ -24,6 +24,8 @@ from cortex_git.notes.query import Term
 _NEAR = 2
 # FTS5 goes through so many of a word's documents in the time that it takes to look for one.
 _HOLDERS_A_LOOK_UP = 600
+# So many of a past moment's versions can be listed in the time that it takes to ask whether it has one.
+_LISTED_A_LOOK_UP = 3
 
 
 class Postings(dict[int, float]):
@@ -106,7 +108,11 @@ class Corpus:
 
     def counted(self, counts: Mapping[int, float]) -> Postings:
         """The postings of a term that the moment's documents hold so often."""
-        return self._with_nodes(_grouped(counts))
+        if self.moment is not ALL_TIME:
+            return Postings(_grouped(counts))
+        versions = f"json_each(?) CROSS JOIN versions v ON event = value >> {LENGTH_BITS}"
+        nodes = self._db.value(f"SELECT count(DISTINCT node) FROM {versions}", json.dumps(sorted(counts)))
+        return Postings(_grouped(counts), nodes)
 
     def holders(self, stem: str) -> int:
         """How many nodes hold a stem."""
@@ -123,8 +129,11 @@ class Corpus:
         for other in others:
             groups |= {count: list({*docs, *groups.get(count, ())}) for count, docs in other.items()}
         if self.moment is ALL_TIME:
-            groups = self._of_chunks(groups, counted=term.kind == "stem" or len(term.words) == 1)
-        return self._with_nodes({count: self.within(docs) for count, docs in groups.items()})
+            return self._of_chunks(groups, counted=term.kind == "stem" or len(term.words) == 1)
+        if self.moment is not PRESENT:
+            held = set(self.within([doc for docs in groups.values() for doc in docs]))
+            groups = {count: list(filter(held.__contains__, docs)) for count, docs in groups.items()}
+        return Postings(groups)
 
     def _indexed(self, tables: str, term: Term) -> dict[int, list[int]]:
         """The rows of one text table that hold a term, by how often."""
@@ -154,29 +163,32 @@ class Corpus:
         """The indexed words that have these letters in them, which may be of another moment."""
         return self.cached(("holding", part), partial(vocabulary.holding, self._db, self.tables, part))
 
-    def _with_nodes(self, groups: Mapping[Any, list[int]]) -> Postings:
-        if self.moment is not ALL_TIME:
-            return Postings(groups)
-        every = json.dumps([doc for docs in groups.values() for doc in docs])
-        return Postings(groups, self._db.value(f"SELECT count(DISTINCT node) FROM {_VERSIONS}", every))
-
-    def _of_chunks(self, groups: dict[int, list[int]], *, counted: bool) -> dict[int, list[int]]:
+    def _of_chunks(self, groups: dict[int, list[int]], *, counted: bool) -> Postings:
         """The `ever_*` tables find chunks, and a version holds a term as often as its chunks do together."""
         counts = json.dumps({chunk: count for count, chunks in groups.items() for chunk in chunks})
         sql = f"""
-            SELECT count, json_group_array(doc) FROM (
+            SELECT count, json_group_array(doc), json_group_array(node) FROM (
                 SELECT doc, min(sum(value), {MOST if counted else 1}) AS count
                 FROM json_each(?) CROSS JOIN ever_chunks ON chunk = CAST(key AS INTEGER) GROUP BY doc
-            ) GROUP BY count
+            ) CROSS JOIN versions v ON event = doc >> {LENGTH_BITS} WHERE {ALL_TIME.holds_sql} GROUP BY count
         """
-        return {count: json.loads(docs) for count, docs in self._db.execute(sql, (counts,))}
+        rows = self._db.execute(sql, (counts,)).fetchall()
+        nodes = set[int]().union(*(json.loads(nodes) for _, _, nodes in rows))
+        return Postings({count: json.loads(docs) for count, docs, _ in rows}, len(nodes))
 
     def within(self, docs: list[int]) -> list[int]:
         """Those of the indexed documents that belong to the moment."""
         if self.moment is PRESENT:
             return docs
+        if self.moment is not ALL_TIME and len(docs) > self.size // _LISTED_A_LOOK_UP:
+            every = self.cached("events", self._events)
+            return [doc for doc in docs if doc >> LENGTH_BITS in every]
         holds = self.moment.holds(f"(d.value >> {LENGTH_BITS})")
-        return self._db.numbers("d.value", f"json_each(?) d WHERE {holds}", json.dumps(docs))
+        # In order, the look-ups read each page once.
+        return self._db.numbers("d.value", f"json_each(?) d WHERE {holds}", json.dumps(sorted(docs)))
+
+    def _events(self) -> set[int]:
+        return set(self._db.numbers("event", f"({self.moment.events_sql(self._db)})"))
 
     def non_hub_docs(self, events: Iterable[int], most: int) -> dict[int, int]:
         """The document of each of these events that has at most so many links written in it."""
@@ -207,9 +219,6 @@ class Corpus:
         """At most so many documents in the content tables that hold all of these words."""
         source = f"(SELECT rowid AS doc FROM {self.tables}_text(?) ORDER BY rowid DESC LIMIT {most})"
         return self._db.numbers("doc", source, " ".join(f'"{word}"' for word in words))
-
-
-_VERSIONS = f"json_each(?) CROSS JOIN versions v ON event = value >> {LENGTH_BITS}"
 
 
 def event_of(doc: int) -> int:
