@@ -7,7 +7,6 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 from typing import NamedTuple
 
 from cortex_git import when
@@ -23,6 +22,7 @@ from cortex_git.notes.tools import title_of
 
 # The fields that have a column in `notes`, each with SQL for whether a note may have it.
 _OWN = {"id": "own_id IS NOT NULL", "title": "1", "status": "status IS NOT NULL", "tags": "tags != '[]'"}
+_INSERT = "INSERT OR IGNORE INTO fields SELECT ?, value, ?, ?, ?, ? FROM json_each(?)"
 
 
 class Test(NamedTuple):
@@ -105,34 +105,33 @@ def ensure_field(view: View, name: str) -> None:
     if known is None:
         db.execute("DELETE FROM fields WHERE name = ?", (name,))
     db.expect(last - (known or 0))
-    db.executemany("INSERT OR IGNORE INTO fields VALUES (?, ?, ?, ?, ?, ?)", _rows(view, name, known or 0))
+    db.executemany(_INSERT, _rows(view, name, known or 0))
     db.execute("INSERT OR REPLACE INTO indexed_fields VALUES (?, ?, ?)", (name, last, zone))
 
 
 def _rows(view: View, name: str, after: int) -> Iterator[tuple[object, ...]]:
-    @lru_cache(4096)
-    def values(own_id: str | None, title: str | None, *columns: str) -> list[tuple[object, ...]]:
+    """Yield each value of a field as the parameters of `_INSERT`, with the events after `after` that have it."""
+    # Only the columns that may hold the field are read, so that events with one value fall into one group.
+    # JSON spells what is not ASCII with escapes, whose case SQLite cannot fold.
+    sought = json.dumps(name) if name.isascii() else "\\u"
+    sql = f"""
+        SELECT json_group_array(e.id),
+            iif(?3 = 'id', own_id, NULL), iif(?3 = 'title', title, NULL),
+            iif(?3 = 'title' AND coalesce(title, '') = '', e.path, NULL),
+            iif(?3 = 'status', status, NULL), iif(?3 = 'tags', tags, '[]'),
+            iif(instr(lower(metadata), ?2), metadata, '{{}}'), iif(instr(lower(inline), ?2), inline, '{{}}')
+        FROM events e CROSS JOIN notes n ON n.id = e.note WHERE e.id > ?1 AND e.live
+        AND ({_OWN.get(name, "instr(lower(metadata), ?2)")} OR instr(lower(inline), ?2))
+        GROUP BY 2, 3, 4, 5, 6, 7, 8
+    """
+    for events, own_id, title, untitled, *columns in view.db.execute(sql, (after, sought, name)):
         written = fields_of(*columns)
-        found = {"id": own_id, "title": title} | written
+        found = {"id": own_id, "title": title_of(untitled) if untitled else title} | written
         held = [each for field, value in found.items() if key(field) == name for each in fields.values(value)]
         held += [each._replace(text=f"[[{page}]]") for each in held for page in _pages(each.text)]
         cell = fields.named(written, name)
         first = held[:1] if cell is None else fields.values(cell)[:1]
-        return [(*each, int(each in first)) for each in held]
-
-    # SQLite rules out most notes by itself. JSON spells what is not ASCII with escapes, whose case it cannot fold.
-    # A node's versions come together, since most of them have the same values.
-    sought = json.dumps(name) if name.isascii() else "\\u"
-    sql = f"""
-        SELECT e.id, e.path, own_id, title, status, tags, metadata, inline
-        FROM events e CROSS JOIN notes n ON n.id = e.note WHERE e.id > ?1 AND e.live
-        AND ({_OWN.get(name, "instr(lower(metadata), ?2)")} OR instr(lower(inline), ?2))
-        ORDER BY +e.lineage
-    """
-    for event, path, own_id, title, *columns in view.db.execute(sql, (after, sought)):
-        labels = own_id if name == "id" else None, title or title_of(path) if name == "title" else None
-        for value in values(*labels, *columns):
-            yield name, event, *value
+        yield from ((name, *each, int(each in first), events) for each in held)
 
 
 def _pages(text: str) -> list[str]:
