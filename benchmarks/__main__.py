@@ -21,6 +21,7 @@ SUITES = [
     "links",
     "sync",
     "care",
+    "watch",
     "transfer",
     "quality",
     "meaning",

@@ -16,7 +16,7 @@ from cortex_git import Cortex
 from cortex_git.storage.worktree import files
 
 TIL_QUERIES = [
-    "pgbouncer",
+    "pgcrypto",
     "git",
     "rails migration",
     "how do I list the files changed in a commit?",

@@ -625,14 +625,11 @@ def _many_writes(scratch: Path, writes: int) -> Iterator[Figure]:
     with Server(CORTEX, "-C", base, "mcp") as server:
 
         def write(number: int) -> None:
-            if number % 4:
-                server.call("memory_update", id=f"Note {number // 4}", append=prose.line())
-            else:
-                server.call("memory_add", title=f"Note {number // 4}", content=prose.line())
+            server.call("memory_add", title=f"Note {number}", content=prose.line())
 
         times = [once_ms(lambda: write(number)) for number in range(writes)]  # noqa: B023
     assert int(process("git", "rev-list", "--count", "HEAD", cwd=base)) == writes + 1
-    what = f"{writes:,} writes through one MCP connection"
+    what = f"{writes:,} new notes in one folder, over MCP"
     yield f"{what}: the first tenth", statistics.median(times[: writes // 10]), "ms"
     yield f"{what}: the last tenth", statistics.median(times[-writes // 10 :]), "ms"
     yield (

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+import os
 import time
 import zlib
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -23,6 +25,7 @@ from cortex_git.notes.query import telling_words
 from cortex_git.store import Store
 
 Result = TypeVar("Result")
+_Map = Callable[[Callable[[str], Vector], Iterable[str]], Iterator[Vector]]
 
 # How long a search spends on notes that are new since the last one.
 _PATIENCE_SECONDS = 2.0
@@ -61,10 +64,14 @@ class Embedder:
             return _backlog(corpus, self.vectors.layout(corpus))
 
         total = 0
-        while (left := store.read(backlog)).texts:
-            total = max(total, left.total)
-            for done in self._embed(left, math.inf):
-                store.progress("embedding notes", total - left.total + done, total)
+        pool = ThreadPoolExecutor(os.cpu_count())
+        try:
+            while (left := store.read(backlog)).texts:
+                total = max(total, left.total)
+                for done in self._embed(left, math.inf, pool.map):
+                    store.progress("embedding notes", total - left.total + done, total)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def embed_some(self, store: Store, seconds: float) -> bool:
         """Embed current notes for about so long, and at least one passage. Returns whether any may be left."""
@@ -126,16 +133,26 @@ class Embedder:
             self._encoder.token_count(word) <= 1 + len(word.encode()) // 4 for word in telling_words(text)
         )
 
-    def _embed(self, backlog: _Backlog, deadline: float) -> Generator[int, None, None]:
-        """Embed until the deadline, saving often. Says after each passage how many texts are done."""
+    def _embed(self, backlog: _Backlog, deadline: float, mapped: _Map = map) -> Generator[int, None, None]:
+        """Embed until the deadline, saving often. Says after each passage how many texts are done.
+
+        `mapped` runs the model on the passages, and may work ahead on other cores.
+        """
         digests = {key: list(map(digest, texts)) for key, texts in backlog.texts.items()}
         have = self.vectors.stored([each for some in digests.values() for each in some])
+        wanted = {
+            each: text
+            for key, texts in backlog.texts.items()
+            for each, text in zip(digests[key], texts, strict=True)
+            if each not in have
+        }
+        vectors = mapped(self._encoder.encode, wanted.values())
         new: dict[int, Vector] = {}
         done: dict[str, list[int]] = {}
         due = time.monotonic() + _SAVE_SECONDS
         try:
-            for count, (key, texts) in enumerate(backlog.texts.items()):
-                for each, text in zip(digests[key], texts, strict=True):
+            for count, key in enumerate(backlog.texts):
+                for each in digests[key]:
                     if each in have:
                         continue
                     if (now := time.monotonic()) > deadline:
@@ -143,7 +160,7 @@ class Embedder:
                     if now > due:
                         self.vectors.store(new, done)
                         new, done, due = {}, {}, now + _SAVE_SECONDS
-                    new[each] = self._encoder.encode(text)
+                    new[each] = next(vectors)
                     have.add(each)
                     yield count
                 done[key] = digests[key]

@@ -73,8 +73,8 @@ class Encoder:
         self.stamp = f"{weights}:{weights.stat().st_size}:{weights.stat().st_mtime_ns}"
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
-        # Its threads would otherwise keep the cores busy after each question.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # One text is too small to share among cores. Many texts get a thread each instead.
+        options.intra_op_num_threads = 1
         try:
             pooling = json.loads((folder / _POOLING).read_bytes()) if (folder / _POOLING).exists() else {}
             self._first_token = bool(pooling.get("pooling_mode_cls_token"))
