@@ -14,7 +14,7 @@ from cortex_git.index import schema
 PACKAGE = Path(__file__).parent.parent / "cortex_git"
 # From the top. A part may import itself and those after it.
 LAYERS = """
-    __main__ cli mcp web merge_driver __init__ cortex discovery operations store index storage notes
+    __main__ cli mcp web listener merge_driver __init__ cortex discovery operations store index storage notes
     options reports model when errors hints limits
 """.split()  # noqa: SIM905
 FACES = {"mcp", "web"}

@@ -44,16 +44,6 @@ def paths(view: View, moment: Moment) -> list[tuple[str, int]]:
     return view.db.execute(sql).fetchall()
 
 
-def conflicted(view: View, moment: Moment) -> list[str]:
-    """Return the paths of a moment's nodes that hold a conflict."""
-    # The first condition is that of the index `notes_flawed`.
-    notes = "SELECT id FROM notes WHERE (problem IS NOT NULL OR conflict) AND conflict"
-    if not view.db.value(notes):
-        return []
-    events = f"({moment.events_sql(view.db)}) m CROSS JOIN events e ON e.id = m.event"
-    return view.db.column(f"SELECT e.path FROM {events} WHERE e.note IN ({notes})")
-
-
 def deletions(view: View, instant: int | None) -> list[tuple[int, str, str | None]]:
     """Return the event, path and own title of each deletion that held at an instant, or ever, newest first."""
     sql = """

@@ -94,7 +94,7 @@ class Describer:
     def __init__(self) -> None:
         self._fields: dict[bytes, Note | None] = {}
 
-    def __call__(self, data: bytes | None, _: None) -> tuple[object, ...]:
+    def __call__(self, data: bytes | None, _: None) -> tuple[Any, ...]:
         from cortex_git.notes.conflicts import has_conflict
         from cortex_git.notes.inline_fields import inline_fields
 

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import json
-
 from cortex_git import when
+from cortex_git.index.event_log import Describer
 from cortex_git.index.rows import Row
 from cortex_git.index.view import View
-from cortex_git.notes.conflicts import has_conflict
-from cortex_git.notes.parse import parse
 from cortex_git.storage.git.blobs import blob_id
 from cortex_git.storage.git.trailers import Message
 from cortex_git.when import FOREVER
@@ -41,19 +38,24 @@ def planned_version(
     )
     if data is None:
         return row._replace(live=False, change="deleted")
-    note = parse(data)
+    own_id, title, status, tags, aliases, metadata, body_start, problem, conflict, _, inline = Describer()(
+        data, None
+    )
     view.planned[blob := blob_id(data, last.blob)] = data
     return row._replace(
-        id=row.id if note.id == row.own_id else note.id or row.derived_id,
+        id=row.id if own_id == row.own_id else own_id or row.derived_id,
         path=path,
         live=True,
         change="restored" if restores else change,
         blob=blob,
-        own_id=note.id,
-        own_title=note.title,
-        status=note.status,
-        tags=json.dumps(note.tags),
-        metadata=json.dumps(note.metadata),
-        body_start=note.body_start,
-        conflict=has_conflict(data, note),
+        own_id=own_id,
+        own_title=title,
+        status=status,
+        tags=tags,
+        aliases=aliases,
+        metadata=metadata,
+        inline=inline,
+        body_start=body_start,
+        problem=problem,
+        conflict=conflict,
     )

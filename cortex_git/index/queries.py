@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from cortex_git.index.content import ensure_indexed
-from cortex_git.index.moment import PRESENT, listed
+from cortex_git.index.moment import PRESENT, Moment, listed
 from cortex_git.index.rows import Row
 from cortex_git.index.schema import CURRENT
 from cortex_git.index.view import View
@@ -86,15 +86,21 @@ def beneath(view: View, folder: str) -> list[Row]:
     return view.where(f"{CURRENT} AND e.path > ? AND e.path < ?", f"{folder}/", f"{folder}0")
 
 
-def flawed(view: View) -> list[Row]:
-    """Return the current nodes that hold a conflict or cannot be fully read, by path."""
+def flawed(view: View, moment: Moment = PRESENT) -> list[Row]:
+    """Return a moment's nodes that hold a conflict or cannot be fully read, by path."""
     notes = "SELECT id FROM notes WHERE problem IS NOT NULL OR conflict"
-    return view.where(f"{CURRENT} AND e.note IN ({notes}) ORDER BY +e.path") if view.db.value(notes) else []
+    if not view.db.value(notes):
+        return []
+    # Today's documents lie close together, where its events are spread among all that there have been.
+    is_indexed = moment is PRESENT and not view.db.value("SELECT 1 FROM stale")
+    held = "today_docs" if is_indexed else f"({moment.events_sql(view.db)}) CROSS JOIN events ON id = event"
+    rows = view.rows(view.db.numbers("event", f"{held} WHERE note IN ({notes})"), moment)
+    return sorted(rows, key=lambda row: row.path)
 
 
-def conflicted_paths(view: View) -> list[str]:
-    """Return the paths of the current nodes that hold a conflict."""
-    return [row.path for row in flawed(view) if row.conflict]
+def conflicted_paths(view: View, moment: Moment = PRESENT) -> list[str]:
+    """Return the paths of a moment's nodes that hold a conflict."""
+    return [row.path for row in flawed(view, moment) if row.conflict]
 
 
 def unrecordable_edits(view: View) -> dict[str, str]:

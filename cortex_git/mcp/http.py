@@ -5,11 +5,9 @@ from __future__ import annotations
 import asyncio
 import posixpath
 import signal
-import socket
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
-import uvicorn
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
 from starlette.requests import Request
@@ -17,7 +15,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from cortex_git import Cortex
-from cortex_git.errors import CortexError, InvalidInput
+from cortex_git.errors import CortexError
+from cortex_git.listener import listen, quiet_server
 from cortex_git.mcp.connection import Connection, Limits
 from cortex_git.mcp.server import server_for
 from cortex_git.reports import Token
@@ -67,17 +66,7 @@ class HttpServer:
         names: Sequence[str] = (),
     ) -> None:
         host, port = address
-        try:
-            self._socket = socket.create_server(
-                address, family=socket.AF_INET6 if ":" in host else socket.AF_INET
-            )
-        except OSError as error:
-            raise InvalidInput(
-                f"cannot listen on {host}, port {port}: {(error.strerror or str(error)).partition(' (')[0]}",
-                "give another port, or 0 for any that is free",
-            ) from error
-        # Connections inherit this. Without it, each body waits 40 ms behind its headers.
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._socket = listen(host, port)
         host = f"[{host}]" if ":" in host else host
         self.url = f"http://{host}:{self._socket.getsockname()[1]}{PATH}"
         hosts = [name + port for name in (*_LOOPBACK, host, *names) for port in ("", ":*")]
@@ -87,19 +76,7 @@ class HttpServer:
         )
         self._kb, self._connect, self._limits = kb, connect, limits
         self._served: dict[Token, _Served] = {}
-        self._uvicorn = uvicorn.Server(
-            uvicorn.Config(
-                self._answer,
-                interface="asgi3",
-                lifespan="off",
-                ws="none",
-                log_config=None,
-                log_level="error",
-                proxy_headers=False,
-                server_header=False,
-                timeout_graceful_shutdown=_CLOSING_SECONDS,
-            )
-        )
+        self._uvicorn = quiet_server(self._answer, _CLOSING_SECONDS)
 
     def run(self) -> None:
         """Serve until Ctrl-C or SIGTERM, and then return."""

@@ -8,7 +8,7 @@ from functools import partial
 
 from cortex_git import when
 from cortex_git.errors import InvalidInput
-from cortex_git.index import activity, names
+from cortex_git.index import activity, names, queries
 from cortex_git.index.content import ensure_indexed, index_ahead
 from cortex_git.index.moment import PRESENT, AtCommit, Moment
 from cortex_git.index.names import NodeName
@@ -57,7 +57,7 @@ def tree(view: View, opened: Mapping[str, int] | None = None, *, at: when.When |
     """
     moment, opened = view.moment(at), opened or {}
     found, waiting = [], [("", activity.paths(view, moment))]
-    conflicts = activity.conflicted(view, moment)
+    conflicts = queries.conflicted_paths(view, moment)
     while waiting:
         prefix, entries = waiting.pop()
         groups: dict[str, list[tuple[str, int]]] = {}

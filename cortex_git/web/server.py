@@ -1,15 +1,14 @@
 """Listens on loopback, and indexes the past while nobody is asking."""
 
-import socket
 import threading
 import time
 from contextlib import suppress
 
-import uvicorn
 from starlette.types import Receive, Scope, Send
 
 from cortex_git import Cortex
-from cortex_git.errors import CortexError, InvalidInput
+from cortex_git.errors import CortexError
+from cortex_git.listener import listen, quiet_server
 from cortex_git.web import app
 from cortex_git.web.address import Address
 
@@ -23,33 +22,14 @@ class Server:
 
     def __init__(self, kb: Cortex, address: Address, *, writes: bool = False) -> None:
         port, token = address
-        try:
-            self._socket = socket.create_server(("127.0.0.1", port))
-        except OSError as error:
-            raise InvalidInput(
-                f"cannot listen on port {port}: {(error.strerror or str(error)).partition(' (')[0]}",
-                "give another --port, or 0 for any that is free",
-            ) from error
-        # Connections inherit this. Without it, each body waits 40 ms behind its headers.
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._socket = listen("127.0.0.1", port)
         self.address = Address(self._socket.getsockname()[1], token)
         self.url = f"http://127.0.0.1:{self.address.port}/{token}/"
         self._kb = kb
         self._app = app.application(kb, token, writes=writes)
         self._asked = time.monotonic()
         self._stopped = threading.Event()
-        self._uvicorn = uvicorn.Server(
-            uvicorn.Config(
-                self._serve,
-                interface="asgi3",
-                lifespan="off",
-                ws="none",
-                log_config=None,
-                log_level="error",
-                proxy_headers=False,
-                server_header=False,
-            )
-        )
+        self._uvicorn = quiet_server(self._serve)
 
     def run(self) -> None:
         """Serve until `stop`, Ctrl-C or SIGTERM."""

@@ -133,3 +133,9 @@ def test_undo_selects_by_author_and_folder(cortex, kb):
     cortex("undo", "--author", "ada", "--folder", "x", "--since", "2025")
     assert [path for path, blob in tree(kb.root).items() if files[path] != blob] == ["x/a.md"]
     assert (kb.root / "y/p.png").exists()
+
+
+def test_a_dry_run_has_the_fields_that_the_text_would_have(kb):
+    kb.create_node("Task", "owner:: ops\n", folder="tasks")
+    (planned,) = kb.update_nodes(folder="tasks", append="due:: soon", dry_run=True)
+    assert planned.fields == {"owner": "ops", "due": "soon"}

@@ -250,7 +250,7 @@ def test_the_command_keeps_its_address_until_the_token_is_renewed(story):
     ):
         pass
     assert first.returncode == 0 or sys.platform == "win32"
-    assert refused.returncode == 1 and "cannot listen on port" in refused.said
+    assert refused.returncode == 1 and "cannot listen on 127.0.0.1, port" in refused.said
     assert "is taken" in beside.said and urlsplit(beside.url).path != urlsplit(first.url).path
     with browsing(story) as again:
         assert again.url == first.url
