@@ -184,6 +184,19 @@ def test_damage_to_our_own_files_changes_no_answer(kb, how):
     assert_sound(kb.root)
 
 
+def test_a_copy_of_gits_index_that_is_cut_after_zeros_is_not_taken_for_whole(kb):
+    kb.create_node("Note", "One.")
+    kb.close()
+    kb.get_node("Note")
+    kb.close()
+    (copy,) = kb.root.glob(".git/cortex/seen-*")
+    # Git has recorded no times and no inode for a file that a write of ours put there.
+    whole = (kb.root / ".git/index").read_bytes()
+    copy.write_bytes(whole[: whole.rindex(bytes(20)) + 20])
+    assert kb.update_node("Note", append="Two.").version == 2
+    assert_sound(kb.root)
+
+
 @pytest.mark.parametrize("how", ["emptied", "truncated", "garbage", "removed"])
 def test_an_open_base_outlives_damage_to_its_index(kb, how):
     kb.create_node("Note", "One.")

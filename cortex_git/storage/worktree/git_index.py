@@ -46,7 +46,7 @@ class GitIndex:
 
     def check(self) -> None:
         """Raise `StorageError` if git's index is damaged."""
-        if self.file.exists() and not _is_intact(self.file):
+        if self.file.exists() and not _is_intact(self.file, may_be_unhashed=True):
             raise StorageError(
                 f"git's index {self.file} is damaged",
                 "delete that file and run `git reset`, which changes no note",
@@ -186,12 +186,16 @@ def _copy(source: Path, target: Path) -> None:
     os.utime(target, ns=(facts.st_atime_ns, facts.st_mtime_ns))
 
 
-def _is_intact(file: Path) -> bool:
-    """Whether an index has its checksum. Git does not look, and reads garbage from one that is cut."""
+def _is_intact(file: Path, *, may_be_unhashed: bool = False) -> bool:
+    """Whether an index has its checksum. Git does not look, and reads garbage from one that is cut.
+
+    With `index.skipHash`, git writes zeros in its place. An index that is cut within an entry can end in those too.
+    """
     import hashlib
 
     data = memoryview(file.read_bytes())
     return bytes(data[:4]) == b"DIRC" and any(
-        data[-size:] in (bytes(size), hashlib.new(name, data[:-size], usedforsecurity=False).digest())
+        (may_be_unhashed and data[-size:] == bytes(size))
+        or data[-size:] == hashlib.new(name, data[:-size], usedforsecurity=False).digest()
         for name, size in (("sha1", 20), ("sha256", 32))
     )

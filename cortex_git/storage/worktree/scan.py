@@ -16,6 +16,8 @@ from cortex_git.storage.worktree.git_index import GitIndex
 from cortex_git.storage.worktree.twins import Twins
 
 _STATUS = (
+    # A write starts from the index that this saves only if its checksum proves it whole.
+    *("-c", "index.skipHash=false"),
     *("-c", "core.fileMode=false", "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind"),
     *("--untracked-files=all", "--no-renames", "--ignore-submodules=all"),
 )
