@@ -1,4 +1,4 @@
-"""The figures of docs/speed.md, as its tables, in a few minutes. They are the chief rows of the other suites."""
+"""cortex beside its peers and plain git, in under ten minutes. These are the chief rows of the other suites."""
 
 from collections.abc import Iterator
 from pathlib import Path
