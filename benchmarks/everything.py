@@ -471,38 +471,19 @@ def _with_others(base: _Base) -> dict[str, Job]:
     """The jobs of a base that has agents and a remote."""
     kb = base.kb
 
+    def on_proposal(
+        verb: str, is_right: Callable[[str, str], object], fresh: Callable[[], str] = base.proposed
+    ) -> Job:
+        return Job(lambda _: [verb, "timed"], lambda _: getattr(kb, verb)("timed"), None, is_right, fresh)
+
     def is_synced(*_: str) -> bool:
         return process("git", "rev-parse", "HEAD", cwd=Path(base.remote)) == base.git("rev-parse", "HEAD")
 
     return {
-        "review": Job(
-            lambda _: ["review", "timed"],
-            lambda _: kb.review("timed"),
-            None,
-            lambda path, answer: path in answer and "Proposed." in answer,
-            base.proposed,
-        ),
-        "accept": Job(
-            lambda _: ["accept", "timed"],
-            lambda _: kb.accept("timed"),
-            None,
-            lambda path, _: base.text(path),
-            base.proposed,
-        ),
-        "reject": Job(
-            lambda _: ["reject", "timed"],
-            lambda _: kb.reject("timed"),
-            None,
-            lambda path, _: not kb.proposals() and base.text(path) is None,
-            base.proposed,
-        ),
-        "reopen": Job(
-            lambda _: ["reopen", "timed"],
-            lambda _: kb.reopen("timed"),
-            None,
-            lambda path, _: base.waits(path),
-            base.rejected,
-        ),
+        "review": on_proposal("review", lambda path, answer: path in answer and "Proposed." in answer),
+        "accept": on_proposal("accept", lambda path, _: base.text(path)),
+        "reject": on_proposal("reject", lambda path, _: not kb.proposals() and base.text(path) is None),
+        "reopen": on_proposal("reopen", lambda path, _: base.waits(path), base.rejected),
         "token add": Job(
             lambda name: ["token", "add", name],
             kb.add_token,

@@ -1,6 +1,7 @@
 """`cortex watch`: how long a save waits to be committed, and what watching costs while nothing happens."""
 
 import os
+import statistics
 import time
 from collections.abc import Iterator
 from itertools import count
@@ -42,7 +43,7 @@ def measure(label: str, base: Path) -> Iterator[Figure]:
             waits.append(once_ms(save) - 1000 * _PAUSE_SECONDS)
             time.sleep(1)
         assert "Save 8." in process("git", "show", f"HEAD:{note.relative_to(base)}", cwd=base)
-        yield f"{label}: from a save to its commit, beyond the pause", sorted(waits)[4], "ms"
+        yield f"{label}: from a save to its commit, beyond the pause", statistics.median(waits), "ms"
         before = _processor_seconds(watcher)
         time.sleep(_IDLE_SECONDS)
         idle = (_processor_seconds(watcher) - before) / _IDLE_SECONDS

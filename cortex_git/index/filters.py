@@ -113,13 +113,20 @@ def _passing(
     view: View, clauses: Sequence[_Clause], limit: int, source: str, order: _Clause = _UNSORTED
 ) -> list[int]:
     """Return the events that pass, of those that `source` selects, in an `order` and then by path."""
+    passes = _all_of(clauses)
     return view.db.column(
-        f"SELECT DISTINCT e.id FROM ({source}) e "
-        f"WHERE {' AND '.join(each.sql for each in clauses) or 1} "
+        f"SELECT DISTINCT e.id FROM ({source}) e WHERE {passes.sql} "
         f"ORDER BY {order.sql} e.path, e.time DESC, {_TIE} LIMIT ?",
-        *(parameter for each in (*clauses, order) for parameter in each.parameters),
+        *passes.parameters,
+        *order.parameters,
         limit or -1,
     )
+
+
+def _all_of(clauses: Sequence[_Clause]) -> _Clause:
+    """Return the clause that an event passes if it passes each of these."""
+    parameters = [parameter for each in clauses for parameter in each.parameters]
+    return _Clause(" AND ".join(each.sql for each in clauses) or "1", parameters)
 
 
 def count(view: View, moment: Moment, filters: Filters, among: Collection[int] | None = None) -> int:
@@ -129,8 +136,10 @@ def count(view: View, moment: Moment, filters: Filters, among: Collection[int] |
         return view.count(moment) if among is None else len(among)
     source = _events(view, moment, _named_by_a_filter(view, moment, clauses) if among is None else among)
     counted = "DISTINCT (SELECT node FROM lineages WHERE id = e.lineage)" if moment is ALL_TIME else "*"
-    sql = f"SELECT count({counted}) FROM ({source}) e WHERE {' AND '.join(each.sql for each in clauses) or 1}"
-    return int(view.db.value(sql, *(parameter for each in clauses for parameter in each.parameters)))
+    passes = _all_of(clauses)
+    return int(
+        view.db.value(f"SELECT count({counted}) FROM ({source}) e WHERE {passes.sql}", *passes.parameters)
+    )
 
 
 def _events(view: View, moment: Moment, among: Collection[int] | None) -> str:

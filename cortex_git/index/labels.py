@@ -43,9 +43,8 @@ def _labels(db: Database, tables: str, events: str) -> tuple[list[str], list[str
 
     def every(column: str, table: str) -> list[str]:
         rows = f"({events}) CROSS JOIN {tables}_{table} USING (event)"
-        return str(db.value(f"SELECT group_concat({column} || char(10), '') FROM {rows}") or "").split("\n")[
-            :-1
-        ]
+        lines: str = db.value(f"SELECT group_concat({column} || char(10), '') FROM {rows}") or ""
+        return lines.split("\n")[:-1]
 
     with_path = "labels || iif(instr(path, char(10)), '', char(10) || './' || path)"
     return every("label", "links"), list(filter(None, every(with_path, "docs")))

@@ -280,9 +280,9 @@ class View:
         """Return how many nodes exist at a moment."""
         if isinstance(moment, TrueAt):
             return self.count(moment.held) - len(moment.hidden) + len(moment.shown)
-        if isinstance(moment, AtCommit) and self._few_nodes(self.reached ^ moment.ancestry):
-            gone, come = self.difference(PRESENT, moment)
-            return self.count() - len(gone) + len(come)
+        if isinstance(moment, AtCommit) and (nodes := self._few_nodes(self.reached ^ moment.ancestry)):
+            now, then = (len(self.db.column(each.of_nodes(nodes))) for each in (PRESENT, moment))
+            return self.count() - now + then
         return int(self.db.value(f"SELECT count(*) FROM ({moment.events_sql(self.db)})"))
 
     def data(self, row: Row) -> bytes:

@@ -344,10 +344,8 @@ def test_a_replay_names_and_keeps_what_a_forced_push_dropped(pair):
 def test_a_node_that_is_moved_keeps_its_history_through_a_replay_that_drops_text(pair):
     a, b = pair({"old.md": "[me](old.md)\n", "gone.md": "first\n"})
     first = b.get_node("old")
-    (
-        b.update_node("old", append="Dropped by the rewrite.\n"),
-        b.create_node("Lost", "[it](old.md)\n", path="lost.md"),
-    )
+    b.update_node("old", append="Dropped by the rewrite.\n")
+    b.create_node("Lost", "[it](old.md)\n", path="lost.md")
     b.sync()
     git(a.root, "push", "-qf")
     b.move_node("old", "new.md")
